@@ -1,0 +1,30 @@
+function(foveal_missing what debian fedora brew)
+  message(FATAL_ERROR "foveal needs ${what}. Install it with one of:\n"
+    "  sudo apt-get install ${debian}\n"
+    "  sudo dnf install ${fedora}\n"
+    "  brew install ${brew}\n")
+endfunction()
+
+find_package(Threads REQUIRED)
+
+# Only the headers: src/simd/dispatch.h chooses the target itself.
+find_path(FOVEAL_HWY_INCLUDE_DIR hwy/highway.h)
+if(NOT FOVEAL_HWY_INCLUDE_DIR)
+  foveal_missing("Google Highway 1.0.3 or later" libhwy-dev highway-devel highway)
+endif()
+
+# The extension takes libjpeg in statically where it can. It then needs none at run time, and cannot
+# be mixed up with the copies that Pillow and torchvision load.
+if(FOVEAL_PYTHON)
+  find_library(JPEG_LIBRARY NAMES libjpeg.a jpeg NAMES_PER_DIR)
+endif()
+find_package(JPEG)
+if(JPEG_FOUND)
+  include(CheckCXXSymbolExists)
+  set(CMAKE_REQUIRED_INCLUDES ${JPEG_INCLUDE_DIRS})
+  check_cxx_symbol_exists(LIBJPEG_TURBO_VERSION_NUMBER jconfig.h FOVEAL_JPEG_IS_TURBO)
+endif()
+if(NOT FOVEAL_JPEG_IS_TURBO)
+  unset(FOVEAL_JPEG_IS_TURBO CACHE)
+  foveal_missing("libjpeg-turbo 2.1 or later" libjpeg-dev libjpeg-turbo-devel jpeg-turbo)
+endif()

@@ -1,0 +1,67 @@
+#include "core/parallel.h"
+
+#include <algorithm>
+#include <exception>
+
+#include "core/arithmetic.h"
+#include "core/fail.h"
+
+namespace foveal {
+namespace {
+
+// A few ranges each, so that a worker that starts late does not hold up the rest.
+constexpr std::int64_t kRangesPerWorker = 8;
+
+int worker_count(const Context& context, std::int64_t count, double nanoseconds_each) {
+  const auto tasks = static_cast<double>(count);
+  const double deserved = std::min(tasks, tasks * nanoseconds_each / kMinNanosecondsPerWorker);
+  if (deserved < 2) return 1;
+  return static_cast<int>(std::min<double>(deserved, context.executor->concurrency()));
+}
+
+void run_workers(const Context& context, int workers, TaskQueue& queue,
+                 FunctionRef<void(TaskQueue&)> worker) {
+  std::atomic<bool> failed = false;
+  std::exception_ptr failure;
+  context.executor->run(workers, [&] {
+    try {
+      worker(queue);
+    } catch (...) {
+      queue.cancel();
+      if (!failed.exchange(true)) failure = std::current_exception();
+    }
+  });
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace
+
+void parallel_tasks(const Context& context, std::int64_t count, double nanoseconds_per_task,
+                    FunctionRef<void(TaskQueue&)> worker) {
+  if (count <= 0) return;
+  TaskQueue queue(count);
+  const int workers = worker_count(context, count, nanoseconds_per_task);
+  if (workers <= 1) return worker(queue);
+  run_workers(context, workers, queue, worker);
+}
+
+void parallel_for(const Context& context, std::int64_t count, double nanoseconds_per_item,
+                  FunctionRef<void(std::int64_t, std::int64_t)> body) {
+  if (count <= 0) return;
+  const int workers = worker_count(context, count, nanoseconds_per_item);
+  if (workers <= 1) return body(0, count);
+  const std::int64_t length = divide_up(count, workers * kRangesPerWorker);
+  TaskQueue ranges(divide_up(count, length));
+  run_workers(context, workers, ranges, [&](TaskQueue& queue) {
+    while (const auto range = queue.next()) {
+      body(*range * length, std::min(count, (*range + 1) * length));
+    }
+  });
+}
+
+void check_interrupted(std::string_view op, const Context& context) {
+  if (context.interrupted && context.interrupted())
+    fail(ErrorCode::kInterrupted, op, "interrupted");
+}
+
+}  // namespace foveal

@@ -1,0 +1,5 @@
+#include "ops/lists/images.inc"
+#include "ops/lists/layout.inc"
+#include "ops/lists/sampling.inc"
+#include "ops/lists/resize.inc"
+#include "ops/lists/detection.inc"

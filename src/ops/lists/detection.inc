@@ -1,0 +1,1 @@
+// FOVEAL_OPERATOR(accessor) for each operator of this family.

@@ -1,0 +1,44 @@
+#include "core/fail.h"
+#include "core/host_memory.h"
+#include "foveal/context.h"
+
+#ifdef FOVEAL_WITH_CUDA
+#include "cuda/memory.h"
+#endif
+
+namespace foveal {
+namespace {
+
+std::shared_ptr<void> allocate_on_device([[maybe_unused]] std::size_t bytes, Placement where) {
+#ifdef FOVEAL_WITH_CUDA
+  return cuda::allocate(bytes, where);
+#else
+  fail(ErrorCode::kDevice, "allocate", "memory on ", where.device,
+       " needs a build with FOVEAL_CUDA=ON");
+#endif
+}
+
+class DefaultAllocator final : public Allocator {
+ public:
+  std::shared_ptr<void> allocate_scratch(std::size_t bytes, Placement where) override {
+    return where.device.is_cpu() ? allocate_host_scratch(bytes) : allocate_on_device(bytes, where);
+  }
+
+  Tensor allocate_result(const Shape& shape, DType dtype, Placement where) override {
+    const Strides strides = contiguous_byte_strides(shape, dtype);
+    const auto bytes =
+        static_cast<std::size_t>(shape.empty() ? size_of(dtype) : shape[0] * strides[0]);
+    std::shared_ptr<void> memory =
+        where.device.is_cpu() ? allocate_host(bytes) : allocate_on_device(bytes, where);
+    const MutableTensorView view(memory.get(), dtype, shape, strides, where.device);
+    return {view, std::move(memory)};
+  }
+};
+
+constinit DefaultAllocator allocator;
+
+}  // namespace
+
+Allocator& default_allocator() { return allocator; }
+
+}  // namespace foveal
