@@ -1,0 +1,30 @@
+find_package(Python 3.10 COMPONENTS Interpreter Development.Module NumPy)
+if(NOT Python_Development.Module_FOUND)
+  foveal_missing("Python 3.10 or later with its headers" python3-dev python3-devel python)
+endif()
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+find_package(nanobind CONFIG)
+if(NOT nanobind_FOUND OR NOT Python_NumPy_FOUND)
+  message(FATAL_ERROR "foveal's extension needs nanobind and NumPy 2. Install them with:\n"
+    "  ${Python_EXECUTABLE} -m pip install nanobind 'numpy>=2'\n")
+endif()
+
+file(GLOB_RECURSE bindings CONFIGURE_DEPENDS bindings/*.cc)
+nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN foveal ${bindings})
+target_include_directories(_core PRIVATE bindings)
+target_link_libraries(_core PRIVATE foveal::foveal Python::NumPy ${CMAKE_DL_LIBS})
+set_source_files_properties(bindings/runtime.cc PROPERTIES
+  COMPILE_DEFINITIONS "FOVEAL_VERSION=\"${PROJECT_VERSION}\"")
+foveal_enable_warnings(_core)
+if(NOT APPLE)
+  target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
+endif()
+
+if(SKBUILD)
+  install(TARGETS _core LIBRARY DESTINATION foveal)
+else()
+  # Beside the package's sources, so that a checkout can be imported as it is.
+  set(FOVEAL_EXTENSION_DIR ${CMAKE_CURRENT_SOURCE_DIR}/foveal CACHE PATH "Where the extension goes")
+  set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${FOVEAL_EXTENSION_DIR})
+endif()

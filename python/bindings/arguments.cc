@@ -1,0 +1,73 @@
+#include "arguments.h"
+
+#include <algorithm>
+#include <string>
+
+namespace foveal::python {
+
+std::int64_t Arguments::integer(std::string_view name, nb::handle value) const {
+  const nb::object index = nb::steal(PyNumber_Index(value.ptr()));
+  if (!index.is_valid()) {
+    PyErr_Clear();
+    argument(name).refuse(ErrorCode::kUnsupportedType, "an integer", value);
+  }
+  int overflow = 0;
+  const std::int64_t result = PyLong_AsLongLongAndOverflow(index.ptr(), &overflow);
+  if (overflow != 0) argument(name).refuse(ErrorCode::kInvalidArgument, "within int64", value);
+  return result;
+}
+
+double Arguments::real(std::string_view name, nb::handle value) const {
+  const double result = PyFloat_AsDouble(value.ptr());
+  if (result == -1.0 && PyErr_Occurred() != nullptr) {
+    PyErr_Clear();
+    argument(name).refuse(ErrorCode::kUnsupportedType, "a number", value);
+  }
+  return result;
+}
+
+bool Arguments::flag(std::string_view name, nb::handle value) const {
+  // Any truth value but a string's, since "false" would count as true.
+  const int truth = PyUnicode_Check(value.ptr()) ? -1 : PyObject_IsTrue(value.ptr());
+  if (truth < 0) {
+    PyErr_Clear();
+    argument(name).refuse(ErrorCode::kUnsupportedType, "True or False", value);
+  }
+  return truth != 0;
+}
+
+std::vector<std::int64_t> Arguments::integers(std::string_view name, nb::handle value) const {
+  const bool is_plain = PyList_Check(value.ptr()) || PyTuple_Check(value.ptr());
+  const nb::object items =
+      !is_plain && nb::hasattr(value, "tolist") ? value.attr("tolist")() : nb::borrow(value);
+  if (PySequence_Check(items.ptr()) == 0 || PyUnicode_Check(items.ptr())) {
+    argument(name).refuse(ErrorCode::kUnsupportedType, "a sequence of integers", value);
+  }
+  std::vector<std::int64_t> result;
+  result.reserve(kMaxRank);
+  for (const nb::handle item : items) {
+    if (PyIndex_Check(item.ptr()) == 0) {
+      argument(name).refuse(ErrorCode::kUnsupportedType, "a sequence of integers", value);
+    }
+    result.push_back(integer(name, item));
+  }
+  return result;
+}
+
+std::size_t Arguments::choice_index(std::string_view name, nb::handle value,
+                                    std::span<const std::string_view> names) const {
+  if (PyUnicode_Check(value.ptr())) {
+    const char* text = PyUnicode_AsUTF8(value.ptr());
+    if (text == nullptr) PyErr_Clear();
+    const auto found = std::find(names.begin(), names.end(), text != nullptr ? text : "");
+    if (found != names.end()) return static_cast<std::size_t>(found - names.begin());
+  }
+  std::string expected;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (i > 0) expected += i + 1 == names.size() ? " or " : ", ";
+    expected.append("'").append(names[i]).append("'");
+  }
+  argument(name).refuse(ErrorCode::kInvalidArgument, expected, value);
+}
+
+}  // namespace foveal::python

@@ -1,0 +1,108 @@
+#include "call.h"
+
+#include "numpy_arrays.h"
+#include "specs.h"
+#include "torch_tensors.h"
+
+namespace foveal::python {
+namespace {
+
+// The deleter of memory that a Python object owns.
+struct PythonOwner {
+  PyObject* object;
+
+  void operator()(void* /*data*/) const {
+    const nb::gil_scoped_acquire gil;
+    Py_DECREF(object);
+  }
+};
+
+MutableTensorView writable(const TensorView& view) {
+  return {const_cast<void*>(view.data()), view.dtype(), view.shape(), view.byte_strides(),
+          view.device()};
+}
+
+Tensor adopt(Array array) {
+  const MutableTensorView view = writable(array.view);
+  return {view, std::shared_ptr<void>(view.data(), PythonOwner{array.owner.release().ptr()})};
+}
+
+}  // namespace
+
+nb::object Call::infer(std::initializer_list<nb::handle> inputs, const std::any& options) const {
+  const std::string_view* name = find_operator(op()).inputs.data();
+  std::vector<Spec> specs;
+  for (const nb::handle input : inputs) specs.push_back(read_spec(argument(*name++), input));
+  return to_python(foveal::infer(op(), specs, options));
+}
+
+TensorView Call::input(std::string_view name, nb::handle array) {
+  if (!first_) return first_.emplace(borrow_array(argument(name), array, Access::kRead)).view;
+  Array borrowed = borrow_array(argument(name), array, Access::kRead);
+  other_owners_.push_back(std::move(borrowed.owner));
+  return borrowed.view;
+}
+
+Output Call::output(nb::handle out) {
+  if (out.is_none()) return std::nullopt;
+  Array borrowed = borrow_array(argument("out"), out, Access::kWrite);
+  // The core tells opaque dtypes apart by their size alone.
+  const nb::handle source = dtype_source(borrowed.view.dtype());
+  if (is_opaque(borrowed.view.dtype()) && source.is_valid() &&
+      !nb::object(source.attr("dtype")).equal(nb::getattr(out, "dtype", nb::none()))) {
+    argument("out").refuse(ErrorCode::kUnsupportedType, nb::str(source.attr("dtype")).c_str(),
+                           nb::getattr(out, "dtype", nb::none()));
+  }
+  other_owners_.push_back(std::move(borrowed.owner));
+  out_ = out;
+  return writable(borrowed.view);
+}
+
+nb::object Call::result(const Tensor& tensor) const {
+  if (const auto* owner = std::get_deleter<PythonOwner>(tensor.owner())) {
+    return nb::borrow(owner->object);
+  }
+  if (tensor.owner().use_count() == 0) {
+    if (!is_numpy_array(out_) && is_torch_tensor(out_)) mark_torch_tensor_changed(out_);
+    return nb::borrow(out_);
+  }
+  return to_numpy_array(op(), tensor, dtype_source(tensor.dtype()));
+}
+
+Context Call::context() {
+  Context context{.allocator = this, .interrupted = [this] { return signals_.poll(); }};
+  if (!first_) return context;
+  context.stream = first_->stream;
+  Executor* const executor = first_->framework == Framework::kTorch ? torch_executor() : nullptr;
+  if (executor != nullptr) context.executor = executor;
+  return context;
+}
+
+nb::handle Call::dtype_source(DType dtype) const {
+  const bool lends =
+      first_ && first_->framework != Framework::kDlpack && first_->view.dtype() == dtype;
+  return lends ? nb::handle(first_->owner) : nb::handle();
+}
+
+std::shared_ptr<void> Call::allocate_scratch(std::size_t bytes, Placement where) {
+  if (where.device.is_cpu() || !first_ || first_->framework != Framework::kTorch) {
+    return default_allocator().allocate_scratch(bytes, where);
+  }
+  const auto size = static_cast<std::int64_t>(bytes);
+  return allocate_result({size}, DType::kUInt8, where).owner();
+}
+
+Tensor Call::allocate_result(const Shape& shape, DType dtype, Placement where) {
+  if (!first_ || first_->framework != Framework::kTorch) {
+    return default_allocator().allocate_result(shape, dtype, where);
+  }
+  // From torch, because a tensor over foreign memory cannot be resized.
+  const nb::gil_scoped_acquire gil;
+  Tensor tensor = adopt(new_torch_tensor(op(), shape, dtype, where.device, dtype_source(dtype)));
+  if (where.device.is_cpu()) {
+    advise_huge_pages(tensor.data(), static_cast<std::size_t>(tensor.byte_count()));
+  }
+  return tensor;
+}
+
+}  // namespace foveal::python

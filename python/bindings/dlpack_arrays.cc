@@ -1,0 +1,139 @@
+#include "dlpack_arrays.h"
+
+#include <string>
+
+#include "dlpack_abi.h"
+
+namespace foveal::python {
+namespace {
+
+using Code = nb::dlpack::dtype_code;
+
+constexpr std::pair<Code, DType> kDTypes[] = {
+    {Code::Float, DType::kFloat32},     {Code::UInt, DType::kUInt8},
+    {Code::Int, DType::kInt64},         {Code::Float, DType::kFloat16},
+    {Code::Bfloat, DType::kBFloat16},   {Code::Float, DType::kFloat64},
+    {Code::Bool, DType::kBool},         {Code::Int, DType::kInt8},
+    {Code::UInt, DType::kUInt16},       {Code::Int, DType::kInt16},
+    {Code::UInt, DType::kUInt32},       {Code::Int, DType::kInt32},
+    {Code::UInt, DType::kUInt64},       {Code::Complex, DType::kComplex64},
+    {Code::Complex, DType::kComplex128}};
+
+// The stream number that stands for CUDA's legacy default stream, whose handle is null.
+constexpr int kLegacyStream = 1;
+
+[[noreturn]] void refuse_export(Argument argument, const nb::python_error& error) {
+  const std::string reason = nb::str(error.value()).c_str();
+  argument.refuse(ErrorCode::kUnsupportedType,
+                  "cannot be read through DLPack: " + reason.substr(0, reason.find('\n')));
+}
+
+DType read_dtype(Argument argument, nb::dlpack::dtype dtype) {
+  const std::uint32_t bits = std::uint32_t{dtype.bits} * dtype.lanes;
+  if (bits % 8 != 0) argument.refuse(ErrorCode::kUnsupportedType, "must hold whole bytes");
+  for (const auto& [code, known] : kDTypes) {
+    if (static_cast<Code>(dtype.code) == code && dtype.lanes == 1 && bits / 8 == size_of(known)) {
+      return known;
+    }
+  }
+  return opaque_dtype(bits / 8);
+}
+
+Device read_device(Argument argument, nb::dlpack::device device) {
+  switch (device.device_type) {
+    case nb::device::cpu::value:
+    case nb::device::cuda_host::value:
+      return {};
+    case nb::device::cuda::value:
+    case nb::device::cuda_managed::value:
+      return {DeviceType::kCuda, device.device_id};
+    default:
+      argument.refuse(ErrorCode::kDevice, "must be on the CPU or on CUDA, got DLPack device type " +
+                                              std::to_string(device.device_type));
+  }
+}
+
+TensorView read_view(Argument argument, const dlpack::Tensor& tensor) {
+  check_rank_limit(argument, tensor.ndim);
+  const DType dtype = read_dtype(argument, tensor.dtype);
+  const Device device = read_device(argument, tensor.device);
+  const Shape shape(std::span<const std::int64_t>(tensor.shape, tensor.shape + tensor.ndim));
+  if (tensor.data == nullptr && std::find(shape.begin(), shape.end(), 0) == shape.end()) {
+    argument.refuse(ErrorCode::kUnsupportedType, "has no memory behind it");
+  }
+  const void* data = static_cast<const std::byte*>(tensor.data) + tensor.byte_offset;
+  if (tensor.strides == nullptr) return {data, dtype, shape, device};
+  Strides strides;
+  for (int axis = 0; axis < tensor.ndim; ++axis) {
+    strides.push_back(shape[axis] > 1 ? tensor.strides[axis] * size_of(dtype) : size_of(dtype));
+  }
+  return {data, dtype, shape, strides, device};
+}
+
+Array borrow_through_api(Argument argument, nb::handle array, const dlpack::ExchangeApi& api) {
+  dlpack::Tensor tensor;
+  if (api.borrow(array.ptr(), &tensor) != 0) throw nb::python_error();
+  Array borrowed{read_view(argument, tensor), nb::borrow(array), Framework::kDlpack};
+  if (!borrowed.view.device().is_cpu() &&
+      api.current_stream(tensor.device.device_type, tensor.device.device_id, &borrowed.stream) !=
+          0) {
+    throw nb::python_error();
+  }
+  return borrowed;
+}
+
+nb::object export_capsule(nb::handle array) {
+  const int device_type = nb::cast<int>(nb::int_(array.attr("__dlpack_device__")()[0]));
+  const bool has_stream =
+      device_type == nb::device::cuda::value || device_type == nb::device::cuda_managed::value;
+  const nb::object stream = has_stream ? nb::cast(kLegacyStream) : nb::none();
+  try {
+    return array.attr("__dlpack__")(
+        nb::arg("stream") = stream,
+        nb::arg("max_version") = nb::make_tuple(dlpack::kMajorVersion, 0));
+  } catch (const nb::python_error& error) {
+    if (!error.matches(PyExc_TypeError)) throw;
+  }
+  return array.attr("__dlpack__")(nb::arg("stream") = stream);  // Before DLPack 1.0.
+}
+
+// The capsule is left unconsumed, so that its own destructor releases the tensor.
+Array borrow_through_capsule(Argument argument, nb::handle array, Access access) {
+  const nb::object capsule = export_capsule(array);
+  const dlpack::Tensor* tensor = nullptr;
+  if (PyCapsule_IsValid(capsule.ptr(), "dltensor_versioned") != 0) {
+    const auto* versioned = static_cast<const dlpack::VersionedTensor*>(
+        PyCapsule_GetPointer(capsule.ptr(), "dltensor_versioned"));
+    if (access == Access::kWrite && (versioned->flags & dlpack::kReadOnlyFlag) != 0) {
+      argument.refuse(ErrorCode::kInvalidArgument, "must be writable");
+    }
+    tensor = &versioned->tensor;
+  } else {
+    tensor = static_cast<const dlpack::Tensor*>(PyCapsule_GetPointer(capsule.ptr(), "dltensor"));
+    if (tensor == nullptr) throw nb::python_error();
+  }
+  return {read_view(argument, *tensor), capsule, Framework::kDlpack};
+}
+
+}  // namespace
+
+const dlpack::ExchangeApi* find_exchange_api(nb::handle type) {
+  const nb::object capsule = nb::getattr(type, "__dlpack_c_exchange_api__", nb::none());
+  if (PyCapsule_IsValid(capsule.ptr(), "dlpack_exchange_api") == 0) return nullptr;
+  const auto* api = static_cast<const dlpack::ExchangeApi*>(
+      PyCapsule_GetPointer(capsule.ptr(), "dlpack_exchange_api"));
+  return api->version.major == dlpack::kMajorVersion && api->borrow != nullptr ? api : nullptr;
+}
+
+Array borrow_dlpack_array(Argument argument, nb::handle array, Access access,
+                          const dlpack::ExchangeApi* api) {
+  try {
+    return api != nullptr ? borrow_through_api(argument, array, *api)
+                          : borrow_through_capsule(argument, array, access);
+  } catch (const nb::python_error& error) {
+    if (!error.matches(PyExc_Exception)) throw;
+    refuse_export(argument, error);
+  }
+}
+
+}  // namespace foveal::python

@@ -1,0 +1,67 @@
+#include "errors.h"
+
+#include <new>
+
+namespace foveal::python {
+namespace {
+
+const char* class_name(ErrorCode code) {
+  switch (code) {
+    case ErrorCode::kInvalidArgument:
+      return "InvalidArgument";
+    case ErrorCode::kUnsupportedType:
+      return "UnsupportedType";
+    case ErrorCode::kDecode:
+      return "DecodeError";
+    case ErrorCode::kFileNotFound:
+      return "FileNotFound";
+    case ErrorCode::kFileAccess:
+      return "FileAccessError";
+    case ErrorCode::kOutOfMemory:
+      return "OutOfMemory";
+    case ErrorCode::kDevice:
+      return "DeviceError";
+    case ErrorCode::kInterrupted:
+      break;
+  }
+  return "Error";
+}
+
+void raise(const Error& error) {
+  const nb::object exception = to_exception(error);
+  PyErr_SetObject(exception.type().ptr(), exception.ptr());
+}
+
+}  // namespace
+
+void Argument::refuse(ErrorCode code, std::string_view problem) const {
+  throw Error(code, std::string(op).append(": ").append(name).append(" ").append(problem));
+}
+
+void Argument::refuse(ErrorCode code, std::string_view expected, nb::handle value) const {
+  const nb::str abridged(nb::module_::import_("reprlib").attr("repr")(value));
+  refuse(code, std::string("must be ").append(expected).append(", got ").append(abridged.c_str()));
+}
+
+nb::object to_exception(const Error& error) {
+  // A message may quote a file name, which need not be UTF-8.
+  const std::string_view text = error.what();
+  const nb::object message = nb::steal(
+      PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "backslashreplace"));
+  if (!message.is_valid()) throw nb::python_error();
+  return nb::module_::import_("foveal._errors").attr(class_name(error.code()))(message);
+}
+
+void register_error_translation() {
+  nb::register_exception_translator([](const std::exception_ptr& thrown, void* /*payload*/) {
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const Error& error) {
+      raise(error);
+    } catch (const std::bad_alloc&) {
+      raise(Error(ErrorCode::kOutOfMemory, "allocate: out of memory"));
+    }
+  });
+}
+
+}  // namespace foveal::python

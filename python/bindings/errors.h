@@ -1,0 +1,30 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <string>
+#include <string_view>
+
+#include "foveal/error.h"
+
+namespace foveal::python {
+
+namespace nb = nanobind;
+
+// Names an argument of a Python call in errors.
+struct Argument {
+  std::string_view op;
+  std::string_view name;
+
+  // Throws "op: name problem".
+  [[noreturn]] void refuse(ErrorCode code, std::string_view problem) const;
+  // Throws "op: name must be expected, got <repr of value>".
+  [[noreturn]] void refuse(ErrorCode code, std::string_view expected, nb::handle value) const;
+};
+
+// The instance of foveal.Error's subclass that stands for `error`.
+nb::object to_exception(const Error& error);
+
+void register_error_translation();
+
+}  // namespace foveal::python

@@ -1,0 +1,30 @@
+#include "errors.h"
+#include "numpy_arrays.h"
+
+namespace foveal::python {
+
+void bind_runtime(nb::module_& module);
+void bind_jpeg(nb::module_& module);
+void bind_loading(nb::module_& module);
+void bind_layout(nb::module_& module);
+void bind_sampling(nb::module_& module);
+void bind_resize(nb::module_& module);
+void bind_detection(nb::module_& module);
+void bind_torch_support(nb::module_& module);
+
+}  // namespace foveal::python
+
+NB_MODULE(_core, module) {
+  using namespace foveal::python;
+  import_numpy();
+  register_error_translation();
+  module.def_submodule("rules", "Each operator's inference rule, with the operator's parameters.");
+  bind_runtime(module);
+  bind_jpeg(module);
+  bind_loading(module);
+  bind_layout(module);
+  bind_sampling(module);
+  bind_resize(module);
+  bind_detection(module);
+  bind_torch_support(module);
+}

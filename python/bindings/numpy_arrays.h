@@ -1,0 +1,17 @@
+#pragma once
+
+#include "array.h"
+
+namespace foveal::python {
+
+void import_numpy();
+
+bool is_numpy_array(nb::handle object);
+nb::object as_numpy_array(Argument argument, nb::handle object);
+Array borrow_numpy_array(Argument argument, nb::handle array, Access access);
+
+// An array that shares the tensor's memory. `like`, if valid, is an array that lends its dtype,
+// which is the only way to name one that NumPy's built-in numbers lack.
+nb::object to_numpy_array(std::string_view op, const Tensor& tensor, nb::handle like);
+
+}  // namespace foveal::python

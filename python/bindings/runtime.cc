@@ -1,0 +1,63 @@
+#include "foveal/runtime.h"
+
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include "arguments.h"
+#include "foveal/registry.h"
+
+namespace foveal::python {
+namespace {
+
+nb::dict describe_build() {
+  const BuildInfo build = build_info();
+  nb::dict info;
+  info["version"] = build.version;
+  info["simd"] = build.simd;
+  info["jpeg"] = build.jpeg;
+  info["cuda"] = build.cuda.empty() ? nb::none() : nb::cast(build.cuda);
+  return info;
+}
+
+nb::list describe_operators() {
+  nb::list described;
+  for (const Operator* op : operators()) {
+    nb::list dtypes;
+    for (const DType dtype : op->dtypes) dtypes.append(to_string(dtype));
+    nb::dict entry;
+    entry["name"] = op->name;
+    entry["inputs"] = std::vector(op->inputs.begin(), op->inputs.end());
+    entry["attributes"] = std::vector(op->attributes.begin(), op->attributes.end());
+    entry["dtypes"] = dtypes;
+    entry["has_rule"] = op->rule != nullptr;
+    entry["has_cuda_kernel"] = op->has_cuda_kernel;
+    described.append(entry);
+  }
+  return described;
+}
+
+void set_threads(nb::handle n) {
+  const Arguments arguments("set_num_threads");
+  const std::int64_t count = arguments.integer("n", n);
+  if (count < 1 || count > kMaxThreads) {
+    arguments.argument("n").refuse(ErrorCode::kInvalidArgument,
+                                   "from 1 to " + std::to_string(kMaxThreads), n);
+  }
+  set_num_threads(static_cast<int>(count));
+}
+
+}  // namespace
+
+void bind_runtime(nb::module_& module) {
+  module.attr("VERSION") = FOVEAL_VERSION;
+  module.attr("MAX_RANK") = kMaxRank;
+  module.def("build_info", describe_build);
+  module.def("operators", describe_operators);
+  module.def("get_num_threads", get_num_threads);
+  module.def("set_num_threads", set_threads, nb::arg().none());
+  module.def("simd_targets", simd_targets);
+  module.def("set_simd_target", set_simd_target);
+}
+
+}  // namespace foveal::python

@@ -1,0 +1,1 @@
+"""The rows of `foveal bench`, one module for each family of operators."""

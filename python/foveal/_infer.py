@@ -1,0 +1,54 @@
+"""Shape inference: the rule that checks a real call, asked about ranges."""
+
+import functools
+import inspect
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from foveal import _core
+from foveal._errors import InvalidArgument
+from foveal._spec import Spec
+
+
+def infer(op: str | Callable[..., Any], *inputs: Any, **attributes: Any) -> Spec:
+    """Return the dtype and the range of shapes that an operator's result can have.
+
+    `op` is one of foveal's functions or its name. The other arguments are that function's, with a
+    `Spec` in place of any array. Every real result lies inside the answer. It raises if no
+    concrete input could be valid.
+    """
+    name = _operator_name(op)
+    try:
+        call = _signature(name).bind(*inputs, **attributes)
+    except TypeError as error:
+        raise InvalidArgument(f"{name}: {error}") from None
+    call.apply_defaults()
+    arguments = list(call.arguments.values())
+    result: Spec = getattr(_core.rules, name)(*arguments)
+    if result.dtype.startswith("|V"):
+        # The core knows only the size of such a dtype, and only a copy keeps one.
+        return Spec(result.shape, getattr(arguments[0], "dtype", result.dtype))
+    return result
+
+
+def _operator_name(op: object) -> str:
+    package = sys.modules["foveal"]
+    name = op if isinstance(op, str) else getattr(op, "__name__", "")
+    if name in _names_with_rules() and (isinstance(op, str) or op is getattr(package, name)):
+        return name
+    raise InvalidArgument(
+        f"infer: op must be an operator with a rule ({', '.join(_names_with_rules())}), "
+        f"got {name or op!r}"
+    )
+
+
+@functools.cache
+def _names_with_rules() -> list[str]:
+    package = sys.modules["foveal"]
+    return [n for n in dir(_core.rules) if not n.startswith("_") and hasattr(package, n)]
+
+
+@functools.cache
+def _signature(name: str) -> inspect.Signature:
+    return inspect.signature(getattr(sys.modules["foveal"], name))
