@@ -48,6 +48,9 @@ Allocator& default_allocator();
 // ten times cheaper than small pages. It does nothing for a small block or where they are missing.
 void advise_huge_pages(void* data, std::size_t bytes);
 
+// Returns once the work queued so far on the stream is done. It does nothing for the CPU.
+void synchronize(Placement where);
+
 struct Context {
   Executor* executor = &default_executor();
   Allocator* allocator = &default_allocator();

@@ -1,5 +1,6 @@
 #include "call.h"
 
+#include "dlpack_result.h"
 #include "numpy_arrays.h"
 #include "specs.h"
 #include "torch_tensors.h"
@@ -48,10 +49,13 @@ Output Call::output(nb::handle out) {
   Array borrowed = borrow_array(argument("out"), out, Access::kWrite);
   // The core tells opaque dtypes apart by their size alone.
   const nb::handle source = dtype_source(borrowed.view.dtype());
-  if (is_opaque(borrowed.view.dtype()) && source.is_valid() &&
-      !nb::object(source.attr("dtype")).equal(nb::getattr(out, "dtype", nb::none()))) {
-    argument("out").refuse(ErrorCode::kUnsupportedType, nb::str(source.attr("dtype")).c_str(),
-                           nb::getattr(out, "dtype", nb::none()));
+  if (is_opaque(borrowed.view.dtype()) && source.is_valid()) {
+    const nb::object expected = source.attr("dtype");
+    const nb::object given = nb::getattr(out, "dtype", nb::none());
+    if (!expected.equal(given)) {
+      argument("out").refuse(ErrorCode::kUnsupportedType, nb::str(nb::handle(expected)).c_str(),
+                             given);
+    }
   }
   other_owners_.push_back(std::move(borrowed.owner));
   out_ = out;
@@ -66,6 +70,7 @@ nb::object Call::result(const Tensor& tensor) const {
     if (!is_numpy_array(out_) && is_torch_tensor(out_)) mark_torch_tensor_changed(out_);
     return nb::borrow(out_);
   }
+  if (!tensor.device().is_cpu()) return to_dlpack_array(op(), tensor, first_->stream);
   return to_numpy_array(op(), tensor, dtype_source(tensor.dtype()));
 }
 

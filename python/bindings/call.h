@@ -16,7 +16,8 @@
 namespace foveal::python {
 
 // One call of an operator from Python. It borrows the arrays, runs the operator without the GIL,
-// and returns results of the first array's kind: torch tensors or NumPy arrays.
+// and returns results of the first array's kind: torch tensors, else NumPy or, on CUDA, DLPack
+// arrays.
 class Call final : public Arguments, private Allocator {
  public:
   enum class Mode { kRun, kInfer };

@@ -3,11 +3,29 @@
 #include <nanobind/ndarray.h>
 
 #include <cstdint>
+#include <utility>
+
+#include "foveal/dtype.h"
 
 // The parts of DLPack 1.x's binary interface that nanobind does not declare.
 namespace foveal::python::dlpack {
 
 using Tensor = nanobind::dlpack::dltensor;
+
+using Code = nb::dlpack::dtype_code;
+
+inline constexpr std::pair<Code, DType> kDTypes[] = {
+    {Code::Float, DType::kFloat32},     {Code::UInt, DType::kUInt8},
+    {Code::Int, DType::kInt64},         {Code::Float, DType::kFloat16},
+    {Code::Bfloat, DType::kBFloat16},   {Code::Float, DType::kFloat64},
+    {Code::Bool, DType::kBool},         {Code::Int, DType::kInt8},
+    {Code::UInt, DType::kUInt16},       {Code::Int, DType::kInt16},
+    {Code::UInt, DType::kUInt32},       {Code::Int, DType::kInt32},
+    {Code::UInt, DType::kUInt64},       {Code::Complex, DType::kComplex64},
+    {Code::Complex, DType::kComplex128}};
+
+// The stream number that stands for CUDA's legacy default stream, whose handle is null.
+inline constexpr int kLegacyStream = 1;
 
 inline constexpr std::uint32_t kMajorVersion = 1;
 inline constexpr std::uint64_t kReadOnlyFlag = 1;

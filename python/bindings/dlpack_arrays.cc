@@ -7,21 +7,6 @@
 namespace foveal::python {
 namespace {
 
-using Code = nb::dlpack::dtype_code;
-
-constexpr std::pair<Code, DType> kDTypes[] = {
-    {Code::Float, DType::kFloat32},     {Code::UInt, DType::kUInt8},
-    {Code::Int, DType::kInt64},         {Code::Float, DType::kFloat16},
-    {Code::Bfloat, DType::kBFloat16},   {Code::Float, DType::kFloat64},
-    {Code::Bool, DType::kBool},         {Code::Int, DType::kInt8},
-    {Code::UInt, DType::kUInt16},       {Code::Int, DType::kInt16},
-    {Code::UInt, DType::kUInt32},       {Code::Int, DType::kInt32},
-    {Code::UInt, DType::kUInt64},       {Code::Complex, DType::kComplex64},
-    {Code::Complex, DType::kComplex128}};
-
-// The stream number that stands for CUDA's legacy default stream, whose handle is null.
-constexpr int kLegacyStream = 1;
-
 [[noreturn]] void refuse_export(Argument argument, const nb::python_error& error) {
   const std::string reason = nb::str(error.value()).c_str();
   argument.refuse(ErrorCode::kUnsupportedType,
@@ -31,8 +16,9 @@ constexpr int kLegacyStream = 1;
 DType read_dtype(Argument argument, nb::dlpack::dtype dtype) {
   const std::uint32_t bits = std::uint32_t{dtype.bits} * dtype.lanes;
   if (bits % 8 != 0) argument.refuse(ErrorCode::kUnsupportedType, "must hold whole bytes");
-  for (const auto& [code, known] : kDTypes) {
-    if (static_cast<Code>(dtype.code) == code && dtype.lanes == 1 && bits / 8 == size_of(known)) {
+  for (const auto& [code, known] : dlpack::kDTypes) {
+    if (static_cast<dlpack::Code>(dtype.code) == code && dtype.lanes == 1 &&
+        bits / 8 == size_of(known)) {
       return known;
     }
   }
@@ -86,7 +72,7 @@ nb::object export_capsule(nb::handle array) {
   const int device_type = nb::cast<int>(nb::int_(array.attr("__dlpack_device__")()[0]));
   const bool has_stream =
       device_type == nb::device::cuda::value || device_type == nb::device::cuda_managed::value;
-  const nb::object stream = has_stream ? nb::cast(kLegacyStream) : nb::none();
+  const nb::object stream = has_stream ? nb::cast(dlpack::kLegacyStream) : nb::none();
   try {
     return array.attr("__dlpack__")(
         nb::arg("stream") = stream,

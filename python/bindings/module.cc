@@ -1,3 +1,4 @@
+#include "dlpack_result.h"
 #include "errors.h"
 #include "numpy_arrays.h"
 
@@ -19,6 +20,7 @@ NB_MODULE(_core, module) {
   import_numpy();
   register_error_translation();
   module.def_submodule("rules", "Each operator's inference rule, with the operator's parameters.");
+  bind_dlpack_result(module);
   bind_runtime(module);
   bind_jpeg(module);
   bind_loading(module);

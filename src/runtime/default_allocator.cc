@@ -3,7 +3,7 @@
 #include "foveal/context.h"
 
 #ifdef FOVEAL_WITH_CUDA
-#include "cuda/memory.h"
+#include "cuda/runtime.h"
 #endif
 
 namespace foveal {
@@ -40,5 +40,11 @@ constinit DefaultAllocator allocator;
 }  // namespace
 
 Allocator& default_allocator() { return allocator; }
+
+void synchronize([[maybe_unused]] Placement where) {
+#ifdef FOVEAL_WITH_CUDA
+  if (!where.device.is_cpu()) cuda::Stream("synchronize", where).synchronize();
+#endif
+}
 
 }  // namespace foveal
