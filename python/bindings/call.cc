@@ -44,6 +44,10 @@ TensorView Call::input(std::string_view name, nb::handle array) {
   return borrowed.view;
 }
 
+TensorView Call::next_input(nb::handle array) {
+  return input(find_operator(op()).inputs[first_ ? other_owners_.size() + 1 : 0], array);
+}
+
 Output Call::output(nb::handle out) {
   if (out.is_none()) return std::nullopt;
   Array borrowed = borrow_array(argument("out"), out, Access::kWrite);

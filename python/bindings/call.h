@@ -28,8 +28,7 @@ class Call final : public Arguments, private Allocator {
   template <class Function, class Options, class... Handles>
   nb::object apply(Function function, const Options& options, nb::handle out, Handles... inputs) {
     if (infers()) return infer({inputs...}, options);
-    const std::string_view* name = find_operator(op()).inputs.data();
-    const std::array views{input(*name++, inputs)...};
+    const std::array views{next_input(inputs)...};
     const Output destination = output(out);
     return result(run([&](const Context& context) {
       return std::apply(
@@ -66,6 +65,8 @@ class Call final : public Arguments, private Allocator {
   nb::object result(const Tensor& tensor) const;
 
  private:
+  // Named as the descriptor names it.
+  TensorView next_input(nb::handle array);
   Context context();
   // The first array, if a result of this dtype is to have that array's own dtype object.
   nb::handle dtype_source(DType dtype) const;

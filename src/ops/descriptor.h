@@ -2,7 +2,6 @@
 
 #include <any>
 #include <span>
-#include <tuple>
 #include <utility>
 
 #include "core/fail.h"
@@ -62,9 +61,9 @@ Parameter rule_argument(std::span<const Spec> inputs, const std::any& options, s
 template <class... Parameters>
 Spec apply_rule(Spec (*rule)(const Parameters&...), std::span<const Spec> inputs,
                 const std::any& options) {
-  std::size_t index = 0;
-  // Braces evaluate from left to right.
-  return std::apply(rule, std::tuple{rule_argument<Parameters>(inputs, options, index++)...});
+  return [&]<std::size_t... kIndex>(std::index_sequence<kIndex...>) {
+    return rule(rule_argument<Parameters>(inputs, options, kIndex)...);
+  }(std::index_sequence_for<Parameters...>());
 }
 
 }  // namespace detail
