@@ -28,3 +28,11 @@ if(NOT FOVEAL_JPEG_IS_TURBO)
   unset(FOVEAL_JPEG_IS_TURBO CACHE)
   foveal_missing("libjpeg-turbo 2.1 or later" libjpeg-dev libjpeg-turbo-devel jpeg-turbo)
 endif()
+
+if(FOVEAL_TESTS)
+  find_package(GTest CONFIG)
+  if(NOT TARGET GTest::gmock)
+    foveal_missing("GoogleTest with GoogleMock" "libgtest-dev libgmock-dev" "gtest-devel gmock-devel"
+                   googletest)
+  endif()
+endif()

@@ -23,6 +23,7 @@ endif()
 
 if(SKBUILD)
   install(TARGETS _core LIBRARY DESTINATION foveal)
+  include(../cmake/Notices.cmake)
 else()
   # Beside the package's sources, so that a checkout can be imported as it is.
   set(FOVEAL_EXTENSION_DIR ${CMAKE_CURRENT_SOURCE_DIR}/foveal CACHE PATH "Where the extension goes")

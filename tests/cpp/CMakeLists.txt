@@ -1,9 +1,3 @@
-find_package(GTest CONFIG)
-if(NOT TARGET GTest::gmock)
-  foveal_missing("GoogleTest with GoogleMock" "libgtest-dev libgmock-dev" "gtest-devel gmock-devel"
-                 googletest)
-endif()
-
 file(GLOB_RECURSE tests CONFIGURE_DEPENDS *.cc)
 add_executable(foveal_tests ${tests})
 foveal_use_internals(foveal_tests)
