@@ -1,11 +1,62 @@
 """Slices and copies."""
 
+from collections.abc import Sequence
+from typing import TypedDict
+
 from foveal import _core
 from foveal._arrays import Array
 
-__all__ = ["contiguous"]
+__all__ = ["SliceArguments", "contiguous", "match_strided_slice", "strided_slice"]
+
+
+class SliceArguments(TypedDict):
+    """The keyword arguments of `strided_slice` that describe a slice."""
+
+    begin: list[int]
+    end: list[int]
+    strides: list[int]
+    begin_mask: int
+    end_mask: int
+    ellipsis_mask: int
+    new_axis_mask: int
+    shrink_axis_mask: int
 
 
 def contiguous(x: Array, *, out: Array | None = None) -> Array:
     """Return a fresh C-contiguous copy of any view, even of one that is contiguous already."""
     return _core.contiguous(x, out)
+
+
+def strided_slice(
+    x: Array,
+    begin: Sequence[int] | Array,
+    end: Sequence[int] | Array,
+    strides: Sequence[int] | Array | None = None,
+    *,
+    begin_mask: int = 0,
+    end_mask: int = 0,
+    ellipsis_mask: int = 0,
+    new_axis_mask: int = 0,
+    shrink_axis_mask: int = 0,
+    out: Array | None = None,
+) -> Array:
+    """Return a fresh C-contiguous copy of a slice, as TensorFlow's StridedSlice does.
+
+    Entry i is `begin[i]:end[i]:strides[i]`. Bit i of `begin_mask` or `end_mask` leaves that bound
+    out. Bit i of `ellipsis_mask` makes the entry `...`, that of `new_axis_mask` makes it `None`,
+    and that of `shrink_axis_mask` makes it the plain index `begin[i]`; the first of these counts.
+    """
+    masks = begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask
+    return _core.strided_slice(x, begin, end, strides, *masks, out)
+
+
+def match_strided_slice(
+    base_shape: Sequence[int], shape: Sequence[int], strides: Sequence[int], offset: int = 0
+) -> SliceArguments | None:
+    """Return the slice of a C-contiguous base that equals a view of it, or None if no slice does.
+
+    `strides` and `offset` count elements from the base's start. The strides of axes of size 1 are
+    ignored. The slice may add axes but never reshapes the base.
+    """
+    arguments: SliceArguments | None = _core.match_strided_slice(base_shape, shape, strides, offset)
+    return arguments

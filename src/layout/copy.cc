@@ -1,29 +1,17 @@
 #include "layout/copy.h"
 
-#include <cstddef>
-#include <cstring>
-
 #include "core/scratch.h"
+#include "layout/canonical.h"
 
 namespace foveal {
-namespace {
 
-void copy_axis(const MutableTensorView& to, const TensorView& from, int axis, std::byte* target,
-               const std::byte* source) {
-  if (axis == from.rank()) {
-    std::memcpy(target, source, static_cast<std::size_t>(size_of(from.dtype())));
-    return;
-  }
-  for (std::int64_t i = 0; i < from.size(axis); ++i) {
-    copy_axis(to, from, axis + 1, target + i * to.byte_strides()[axis],
-              source + i * from.byte_strides()[axis]);
-  }
-}
-
-}  // namespace
-
-void copy_view(const MutableTensorView& to, const TensorView& from, const Context& /*context*/) {
-  if (!from.empty()) copy_axis(to, from, 0, to.data<std::byte>(), from.data<std::byte>());
+void copy_view(const MutableTensorView& to, const TensorView& from, const Context& context) {
+  if (from.byte_count() == 0) return;
+  const CanonicalCopy copy = canonicalize(to, from);
+#ifdef FOVEAL_WITH_CUDA
+  if (!copy.device.is_cpu()) return copy_cuda(copy, context);
+#endif
+  copy_cpu(copy, context);
 }
 
 DenseView::DenseView(const TensorView& view, const Context& context) : TensorView(view) {

@@ -6,21 +6,12 @@
 namespace foveal {
 namespace {
 
-struct ContiguousPlan {
-  TensorView from;
-  MutableTensorView to;
-};
-
-void copy(const ContiguousPlan& plan, const Context& context) {
-  copy_view(plan.to, plan.from, context);
-}
-
 constexpr std::string_view kInputs[] = {"x"};
 
-constexpr Descriptor<ContiguousPlan> kContiguous({.name = "contiguous",
-                                                  .inputs = kInputs,
-                                                  .rule = erased_rule<infer_contiguous>},
-                                                 copy, FOVEAL_IF_CUDA(copy));
+constexpr Descriptor<ViewCopy> kContiguous({.name = "contiguous",
+                                            .inputs = kInputs,
+                                            .rule = erased_rule<infer_contiguous>},
+                                           run_view_copy, FOVEAL_IF_CUDA(run_view_copy));
 
 }  // namespace
 
@@ -30,7 +21,7 @@ Spec infer_contiguous(const Spec& x) { return x; }
 
 Tensor contiguous(const TensorView& x, const Output& out, const Context& context) {
   Tensor result = prepare_output(kContiguous, infer_contiguous(x.spec()), {x}, out, context);
-  kContiguous.launch(x.device(), {x, result}, context);
+  kContiguous.launch(x.device(), {result, x}, context);
   return result;
 }
 
