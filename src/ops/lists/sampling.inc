@@ -1,1 +1,11 @@
 // FOVEAL_OPERATOR(accessor) for each operator of this family.
+FOVEAL_OPERATOR(grid_sample_operator)
+FOVEAL_OPERATOR(grid_sample_backward_operator)
+FOVEAL_OPERATOR(affine_grid_operator)
+FOVEAL_OPERATOR(affine_grid_backward_operator)
+FOVEAL_OPERATOR(warp_affine_operator)
+FOVEAL_OPERATOR(warp_affine_backward_operator)
+FOVEAL_OPERATOR(warp_perspective_operator)
+FOVEAL_OPERATOR(warp_perspective_backward_operator)
+FOVEAL_OPERATOR(warp_flow_operator)
+FOVEAL_OPERATOR(warp_flow_backward_operator)
