@@ -7,7 +7,7 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <type_traits>
+#include <utility>
 
 namespace foveal {
 
@@ -35,6 +35,10 @@ class ImageSource {
   std::span<const std::uint8_t> bytes_;
   bool is_path_ = false;
 };
+
+// The format that the source's first bytes announce, whatever its name: "JPEG", "PNG", "WebP",
+// "HTML" and so on. Empty if it is none that foveal knows of.
+std::string_view detect_format(const ImageSource& source);
 
 // The channels of a decoded image, with the values that Pillow gives.
 enum class Color {

@@ -20,6 +20,9 @@ struct JpegLimits {
   bool strict = false;
 };
 
+// Whether RGB pixels are followed by a fourth sample of any value.
+enum class RgbPacking { kThreeBytes, kFourBytes };
+
 // uint8, or uint16 above 8 bits.
 constexpr DType sample_dtype(const JpegInfo& info) {
   return info.precision > 8 ? DType::kUInt16 : DType::kUInt8;
@@ -39,6 +42,13 @@ class JpegDecoder {
   // The bytes after a row from next_row() that may be read. Their values mean nothing.
   static constexpr std::int64_t kRowPadding = 64;
 
+  // libjpeg-turbo writes a row that is aligned to a vector with streaming stores, past the cache.
+  // Rows that are about to be read again start this far into aligned memory, and this far apart.
+  static constexpr std::int64_t kCachedRowOffset = 8;
+  static constexpr std::int64_t cached_row_stride(std::int64_t row_bytes) {
+    return round_up(row_bytes, 32);
+  }
+
   // Reads the header, and refuses what cannot or may not be decoded before anything large is
   // allocated. `image` and `context` must outlive the decoder.
   JpegDecoder(const EncodedImage& image, const JpegLimits& limits, const Context& context);
@@ -51,7 +61,8 @@ class JpegDecoder {
   // `region` is not empty and lies in the stored image, whose sizes are divide_up(size, downscale).
   // `downscale` is 1, 2, 4 or 8, and is done on the DCT's coefficients. Rows then hold
   // region.width * color_channels(color, info().channels) samples of sample_dtype(info()).
-  void start(const Region& region, Color color, int downscale = 1);
+  void start(const Region& region, Color color, int downscale = 1,
+             RgbPacking packing = RgbPacking::kThreeBytes);
 
   // The region's next row, which is valid until the next call.
   const std::uint8_t* next_row();

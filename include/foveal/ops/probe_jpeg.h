@@ -40,8 +40,11 @@ struct JpegInfo {
 // takes it through the first scan.
 JpegInfo probe_jpeg(const ImageSource& source);
 
-// The same for a stream. `read` fills the start of its argument and returns how many bytes it has
-// put there, which is 0 only at the end.
-JpegInfo probe_jpeg_stream(FunctionRef<std::size_t(std::span<std::uint8_t>)> read);
+// Fills the start of `buffer` with the bytes at `offset` and returns their number, which is 0 only
+// at the end. No call's offset lies before the end of what the last one read.
+using ReadAt = FunctionRef<std::size_t(std::int64_t offset, std::span<std::uint8_t> buffer)>;
+
+// The same for a stream, such as a remote object.
+JpegInfo probe_jpeg_stream(ReadAt read);
 
 }  // namespace foveal

@@ -1,0 +1,273 @@
+#include "codec/jpeg_decoder.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "codec/color.h"
+#include "codec/jpeg_header.h"
+#include "codec/jpeg_scans.h"
+#include "codec/jpeg_support.h"
+#include "codec/libjpeg_session.h"
+#include "core/scratch.h"
+
+namespace foveal {
+namespace {
+
+JpegHeader read_decodable_header(const EncodedImage& image, const JpegLimits& limits) {
+  const SourceName& name = image.name();
+  ByteCursor cursor(image.bytes());
+  JpegHeader header = read_jpeg_header(cursor, name);
+  const JpegInfo& info = header.info;
+  if (const std::string kind = unsupported_jpeg_kind(info); !kind.empty()) {
+    name.fail_decode("is a ", kind);
+  }
+  if (info.height * info.width > limits.max_pixels) {
+    name.fail_decode("must have at most max_pixels = ", limits.max_pixels, " pixels, got ",
+                     info.height, " rows of ", info.width);
+  }
+  if (std::max(info.height, info.width) > kMaxJpegSide) {
+    name.fail_decode("must have at most ", kMaxJpegSide, " pixels on a side, got ", info.height,
+                     " rows of ", info.width);
+  }
+  if (!header.first_scan_offset) name.fail_decode("is truncated: it ends before its image data");
+  return header;
+}
+
+JpegScans survey_decodable_scans(const EncodedImage& image, const JpegHeader& header,
+                                 const JpegLimits& limits) {
+  const SourceName& name = image.name();
+  const JpegScans scans = survey_scans(image.bytes(), header);
+  if (scans.count == 0) name.fail_decode("is truncated or damaged in its first scan's header");
+  if (scans.count > kMaxJpegScans) {
+    name.fail_decode("has more scans than the limit of ", kMaxJpegScans);
+  }
+  // No Huffman code is shorter than a bit, and every block has one for its mean. This bounds the
+  // memory by the size of the file.
+  const auto bytes = limits.allow_truncated ? std::ssize(image.bytes()) : scans.entropy_coded_bytes;
+  if (!header.info.arithmetic && bytes * 8 < header.block_count()) {
+    name.fail_decode("is truncated: ", bytes, " bytes cannot hold ", header.info.height,
+                     " rows of ", header.info.width, " pixels");
+  }
+  return scans;
+}
+
+PixelFormat output_format(Color color, int channels, RgbPacking packing) {
+  switch (color_channels(color, channels)) {
+    case 1:
+      return PixelFormat::kGray;
+    case 3:
+      return packing == RgbPacking::kFourBytes ? PixelFormat::kRgbx : PixelFormat::kRgb;
+    default:
+      return PixelFormat::kCmyk;
+  }
+}
+
+// What to ask of libjpeg. Its own grey is the stored luma, which is not Pillow's grey.
+PixelFormat library_format(int channels, PixelFormat output) {
+  if (channels == 1) return PixelFormat::kGray;
+  if (channels == 4) return PixelFormat::kInvertedCmyk;
+  return output == PixelFormat::kRgb ? PixelFormat::kRgb : PixelFormat::kRgbx;
+}
+
+J_COLOR_SPACE library_color_space(PixelFormat format) {
+  switch (format) {
+    case PixelFormat::kGray:
+      return JCS_GRAYSCALE;
+    case PixelFormat::kRgb:
+      return JCS_RGB;
+    case PixelFormat::kRgbx:
+      return JCS_EXT_RGBX;
+    default:
+      return JCS_CMYK;
+  }
+}
+
+// libjpeg-turbo 3 has one set of functions for each type of sample.
+void read_scanline(j_decompress_ptr decompressor, std::uint8_t* row) {
+#if LIBJPEG_TURBO_VERSION_NUMBER >= 3000000
+  if (decompressor->data_precision > 12) {
+    auto* samples = reinterpret_cast<J16SAMPROW>(row);
+    jpeg16_read_scanlines(decompressor, &samples, 1);
+    return;
+  }
+  if (decompressor->data_precision > 8) {
+    auto* samples = reinterpret_cast<J12SAMPROW>(row);
+    jpeg12_read_scanlines(decompressor, &samples, 1);
+    return;
+  }
+#endif
+  jpeg_read_scanlines(decompressor, &row, 1);
+}
+
+}  // namespace
+
+class JpegDecoder::State {
+ public:
+  State(const EncodedImage& image, const JpegLimits& limits, const Context& context)
+      : context_(context),
+        is_strict_(limits.strict),
+        header_(read_decodable_header(image, limits)),
+        scans_(survey_decodable_scans(image, header_, limits)),
+        session_(bytes_for_library(image), image.name(), limits, context) {
+    const SourceName& name = image.name();
+    if (!scans_.are_complete) session_.report_damage("is truncated: some of its scans are missing");
+    if (limits.strict && header_.deferred_height_offset) {
+      name.fail_decode("is irregular: a DNL segment gives its height");
+    }
+    session_.run([](j_decompress_ptr decompressor) {
+      while (jpeg_read_header(decompressor, FALSE) == JPEG_HEADER_TABLES_ONLY) {
+        if (decompressor->src->bytes_in_buffer == 0) break;
+      }
+    });
+    // Every buffer is sized by our header, and the bytes could have changed since it was read.
+    if (session_->image_height != info().height || session_->image_width != info().width ||
+        session_->num_components != info().channels ||
+        session_->data_precision != info().precision) {
+      name.fail_decode("is damaged: it has conflicting frame headers");
+    }
+    if (limits.strict && !scans_.has_end_marker) {
+      name.fail_decode("is irregular or truncated: it has no end marker");
+    }
+  }
+
+  const JpegInfo& info() const { return header_.info; }
+
+  void start(const Region& region, Color color, int downscale, RgbPacking packing) {
+    width_ = region.width;
+    output_format_ = output_format(color, info().channels, packing);
+    library_format_ = library_format(info().channels, output_format_);
+    session_->out_color_space = library_color_space(library_format_);
+    session_->scale_num = 1;
+    session_->scale_denom = downscale;
+    session_.run([](j_decompress_ptr decompressor) { jpeg_start_decompress(decompressor); });
+
+    const std::int64_t first_column = can_crop() ? crop_around(region) : 0;
+    left_margin_bytes_ = bytes_of(region.left - first_column, library_format_);
+    const std::int64_t library_bytes =
+        round_up(kCachedRowOffset + bytes_of(session_->output_width, library_format_), kRowPadding);
+    rows_ = {context_, library_bytes + bytes_of(width_, output_format_) + kRowPadding};
+    library_row_ = rows_.data() + kCachedRowOffset;
+    converted_row_ = rows_.data() + library_bytes;
+
+    if (can_crop() && region.top > 0) {
+      session_.run([&](j_decompress_ptr decompressor) {
+        jpeg_skip_scanlines(decompressor, static_cast<JDIMENSION>(region.top));
+      });
+    }
+    discard_rows_before(region.top);
+  }
+
+  const std::uint8_t* next_row() {
+    decode_row(library_row_);
+    if (library_format_ == output_format_) return library_row_ + left_margin_bytes_;
+    convert_row_to(converted_row_);
+    return converted_row_;
+  }
+
+  void read_row(std::uint8_t* row) {
+    if (library_format_ == output_format_ && session_->output_width == width_) {
+      return decode_row(row);
+    }
+    decode_row(library_row_);
+    convert_row_to(row);
+  }
+
+  std::optional<std::string> finish() {
+    // Only the last row tells a file that was cut from one that just lacks its end marker.
+    if (is_strict_ || (!scans_.has_end_marker && !session_.damage())) {
+      discard_rows_before(session_->output_height);
+    }
+    if (is_strict_) {
+      session_.run([](j_decompress_ptr decompressor) { jpeg_finish_decompress(decompressor); });
+    }
+    return session_.damage();
+  }
+
+ private:
+  // libjpeg knows nothing of DNL segments, so it gets a copy with the height filled in.
+  std::span<const std::uint8_t> bytes_for_library(const EncodedImage& image) {
+    const auto bytes = image.bytes().first(scans_.usable_bytes);
+    if (!header_.deferred_height_offset) return bytes;
+    patched_bytes_ = {context_, std::ssize(bytes)};
+    std::copy(bytes.begin(), bytes.end(), patched_bytes_.begin());
+    patched_bytes_[*header_.deferred_height_offset] = static_cast<std::uint8_t>(info().height >> 8);
+    patched_bytes_[*header_.deferred_height_offset + 1] = static_cast<std::uint8_t>(info().height);
+    return patched_bytes_.span();
+  }
+
+  // Where coefficients are missing, libjpeg guesses them from the blocks around, up to a crop's edge.
+  bool can_crop() const {
+    return info().precision == 8 && info().process != JpegProcess::kLossless &&
+           !(info().progressive() && session_.damage());
+  }
+
+  // Narrows libjpeg's rows, and returns the column at which they now start. Upsampling blends each
+  // chroma sample with its neighbours and changes its method below three of them, hence the margin.
+  std::int64_t crop_around(const Region& region) {
+    const std::int64_t sample = session_->max_h_samp_factor;
+    const std::int64_t reach = sample > 1 ? sample : 0;
+    const std::int64_t right = std::min<std::int64_t>(
+        std::max(region.left + region.width + reach, 3 * sample), session_->output_width);
+    auto left = static_cast<JDIMENSION>(
+        std::max<std::int64_t>(std::min(region.left - reach, right - 3 * sample), 0));
+    auto width = static_cast<JDIMENSION>(right - left);
+    session_.run(
+        [&](j_decompress_ptr decompressor) { jpeg_crop_scanline(decompressor, &left, &width); });
+    return left;
+  }
+
+  std::int64_t bytes_of(std::int64_t pixels, PixelFormat format) const {
+    return pixels * samples_per_pixel(format) * size_of(sample_dtype(info()));
+  }
+
+  void decode_row(std::uint8_t* row) {
+    session_.run([row](j_decompress_ptr decompressor) { read_scanline(decompressor, row); });
+  }
+
+  void discard_rows_before(std::int64_t row) {
+    for (std::int64_t y = session_->output_scanline; y < row; ++y) decode_row(library_row_);
+  }
+
+  void convert_row_to(std::uint8_t* row) const {
+    convert_row(library_row_ + left_margin_bytes_, library_format_, row, output_format_, width_,
+                info().precision);
+  }
+
+  const Context& context_;
+  bool is_strict_;
+  JpegHeader header_;
+  JpegScans scans_;
+  Scratch<std::uint8_t> patched_bytes_;
+  LibjpegSession session_;
+
+  std::int64_t width_ = 0;
+  PixelFormat library_format_ = PixelFormat::kRgb;
+  PixelFormat output_format_ = PixelFormat::kRgb;
+  Scratch<std::uint8_t> rows_;
+  std::uint8_t* library_row_ = nullptr;
+  std::uint8_t* converted_row_ = nullptr;
+  std::int64_t left_margin_bytes_ = 0;
+};
+
+JpegDecoder::JpegDecoder(const EncodedImage& image, const JpegLimits& limits,
+                         const Context& context)
+    : state_(std::make_unique<State>(image, limits, context)) {}
+
+JpegDecoder::~JpegDecoder() = default;
+
+const JpegInfo& JpegDecoder::info() const { return state_->info(); }
+
+void JpegDecoder::start(const Region& region, Color color, int downscale, RgbPacking packing) {
+  state_->start(region, color, downscale, packing);
+}
+
+const std::uint8_t* JpegDecoder::next_row() { return state_->next_row(); }
+
+void JpegDecoder::read_rows(std::uint8_t* rows, std::int64_t byte_stride, std::int64_t count) {
+  for (std::int64_t y = 0; y < count; ++y) state_->read_row(rows + y * byte_stride);
+}
+
+std::optional<std::string> JpegDecoder::finish() { return state_->finish(); }
+
+}  // namespace foveal

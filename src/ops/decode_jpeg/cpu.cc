@@ -1,0 +1,48 @@
+#include <algorithm>
+
+#include "core/scratch.h"
+#include "layout/copy.h"
+#include "ops/decode_jpeg/plan.h"
+
+namespace foveal {
+namespace {
+
+// Enough for a transposed strip to fill whole cache lines, and few enough to stay in the cache.
+constexpr std::int64_t kStripRows = 64;
+
+// Decodes a strip at a time, and turns each into its place in the output.
+void decode_in_strips(const DecodeJpegPlan& plan, const Context& context) {
+  const MutableTensorView& output = plan.output;
+  const Orientation orientation = plan.orientation;
+  const std::int64_t height = plan.stored_region.height;
+  const std::int64_t width = plan.stored_region.width;
+  const std::int64_t pixel_bytes = output.byte_strides()[1];
+  const std::int64_t stride = JpegDecoder::cached_row_stride(width * pixel_bytes);
+  const Scratch<std::uint8_t> memory(context, (std::min(kStripRows, height) + 1) * stride);
+  std::uint8_t* const rows = memory.data() + JpegDecoder::kCachedRowOffset;
+
+  for (std::int64_t top = 0; top < height; top += kStripRows) {
+    const std::int64_t count = std::min(kStripRows, height - top);
+    plan.decoder->read_rows(rows, stride, count);
+    const TensorView strip =
+        orientation.orient({rows,
+                            output.dtype(),
+                            {count, width, output.size(2)},
+                            Strides{stride, pixel_bytes, output.byte_strides()[2]}});
+    const std::int64_t place = orientation.reverses_rows ? height - top - count : top;
+    std::uint8_t* const first =
+        output.data<std::uint8_t>() + place * output.byte_strides()[orientation.transposes ? 1 : 0];
+    copy_view({first, output.dtype(), strip.shape(), output.byte_strides()}, strip, context);
+  }
+}
+
+}  // namespace
+
+void decode_jpeg_cpu(const DecodeJpegPlan& plan, const Context& context) {
+  plan.decoder->start(plan.stored_region, plan.color);
+  if (!plan.orientation.is_upright()) return decode_in_strips(plan, context);
+  plan.decoder->read_rows(plan.output.data<std::uint8_t>(), plan.output.byte_strides()[0],
+                          plan.stored_region.height);
+}
+
+}  // namespace foveal

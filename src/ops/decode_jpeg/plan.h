@@ -1,0 +1,20 @@
+#pragma once
+
+#include "codec/jpeg_decoder.h"
+#include "codec/orientation.h"
+#include "foveal/context.h"
+#include "foveal/tensor.h"
+
+namespace foveal {
+
+struct DecodeJpegPlan {
+  JpegDecoder* decoder;  // Not yet started.
+  Color color;
+  Orientation orientation;
+  Region stored_region;
+  MutableTensorView output;  // [H, W, C], oriented and C-contiguous.
+};
+
+void decode_jpeg_cpu(const DecodeJpegPlan& plan, const Context& context);
+
+}  // namespace foveal
