@@ -3,6 +3,7 @@
 #include <jerror.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "codec/jpeg_markers.h"
 #include "core/parallel.h"
@@ -12,6 +13,15 @@ namespace {
 
 // libjpeg reports progress once for each row, of pixels or of blocks.
 constexpr unsigned kProgressCallsPerPoll = 256;
+
+// jerror.h expands to the messages when it is included again like this. libjpeg's own table comes
+// with jpeg_std_error, whose use of stderr keeps Debian's static library out of a shared object.
+constexpr const char* kLibraryMessages[] = {
+#define JCOPYRIGHT_SHORT ""
+#define JVERSION ""
+#define JMESSAGE(code, text) text,
+#include <jerror.h>
+};
 
 // Whether every pixel still comes out as it was meant to.
 bool is_harmless(int warning) {
@@ -35,7 +45,8 @@ LibjpegSession::LibjpegSession(std::span<const std::uint8_t> bytes, const Source
                                const JpegLimits& limits, const Context& context)
     : name_(name), limits_(limits), context_(context) {
   decompressor_.client_data = this;
-  decompressor_.err = jpeg_std_error(&errors_);
+  decompressor_.err = &errors_;
+  errors_.reset_error_mgr = [](j_common_ptr) {};
   errors_.error_exit = [](j_common_ptr common) {
     of(common).in_callback([&] { of(common).on_error(); });
   };
@@ -86,11 +97,18 @@ void LibjpegSession::install_source(std::span<const std::uint8_t> bytes) {
     decompressor->src->bytes_in_buffer = sizeof kEnd;
     return TRUE;
   };
+  decompressor_.src = &source_;
 }
 
 std::string LibjpegSession::library_message() {
   char text[JMSG_LENGTH_MAX] = {};
-  errors_.format_message(reinterpret_cast<j_common_ptr>(&decompressor_), text);
+  const auto code = static_cast<std::size_t>(errors_.msg_code);
+  const char* format = code < std::size(kLibraryMessages) ? kLibraryMessages[code] : nullptr;
+  if (format == nullptr || std::strstr(format, "%s") != nullptr) {
+    return concat("libjpeg's error ", code);
+  }
+  const int* n = errors_.msg_parm.i;
+  std::snprintf(text, sizeof text, format, n[0], n[1], n[2], n[3], n[4], n[5], n[6], n[7]);
   return text;
 }
 
