@@ -6,6 +6,7 @@ from typing import Any, Literal, NoReturn
 import torch
 
 from foveal._spec import Spec
+from foveal.torch._dynamo import untraced
 
 _library = torch.library.Library("foveal", "FRAGMENT")
 
@@ -37,8 +38,9 @@ def define(
     """
     name = _library.define(schema, tags=[torch.Tag.pt2_compliant_tag])
     op = getattr(torch.ops.foveal, name).default
+    kernel = untraced(lambda *arguments, **keywords: run(*arguments, **keywords))
     for key in ("CPU", "CUDA"):
-        _library.impl(name, run, key)
+        _library.impl(name, kernel, key)
     torch.library.register_fake(op, fake, lib=_library)
     torch.library.register_autograd(
         op, backward or _no_backward(name), setup_context=setup_context, lib=_library
@@ -62,6 +64,7 @@ def _no_backward(name: str) -> Callable[..., NoReturn]:
 
 
 def _in_float32(op: Callable[..., Any], *, narrow: bool) -> Callable[..., Any]:
+    @untraced
     def kernel(*arguments: Any, **keywords: Any) -> Any:
         with torch._C._ExcludeDispatchKeyGuard(_AUTOCAST_KEYS):
             result = op(*map(_widened, arguments), **keywords)

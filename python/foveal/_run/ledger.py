@@ -1,0 +1,128 @@
+"""The counts behind `stats()`.
+
+Under `foveal run` each process keeps them in a mapped file. They then outlive a worker that is
+killed or that leaves through `os._exit`, as most do, and counting costs no system call.
+"""
+
+import json
+import mmap
+import os
+import tempfile
+import threading
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TypeAlias, TypedDict
+
+# An operator, a field of its OperatorStats and, for "declined", the reason.
+Key: TypeAlias = tuple[str, str, str]
+
+_BYTES = 8 * 2**16  # Pages that are never written cost nothing.
+
+
+class OperatorStats(TypedDict):
+    calls: int
+    """The calls that foveal served."""
+    seconds: float
+    """What those took."""
+    declined: int
+    """The calls that went to the original."""
+    reasons: dict[str, int]
+    """Why they did."""
+    verified: int
+    """The served calls that were compared with the original."""
+    mismatches: int
+    """Those that were not equal to it, or not accurate enough."""
+    max_difference: float
+    verified_seconds: float
+    """What the verified calls took foveal, beside `original_seconds`."""
+    original_seconds: float
+
+
+class Ledger:
+    """Numbers by key. `values[slot(key)]` is the number, and `values` changes in a forked child."""
+
+    def __init__(self, folder: str | None) -> None:
+        self._folder = folder
+        self._slots: dict[Key, int] = {}
+        self._open()
+        os.register_at_fork(after_in_child=self._open)
+
+    def slot(self, key: Key) -> int:
+        with self._lock:
+            if key not in self._slots:
+                self._slots[key] = len(self._slots)
+                self._publish([key])
+            return self._slots[key]
+
+    def stats(self) -> dict[str, OperatorStats]:
+        with self._lock:
+            return _summarize(zip(self._slots, self.values, strict=False))
+
+    def reset(self) -> None:
+        for slot in range(len(self._slots)):
+            self.values[slot] = 0
+
+    def _open(self) -> None:
+        self._lock = threading.Lock()
+        self._keys: Path | None = None
+        memory = self._map_file() or mmap.mmap(-1, _BYTES)
+        self.values: memoryview[float] = memoryview(memory).cast("d")
+        self._publish(self._slots)
+
+    def _map_file(self) -> mmap.mmap | None:
+        if self._folder is None:
+            return None
+        try:
+            descriptor, path = tempfile.mkstemp(suffix=".values", dir=self._folder)
+        except OSError:  # This process has outlived the run.
+            return None
+        with open(descriptor, "r+b") as file:
+            file.truncate(_BYTES)
+            self._keys = Path(path).with_suffix(".keys")
+            return mmap.mmap(descriptor, _BYTES)
+
+    def _publish(self, keys: Iterable[Key]) -> None:
+        if self._keys is None:
+            return
+        try:
+            with self._keys.open("a") as file:
+                file.writelines(json.dumps(key) + "\n" for key in keys)
+        except OSError:
+            self._keys = None
+
+
+def read_ledgers(folder: Path) -> dict[str, OperatorStats]:
+    """The sum of what all the processes have counted."""
+    entries: list[tuple[Key, float]] = []
+    for path in folder.glob("*.keys"):
+        *lines, _unfinished = path.read_text().split("\n")
+        values = memoryview(path.with_suffix(".values").read_bytes()).cast("d")
+        entries.extend(zip(map(json.loads, lines), values, strict=False))
+    return _summarize(entries)
+
+
+def _summarize(entries: Iterable[tuple[Key, float]]) -> dict[str, OperatorStats]:
+    stats: dict[str, OperatorStats] = {}
+    for (operator, field, reason), value in entries:
+        row = stats.setdefault(operator, _empty_row())
+        if field == "max_difference":
+            row["max_difference"] = max(row["max_difference"], value)
+        elif value:
+            row[field] += value if field.endswith("seconds") else int(value)  # type: ignore[literal-required]
+            if reason:
+                row["reasons"][reason] = row["reasons"].get(reason, 0) + int(value)
+    return dict(sorted(stats.items()))
+
+
+def _empty_row() -> OperatorStats:
+    return OperatorStats(
+        calls=0,
+        seconds=0.0,
+        declined=0,
+        reasons={},
+        verified=0,
+        mismatches=0,
+        max_difference=0.0,
+        verified_seconds=0.0,
+        original_seconds=0.0,
+    )

@@ -1,0 +1,111 @@
+"""torchvision's JPEG decoding."""
+
+import contextlib
+import functools
+from collections.abc import Callable
+from typing import Literal
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from foveal import _core
+from foveal._errors import DecodeError
+from foveal._jpeg import Color, decode_if_flawless, probe_jpeg
+from foveal.torch._overrides.override import INVALID, Override, Reason
+
+# By the values of torchvision's ImageReadMode.
+_COLORS: dict[int, Color] = {0: "unchanged", 1: "gray", 3: "rgb"}
+
+# EXIF's orientations by torchvision's own steps, which decide the strides.
+_ORIENT: dict[int, Callable[[Tensor], Tensor]] = {
+    2: lambda image: image.flip(-1),
+    3: lambda image: image.flip(-2, -1),
+    4: lambda image: image.flip(-2),
+    5: lambda image: image.mT,
+    6: lambda image: image.mT.flip(-1),
+    7: lambda image: image.mT.flip(-2, -1),
+    8: lambda image: image.mT.flip(-2),
+}
+
+_APP1, _START_OF_SCAN = 0xE1, 0xDA
+_ORIENTATION_TAG = 0x0112
+
+
+class DecodeJpeg(Override):
+    name = "image::decode_jpeg"
+
+    def serve(self, data: Tensor, mode: int, apply_orientation: bool = False) -> Tensor | Reason:
+        if data.dtype is not torch.uint8 or data.dim() != 1 or not data.is_contiguous():
+            return INVALID
+        if not _core.starts_like_jpeg(data):
+            return "not a JPEG"
+        if mode not in _COLORS:
+            return "mode"
+        if not _has_libjpeg_turbo():
+            return "torchvision's libjpeg gives other pixels"
+        pixels = decode_if_flawless(data, _COLORS[mode], False)
+        if pixels is None:
+            return _why_not(data, mode)
+        image = pixels.permute(2, 0, 1)
+        orientation = _orientation(np.from_dlpack(data).data) if apply_orientation else 1
+        return _ORIENT[orientation](image) if orientation in _ORIENT else image
+
+
+class DecodeImage(DecodeJpeg):
+    name = "image::decode_image"
+
+
+@functools.cache
+def _has_libjpeg_turbo() -> bool:
+    is_turbo = getattr(torch.ops.image, "_is_compiled_against_turbo", None)
+    return is_turbo is not None and bool(is_turbo())
+
+
+def _why_not(data: Tensor, mode: int) -> Reason:
+    with contextlib.suppress(DecodeError):
+        info = probe_jpeg(data)
+        if info.channels not in (1, 3) or info.precision != 8 or info.process == "lossless":
+            return "CMYK, lossless or deep JPEG"
+        if info.channels == 3 and _COLORS[mode] == "gray":
+            return "colour to grey"
+    return "a file that foveal would refuse or repair"
+
+
+def _orientation(jpeg: memoryview) -> int:
+    """The orientation of a sound file as torchvision reads it, which is not as the probe does.
+
+    It takes the first APP1 segment for EXIF, whatever that holds, and the tag's value for 16 bits,
+    whatever its type.
+    """
+    tiff = _first_app1(jpeg)[6:]
+    order: Literal["little", "big"] = "little" if tiff[:2] == b"II" else "big"
+
+    def read(offset: int, size: int = 2) -> int:
+        field = tiff[offset : offset + size]
+        return int.from_bytes(field, order) if len(field) == size else 0xFFFF
+
+    if read(2) != 42:
+        return 1
+    directory = read(4, 4)
+    for entry in range(directory + 2, directory + 2 + 12 * read(directory), 12):
+        if read(entry) == 0xFFFF:
+            break
+        if read(entry) == _ORIENTATION_TAG:
+            return read(entry + 8)
+    return 1
+
+
+def _first_app1(jpeg: memoryview) -> memoryview:
+    at = 2
+    while (marker := jpeg[at + 1]) != _START_OF_SCAN:
+        if marker == 0xFF:  # A fill byte.
+            at += 1
+        elif marker == 0x01 or 0xD0 <= marker <= 0xD7:  # These have no length.
+            at += 2
+        else:
+            end = at + 2 + max(2, int.from_bytes(jpeg[at + 2 : at + 4], "big"))
+            if marker == _APP1:
+                return jpeg[at + 4 : end]
+            at = end
+    return jpeg[:0]

@@ -1,0 +1,148 @@
+"""grid_sample and its gradients."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar
+
+import torch
+from torch import Tensor
+
+from foveal import _core
+from foveal.torch._compare import Comparison, compare_exactly
+from foveal.torch._overrides.override import DTYPE, FULL_FLOATS, INVALID, SMALL, Override, Reason
+from foveal.torch._settings import settings
+
+_MODES = {0: "bilinear", 1: "nearest", 2: "bicubic"}
+_PADDINGS = {0: "zeros", 1: "border", 2: "reflection"}
+_NEAREST = 1
+
+# The largest coordinate for each padding at which torch's own arithmetic has not yet overflowed,
+# or lost count of the reflections.
+_COORDINATE_LIMITS = {0: 1e18, 1: 1e18, 2: 1e3}
+
+
+class _GridSampler(Override):
+    rank: ClassVar[int]
+    # With fewer output elements than this, the original is done before we have begun.
+    min_elements: ClassVar[int]
+
+    def __init__(self, original: Callable[..., Any]) -> None:
+        super().__init__(original)
+        self._accepted: dict[tuple[torch.dtype, int], bool] = {}
+
+    def objection(self, input: Tensor, grid: Tensor, mode: int, padding: int) -> Reason | None:
+        shape, dtype = input.shape, input.dtype
+        if len(shape) != self.rank:
+            return INVALID
+        # Half precision is always ours, since the original's is wrong.
+        if settings.thresholds and dtype in FULL_FLOATS:
+            if grid.numel() * shape[1] < self.min_elements * (self.rank - 2):
+                return SMALL
+        if grid.dtype is not dtype:
+            return DTYPE
+        if mode not in _MODES or padding not in _PADDINGS:
+            return INVALID
+        if not self._original_accepts(input, mode):
+            return "the original refuses the dtype or mode"
+        if grid.is_cpu and not _core.is_bounded(grid, _COORDINATE_LIMITS[padding]):
+            return "non-finite or huge grid"
+        return None
+
+    def _original_accepts(self, input: Tensor, mode: int) -> bool:
+        """Asks the original, whose dtypes and modes differ between releases and devices."""
+        key = input.dtype, mode
+        if key not in self._accepted:
+            try:
+                pixel = input.new_zeros((1,) * self.rank)
+                grid = input.new_zeros((1,) * (self.rank - 1) + (self.rank - 2,))
+                self.try_original(pixel, grid, mode)
+                self._accepted[key] = input.is_floating_point()
+            except RuntimeError:
+                self._accepted[key] = False
+        return self._accepted[key]
+
+    def try_original(self, pixel: Tensor, grid: Tensor, mode: int) -> None:
+        raise NotImplementedError
+
+
+class _Forward(_GridSampler):
+    def serve(
+        self, input: Tensor, grid: Tensor, mode: int, padding: int, align_corners: bool
+    ) -> Tensor | Reason:
+        return self.objection(input, grid, mode, padding) or _core.grid_sample(
+            input, grid, *_options(mode, padding, align_corners), None
+        )
+
+    def try_original(self, pixel: Tensor, grid: Tensor, mode: int) -> None:
+        self.original(pixel, grid, mode, 0, False)
+
+    def compare(self, ours: Any, theirs: Any, arguments: tuple[Any, ...]) -> Comparison:
+        if arguments[2] != _NEAREST:
+            return self.compare_rounded(ours, theirs, arguments)
+        if ours.dtype not in FULL_FLOATS:
+            theirs = self.original_in(torch.float32, arguments).to(theirs.dtype)
+        return compare_exactly(ours, theirs)
+
+
+class _Backward(_GridSampler):
+    def serve(
+        self,
+        grad: Tensor,
+        input: Tensor,
+        grid: Tensor,
+        mode: int,
+        padding: int,
+        align_corners: bool,
+        wanted: Sequence[bool],
+    ) -> tuple[Tensor | None, Tensor | None] | Reason:
+        objection = self.objection(input, grid, mode, padding)
+        if objection or grad.dtype is not input.dtype:
+            return objection or DTYPE
+        gradients: tuple[Tensor | None, Tensor | None] = _core.grid_sample_backward(
+            grad,
+            input,
+            grid,
+            *_options(mode, padding, align_corners),
+            wanted[0],
+            wanted[1] or not _is_called_by_autograd(),
+            input.is_cpu or torch.are_deterministic_algorithms_enabled(),
+        )
+        return gradients
+
+    def try_original(self, pixel: Tensor, grid: Tensor, mode: int) -> None:
+        self.original(pixel, pixel, grid, mode, 0, False, [False, True])
+
+    compare = Override.compare_rounded
+
+
+class GridSampler2d(_Forward):
+    name = "aten::grid_sampler_2d"
+    rank = 4
+    min_elements = 2048
+
+
+class GridSampler2dBackward(_Backward):
+    name = "aten::grid_sampler_2d_backward"
+    rank = 4
+    min_elements = 1024
+
+
+class GridSampler3d(_Forward):
+    name = "aten::grid_sampler_3d"
+    rank = 5
+    min_elements = 256
+
+
+class GridSampler3dBackward(_Backward):
+    name = "aten::grid_sampler_3d_backward"
+    rank = 5
+    min_elements = 256
+
+
+def _options(mode: int, padding: int, align_corners: bool) -> tuple[Any, ...]:
+    return _MODES[mode], _PADDINGS[padding], align_corners, "normalized", "channels_first", None
+
+
+def _is_called_by_autograd() -> bool:
+    """The original returns the grid's gradient even unasked, but autograd never looks at it."""
+    node = torch._C._current_autograd_node()
+    return node is not None and node.name().startswith("GridSampler")
