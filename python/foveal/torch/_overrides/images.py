@@ -38,7 +38,7 @@ class DecodeJpeg(Override):
     def serve(self, data: Tensor, mode: int, apply_orientation: bool = False) -> Tensor | Reason:
         if data.dtype is not torch.uint8 or data.dim() != 1 or not data.is_contiguous():
             return INVALID
-        if not _core.starts_like_jpeg(data):
+        if _core.detect_format(data) != "JPEG":
             return "not a JPEG"
         if mode not in _COLORS:
             return "mode"
