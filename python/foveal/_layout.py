@@ -1,12 +1,37 @@
 """Slices and copies."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import TypedDict
 
 from foveal import _core
-from foveal._arrays import Array
+from foveal._arrays import Array, needs_torch_op
 
-__all__ = ["SliceArguments", "contiguous", "match_strided_slice", "strided_slice"]
+__all__ = [
+    "CopyPlan",
+    "SliceArguments",
+    "contiguous",
+    "match_strided_slice",
+    "plan_copy",
+    "strided_slice",
+]
+
+
+@dataclass(frozen=True)
+class CopyPlan:
+    """A view with as few axes as can describe it, and the kernel that copies it."""
+
+    shape: tuple[int, ...]
+    byte_strides: tuple[int, ...]
+    itemsize: int
+    kernel: str
+
+    @property
+    def strides(self) -> tuple[int, ...] | None:
+        """In elements. None if they are not whole, as in a field of packed records."""
+        if self.itemsize == 0 or any(stride % self.itemsize for stride in self.byte_strides):
+            return None
+        return tuple(stride // self.itemsize for stride in self.byte_strides)
 
 
 class SliceArguments(TypedDict):
@@ -24,7 +49,16 @@ class SliceArguments(TypedDict):
 
 def contiguous(x: Array, *, out: Array | None = None) -> Array:
     """Return a fresh C-contiguous copy of any view, even of one that is contiguous already."""
+    if out is None and needs_torch_op(x):
+        from foveal.torch._ops import ops
+
+        return ops.contiguous(x)
     return _core.contiguous(x, out)
+
+
+def plan_copy(x: Array) -> CopyPlan:
+    """Return how `contiguous` would copy a view. Kernel names may change between releases."""
+    return CopyPlan(*_core.plan_copy(x))
 
 
 def strided_slice(
@@ -47,6 +81,10 @@ def strided_slice(
     and that of `shrink_axis_mask` makes it the plain index `begin[i]`; the first of these counts.
     """
     masks = begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask
+    if out is None and needs_torch_op(x):
+        from foveal.torch._ops.layout import strided_slice as traced
+
+        return traced(x, begin, end, strides, *masks)
     return _core.strided_slice(x, begin, end, strides, *masks, out)
 
 

@@ -1,27 +1,128 @@
-#include <cstring>
+#include <algorithm>
 
+#include "core/arithmetic.h"
+#include "core/host_memory.h"
+#include "core/parallel.h"
+#include "core/scratch.h"
 #include "layout/canonical.h"
+#include "layout/tile_plan.h"
 
 namespace foveal {
+namespace layout {
 namespace {
 
-void copy_axis(const CanonicalCopy& copy, int index, std::byte* to, const std::byte* from) {
-  const auto bytes = static_cast<std::size_t>(copy.element_bytes);
-  if (index == copy.axes.size()) return static_cast<void>(std::memcpy(to, from, bytes));
-  const CopyAxis& axis = copy.axes[index];
-  if (axis.to_stride == copy.element_bytes && axis.from_stride == copy.element_bytes) {
-    std::memcpy(to, from, bytes * static_cast<std::size_t>(axis.size));
-    return;
+constexpr double kNanosecondsPerByte = 0.08;
+
+// Counts through the tiles like an odometer: the outer axes, then columns of tiles, then rows.
+class TileCursor {
+ public:
+  explicit TileCursor(const TilePlan& plan) : plan_(plan) {
+    const Tile& whole = plan.whole;
+    for (const CopyAxis& axis : plan.outer) wheels_[count_++] = {axis, 1, 0};
+    wheels_[count_++] = {whole.columns, plan.tile_columns, 0};
+    wheels_[count_++] = {whole.rows, plan.tile_rows, 0};
   }
-  for (std::int64_t i = 0; i < axis.size; ++i) {
-    copy_axis(copy, index + 1, to + i * axis.to_stride, from + i * axis.from_stride);
+
+  std::int64_t tile_count() const {
+    std::int64_t tiles = 1;
+    for (int i = 0; i < count_; ++i) tiles *= wheels_[i].positions();
+    return tiles;
+  }
+
+  void seek(std::int64_t tile) {
+    for (int i = count_ - 1; i >= 0 && tile > 0; --i) {
+      Wheel& wheel = wheels_[i];
+      move(wheel, tile % wheel.positions() * wheel.step);
+      tile /= wheel.positions();
+    }
+  }
+
+  // After the last tile comes the first.
+  void advance() {
+    for (int i = count_ - 1; i >= 0; --i) {
+      Wheel& wheel = wheels_[i];
+      if (wheel.index + wheel.step < wheel.axis.size) return move(wheel, wheel.step);
+      move(wheel, -wheel.index);
+    }
+  }
+
+  Tile tile() const {
+    return {to_, from_, wheels_[count_ - 1].current(), wheels_[count_ - 2].current()};
+  }
+
+ private:
+  struct Wheel {
+    std::int64_t positions() const { return divide_up(axis.size, step); }
+    CopyAxis current() const {
+      return {std::min(step, axis.size - index), axis.to_stride, axis.from_stride};
+    }
+
+    CopyAxis axis;
+    std::int64_t step;
+    std::int64_t index;
+  };
+
+  void move(Wheel& wheel, std::int64_t distance) {
+    wheel.index += distance;
+    to_ += distance * wheel.axis.to_stride;
+    from_ += distance * wheel.axis.from_stride;
+  }
+
+  const TilePlan& plan_;
+  std::byte* to_ = plan_.whole.to;
+  const std::byte* from_ = plan_.whole.from;
+  Wheel wheels_[kMaxRank + 2];
+  int count_ = 0;
+};
+
+void copy_tiles(const TilePlan& plan, TileCursor& cursor, std::int64_t count) {
+  for (; count > 0; --count, cursor.advance()) plan.kernel(cursor.tile(), plan.pattern);
+}
+
+// With strides that are large powers of two, the lines that a tile writes compete for a few cache
+// sets. Those of the stage do not, and the target's are then each written once and in full.
+void copy_staged_tiles(const TilePlan& plan, TileCursor& cursor, std::int64_t count,
+                       const Context& context) {
+  constexpr std::int64_t kLine = kCacheLineBytes;
+  const std::int64_t cell = plan.pattern.group.cell_bytes;
+  const std::int64_t row_bytes = plan.tile_columns * cell;
+  const std::int64_t pitch = row_bytes % (2 * kLine) == 0 ? row_bytes + kLine : row_bytes;
+  const Scratch<std::byte> stage(context, plan.tile_rows * pitch);
+  for (; count > 0; --count) {
+    Tile tile = cursor.tile();
+    Tile flushed{tile.to,
+                 stage.data(),
+                 {tile.rows.size, tile.rows.to_stride, pitch},
+                 {tile.columns.size * cell, 1, 1}};
+    if (tile.rows.to_stride == pitch && flushed.columns.size == pitch) {
+      flushed.columns.size *= std::exchange(flushed.rows.size, 1);
+    }
+    tile.to = stage.data();
+    tile.rows.to_stride = pitch;
+    plan.kernel(tile, plan.pattern);
+    cursor.advance();
+    flush_tile(flushed, cursor.tile(), plan.streaming);
   }
 }
 
 }  // namespace
+}  // namespace layout
 
-void copy_cpu(const CanonicalCopy& copy, const Context& /*context*/) {
-  copy_axis(copy, 0, copy.to, copy.from);
+void copy_cpu(const CanonicalCopy& copy, const Context& context) {
+  const layout::TilePlan plan(copy);
+  const std::int64_t tiles = layout::TileCursor(plan).tile_count();
+  const std::int64_t tile_bytes = plan.tile_rows * plan.tile_columns * plan.pattern.group.bytes();
+  const double nanoseconds = static_cast<double>(tile_bytes) * layout::kNanosecondsPerByte;
+  parallel_for(context, tiles, nanoseconds, [&](std::int64_t begin, std::int64_t end) {
+    layout::TileCursor cursor(plan);
+    cursor.seek(begin);
+    if (plan.staged) {
+      copy_staged_tiles(plan, cursor, end - begin, context);
+    } else {
+      copy_tiles(plan, cursor, end - begin);
+    }
+    if (plan.streaming) layout::finish_streaming();
+  });
 }
 
 }  // namespace foveal

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string_view>
+
 #include "foveal/context.h"
 #include "foveal/tensor.h"
 
@@ -9,5 +11,15 @@ namespace foveal {
 Tensor contiguous(const TensorView& x, const Output& out = {}, const Context& context = {});
 
 Spec infer_contiguous(const Spec& x);
+
+// How `contiguous` sees a view: without axes of size 1, and with neighbours merged where the
+// strides allow. A single element has no axes, and an empty view has one.
+struct CopyPlan {
+  Shape shape;
+  Strides byte_strides;
+  std::string_view kernel;  // Names may change between releases.
+};
+
+CopyPlan plan_copy(const TensorView& x);
 
 }  // namespace foveal

@@ -61,6 +61,9 @@ struct StridedSliceOptions {
 Tensor strided_slice(const TensorView& x, const StridedSliceOptions& options,
                      const Output& out = {}, const Context& context = {});
 
+// The slice itself, in x's memory.
+TensorView strided_slice_view(const TensorView& x, const StridedSliceOptions& options);
+
 Spec infer_strided_slice(const Spec& x, const StridedSliceOptions& options);
 
 // The slice of a C-contiguous base that has the shape and the elements of a view of it, or nothing

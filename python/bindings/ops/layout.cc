@@ -1,3 +1,5 @@
+#include <nanobind/stl/string_view.h>
+
 #include "call.h"
 #include "foveal/ops/contiguous.h"
 #include "foveal/ops/strided_slice.h"
@@ -33,6 +35,33 @@ std::uint64_t read_mask(const Call& call, std::string_view name, nb::handle mask
   return static_cast<std::uint64_t>(call.integer(name, mask));
 }
 
+StridedSliceOptions read_slice(const Call& call, nb::handle begin, nb::handle end,
+                               nb::handle strides, nb::handle begin_mask, nb::handle end_mask,
+                               nb::handle ellipsis_mask, nb::handle new_axis_mask,
+                               nb::handle shrink_axis_mask) {
+  return {.begin = read_indices(call, "begin", begin),
+          .end = read_indices(call, "end", end),
+          .strides = strides.is_none() ? std::nullopt
+                                       : std::optional(read_indices(call, "strides", strides)),
+          .begin_mask = read_mask(call, "begin_mask", begin_mask),
+          .end_mask = read_mask(call, "end_mask", end_mask),
+          .ellipsis_mask = read_mask(call, "ellipsis_mask", ellipsis_mask),
+          .new_axis_mask = read_mask(call, "new_axis_mask", new_axis_mask),
+          .shrink_axis_mask = read_mask(call, "shrink_axis_mask", shrink_axis_mask)};
+}
+
+// target[slice] = values, for the gradient. `slice` holds strided_slice's eight arguments.
+void write_slice(nb::handle target, const nb::tuple& slice, nb::handle values) {
+  Call call("strided_slice_backward");
+  const StridedSliceOptions options = read_slice(call, slice[0], slice[1], slice[2], slice[3],
+                                                 slice[4], slice[5], slice[6], slice[7]);
+  const TensorView source = call.input("grad", values);
+  const TensorView part = strided_slice_view(call.output(target).value(), options);
+  const MutableTensorView writable(const_cast<void*>(part.data()), part.dtype(), part.shape(),
+                                   part.byte_strides(), part.device());
+  call.run([&](const Context& context) { return contiguous(source, writable, context); });
+}
+
 Shape read_axes(const Arguments& arguments, std::string_view name, nb::handle axes) {
   const std::vector<std::int64_t> values = arguments.integers(name, axes);
   check_rank_limit(arguments.argument(name), static_cast<int>(values.size()));
@@ -63,6 +92,19 @@ nb::object match(nb::handle base_shape, nb::handle shape, nb::handle strides, nb
   return keywords;
 }
 
+nb::tuple to_tuple(const Shape& values) {
+  nb::list list;
+  for (const std::int64_t value : values) list.append(value);
+  return nb::tuple(list);
+}
+
+nb::tuple plan(nb::handle x) {
+  const Array array = borrow_array({"plan_copy", "x"}, x, Access::kRead);
+  const CopyPlan copy = plan_copy(array.view);
+  return nb::make_tuple(to_tuple(copy.shape), to_tuple(copy.byte_strides),
+                        size_of(array.view.dtype()), copy.kernel);
+}
+
 }  // namespace
 
 void bind_layout(nb::module_& module) {
@@ -78,22 +120,16 @@ void bind_layout(nb::module_& module) {
                   [](Call& call, nb::handle x, nb::handle begin, nb::handle end, nb::handle strides,
                      nb::handle begin_mask, nb::handle end_mask, nb::handle ellipsis_mask,
                      nb::handle new_axis_mask, nb::handle shrink_axis_mask, nb::handle out) {
-                    const StridedSliceOptions options{
-                        .begin = read_indices(call, "begin", begin),
-                        .end = read_indices(call, "end", end),
-                        .strides = strides.is_none()
-                                       ? std::nullopt
-                                       : std::optional(read_indices(call, "strides", strides)),
-                        .begin_mask = read_mask(call, "begin_mask", begin_mask),
-                        .end_mask = read_mask(call, "end_mask", end_mask),
-                        .ellipsis_mask = read_mask(call, "ellipsis_mask", ellipsis_mask),
-                        .new_axis_mask = read_mask(call, "new_axis_mask", new_axis_mask),
-                        .shrink_axis_mask = read_mask(call, "shrink_axis_mask", shrink_axis_mask)};
+                    const StridedSliceOptions options =
+                        read_slice(call, begin, end, strides, begin_mask, end_mask, ellipsis_mask,
+                                   new_axis_mask, shrink_axis_mask);
                     return call.apply(strided_slice, options, out, x);
                   });
 
   const auto any = nb::arg().none();
   module.def("match_strided_slice", match, any, any, any, any);
+  module.def("write_strided_slice", write_slice);
+  module.def("plan_copy", plan, any);
 }
 
 }  // namespace foveal::python

@@ -201,18 +201,23 @@ Spec infer_strided_slice(const Spec& x, const StridedSliceOptions& options) {
   return {sliced_shape(x.shape, Entries(options, static_cast<int>(count.lo))), x.dtype};
 }
 
-Tensor strided_slice(const TensorView& x, const StridedSliceOptions& options, const Output& out,
-                     const Context& context) {
+TensorView strided_slice_view(const TensorView& x, const StridedSliceOptions& options) {
   const Spec spec = infer_strided_slice(x.spec(), options);
   const Dim count = entry_count(options);
-  if (!count.is_known() || !spec.shape.known()) {
+  const std::optional<Shape> shape = spec.shape.known();
+  if (!count.is_known() || !shape) {
     fail_argument(kName, "begin, end and strides must be known to run, got a result of ", spec);
   }
-  Tensor result = prepare_output(kStridedSlice, spec, {x}, out, context);
-  if (result.byte_count() == 0) return result;
-  ViewBuilder builder{x, result.shape()};
+  if (spec.shape.element_count() == 0) return {x.data(), x.dtype(), *shape, x.device()};
+  ViewBuilder builder{x, *shape};
   Entries(options, static_cast<int>(count.lo)).walk(x.rank(), builder);
-  const TensorView view(builder.data, x.dtype(), result.shape(), builder.strides, x.device());
+  return {builder.data, x.dtype(), *shape, builder.strides, x.device()};
+}
+
+Tensor strided_slice(const TensorView& x, const StridedSliceOptions& options, const Output& out,
+                     const Context& context) {
+  const TensorView view = strided_slice_view(x, options);
+  Tensor result = prepare_output(kStridedSlice, view.spec(), {x}, out, context);
   kStridedSlice.launch(x.device(), {result, view}, context);
   return result;
 }

@@ -1,11 +1,132 @@
 """The copies."""
 
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+import foveal
 from foveal import _core
-from foveal.torch._ops._define import define
+from foveal.torch._ops._define import define, spec_of
+
+_MASKS = ("begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask")
+_SLICE = f"SymInt[] begin, SymInt[] end, SymInt[]? strides=None, int {'=0, int '.join(_MASKS)}=0"
+
+
+def strided_slice(x: torch.Tensor, begin: Any, end: Any, strides: Any, *masks: int) -> torch.Tensor:
+    """The operator, for indices that may also be arrays."""
+    indices = [v.tolist() if hasattr(v, "tolist") else v for v in (begin, end, strides)]
+    if not torch.compiler.is_compiling():
+        _check(x, *indices, *masks)  # The dispatcher's own errors do not name the argument.
+    return torch.ops.foveal.strided_slice(x, *indices, *masks)
+
+
+def _with_defaults(begin: Any, end: Any, strides: Any = None, *masks: int) -> tuple[Any, ...]:
+    return begin, end, strides, *masks, *[0] * (len(_MASKS) - len(masks))
+
+
+def _check(x: torch.Tensor, begin: Any, end: Any, strides: Any, *masks: int) -> None:
+    def unknown_as_none(values: Any) -> Any:
+        if not isinstance(values, list | tuple):
+            return values
+        return [None if isinstance(value, torch.SymInt) else value for value in values]
+
+    indices = map(unknown_as_none, (begin, end, strides))
+    foveal.infer("strided_slice", spec_of(x), *indices, **dict(zip(_MASKS, masks, strict=True)))
+
+
+def _sliced_shape(
+    shape: Sequence[Any], begin: Any, end: Any, strides: Any, *masks: int
+) -> list[Any]:
+    """The rule's answer as expressions in torch's symbolic sizes, which a range cannot give."""
+    entries = range(len(begin))
+    open_begin, open_end, ellipsis, added, shrunk = (
+        [bool(mask >> entry & 1) for entry in entries] for mask in masks
+    )
+    unindexed = len(shape) - sum(not (ellipsis[i] or added[i]) for i in entries)
+    sizes = iter(shape)
+    result = []
+    for i in entries:
+        if ellipsis[i]:
+            result += [next(sizes) for _ in range(unindexed)]
+        elif added[i]:
+            result.append(1)
+        elif shrunk[i]:
+            next(sizes)
+        else:
+            bounds = None if open_begin[i] else begin[i], None if open_end[i] else end[i]
+            result.append(_length(next(sizes), *bounds, 1 if strides is None else strides[i]))
+    return [*result, *sizes]
+
+
+def _length(size: Any, begin: Any, end: Any, step: Any) -> Any:
+    if step < 0:  # The same count as that of the mirrored slice.
+        begin, end = (None if bound is None else -1 - bound for bound in (begin, end))
+        step = -step
+
+    def position(index: Any) -> Any:
+        if index < 0:
+            return 0 if _is_beyond_any_size(index) else torch.sym_max(index + size, 0)
+        return size if _is_beyond_any_size(index) else torch.sym_min(index, size)
+
+    first = 0 if begin is None else position(begin)
+    last = size if end is None else position(end)
+    covered = last if begin is None else torch.sym_max(last - first, 0)
+    return covered if step == 1 else (covered + step - 1) // step
+
+
+def _is_beyond_any_size(index: Any) -> bool:
+    return isinstance(index, int) and abs(index) >= 2**62
+
+
+def _fake_slice(x: torch.Tensor, *arguments: Any) -> torch.Tensor:
+    arguments = _with_defaults(*arguments)
+    _check(x, *arguments)
+    return x.new_empty(_sliced_shape(x.shape, *arguments))
+
+
+def _slice_backward(grad: torch.Tensor, shape: Sequence[int], *arguments: Any) -> torch.Tensor:
+    result = grad.new_zeros(shape)
+    _core.write_strided_slice(result, _with_defaults(*arguments), grad)
+    return result
+
+
+def _save_slice(ctx: Any, inputs: tuple[Any, ...], output: torch.Tensor) -> None:
+    ctx.shape, ctx.arguments = inputs[0].shape, inputs[1:]
+
+
+def _save_backward(ctx: Any, inputs: tuple[Any, ...], output: torch.Tensor) -> None:
+    ctx.arguments = inputs[2:]
+
+
+def _only_first(ctx: Any, grad: torch.Tensor) -> tuple[Any, ...]:
+    """One gradient for each argument; a list of integers may have counted as several."""
+    return grad, *[None] * (len(ctx.needs_input_grad) - 1)
+
 
 define(
     "contiguous(Tensor x) -> Tensor",
     lambda x: _core.contiguous(x, None),
     fake=lambda x: x.new_empty(x.shape),
     backward=lambda ctx, grad: grad,
+)
+
+define(
+    f"strided_slice(Tensor x, {_SLICE}) -> Tensor",
+    lambda x, *arguments: _core.strided_slice(x, *_with_defaults(*arguments), None),
+    fake=_fake_slice,
+    setup_context=_save_slice,
+    backward=lambda ctx, grad: _only_first(
+        ctx, torch.ops.foveal.strided_slice_backward(grad, ctx.shape, *ctx.arguments)
+    ),
+)
+
+define(
+    f"strided_slice_backward(Tensor grad, SymInt[] shape, {_SLICE}) -> Tensor",
+    _slice_backward,
+    fake=lambda grad, shape, *arguments: grad.new_empty(shape),
+    setup_context=_save_backward,
+    backward=lambda ctx, grad: _only_first(
+        ctx, torch.ops.foveal.strided_slice(grad, *ctx.arguments)
+    ),
 )

@@ -1,0 +1,99 @@
+#include <cstring>
+
+#include "layout/kernels/kernels.h"
+
+namespace foveal::layout {
+namespace {
+
+template <std::size_t kBytes>
+struct ExactMove {
+  void operator()(std::byte* to, const std::byte* from) const { std::memcpy(to, from, kBytes); }
+  std::size_t bytes;
+};
+
+// Two moves that overlap cover any size from kBytes to twice that.
+template <std::size_t kBytes>
+struct DoubleMove {
+  void operator()(std::byte* to, const std::byte* from) const {
+    std::memcpy(to, from, kBytes);
+    std::memcpy(to + bytes - kBytes, from + bytes - kBytes, kBytes);
+  }
+  std::size_t bytes;
+};
+
+struct AnyMove {
+  void operator()(std::byte* to, const std::byte* from) const { std::memcpy(to, from, bytes); }
+  std::size_t bytes;
+};
+
+// The tile is copied to locals throughout, since a store of bytes could alias it.
+template <class Move>
+struct Cells {
+  static void copy(const Tile& tile, const Pattern& pattern) {
+    const Move move{static_cast<std::size_t>(pattern.group.cell_bytes)};
+    const Tile local = tile;
+    const auto [count, to_stride, from_stride] = local.columns;
+    for (std::int64_t row = 0; row < local.rows.size; ++row) {
+      std::byte* to = local.to + row * local.rows.to_stride;
+      const std::byte* from = local.from + row * local.rows.from_stride;
+#pragma GCC unroll 4
+      for (std::int64_t i = 0; i < count; ++i) move(to + i * to_stride, from + i * from_stride);
+    }
+  }
+};
+
+// Goes along a few columns for each cell of the group, which keeps the offsets out of the inner
+// loop while those columns stay in the cache.
+template <class Move>
+struct Gather {
+  static void copy(const Tile& tile, const Pattern& pattern) {
+    constexpr std::int64_t kColumnsAtOnce = 8;
+    const Group& group = pattern.group;
+    const Move move{static_cast<std::size_t>(group.cell_bytes)};
+    const Tile local = tile;
+    const std::int64_t count = local.columns.size;
+    const int cells = group.cells;
+    for (std::int64_t row = 0; row < local.rows.size; ++row) {
+      const auto copy_columns = [&](std::int64_t first, std::int64_t columns) {
+        std::byte* to = local.to + row * local.rows.to_stride + first * local.columns.to_stride;
+        const std::byte* from =
+            local.from + row * local.rows.from_stride + first * local.columns.from_stride;
+        for (int cell = 0; cell < cells; ++cell) {
+          std::byte* target = to + group.to_offsets[cell];
+          const std::byte* source = from + group.from_offsets[cell];
+          for (std::int64_t i = 0; i < columns; ++i) {
+            move(target + i * local.columns.to_stride, source + i * local.columns.from_stride);
+          }
+        }
+      };
+      std::int64_t column = 0;
+      for (; column + kColumnsAtOnce <= count; column += kColumnsAtOnce) {
+        copy_columns(column, kColumnsAtOnce);
+      }
+      for (; column < count; ++column) copy_columns(column, 1);
+    }
+  }
+};
+
+template <template <class> class Kernel>
+TileKernel for_cell_size(std::int64_t bytes) {
+  if (bytes == 1) return Kernel<ExactMove<1>>::copy;
+  if (bytes == 2) return Kernel<ExactMove<2>>::copy;
+  if (bytes == 3) return Kernel<DoubleMove<2>>::copy;
+  if (bytes == 4) return Kernel<ExactMove<4>>::copy;
+  if (bytes < 8) return Kernel<DoubleMove<4>>::copy;
+  if (bytes == 8) return Kernel<ExactMove<8>>::copy;
+  if (bytes < 16) return Kernel<DoubleMove<8>>::copy;
+  if (bytes == 16) return Kernel<ExactMove<16>>::copy;
+  if (bytes <= 32) return Kernel<DoubleMove<16>>::copy;
+  if (bytes <= 64) return Kernel<DoubleMove<32>>::copy;
+  return Kernel<AnyMove>::copy;
+}
+
+}  // namespace
+
+TileKernel cells_kernel(std::int64_t cell_bytes) { return for_cell_size<Cells>(cell_bytes); }
+
+TileKernel gather_kernel(std::int64_t cell_bytes) { return for_cell_size<Gather>(cell_bytes); }
+
+}  // namespace foveal::layout

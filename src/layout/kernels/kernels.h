@@ -1,0 +1,81 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "layout/canonical.h"
+
+// The CPU's copy kernels. A cell is a run of bytes that is dense on both sides, such as an element
+// or a whole pixel. No kernel needs alignment, and each takes tiles of any size.
+namespace foveal::layout {
+
+inline constexpr std::int64_t kBlockBytes = 16;  // What one byte shuffle covers on every target.
+inline constexpr int kMaxGroupCells = 64;
+inline constexpr int kMaxWindows = 8;
+
+struct Tile {
+  std::byte* to;
+  const std::byte* from;
+  CopyAxis rows;
+  CopyAxis columns;
+};
+
+// What is copied at each row and column of a tile: one cell, or a few short axes laid flat.
+struct Group {
+  std::int64_t cell_bytes = 1;
+  int cells = 1;
+  std::array<std::int64_t, kMaxGroupCells> to_offsets;
+  std::array<std::int64_t, kMaxGroupCells> from_offsets;
+
+  std::int64_t bytes() const { return cells * cell_bytes; }
+};
+
+// Builds a block of the target, `columns` whole groups, from 16-byte windows on the source.
+struct Shuffle {
+  struct Window {
+    std::int64_t offset;
+    // For each byte of the block, its place in this window, or 0x80 if it is in another.
+    std::array<std::uint8_t, kBlockBytes> picks;
+  };
+
+  std::int64_t columns = 0;
+  // How many more columns a row must have for the block and the windows to stay within it.
+  std::int64_t margin = 0;
+  int window_count = 0;
+  std::array<Window, kMaxWindows> windows;
+};
+
+struct Pattern {
+  Group group;
+  Shuffle shuffle;
+};
+
+using TileKernel = void (*)(const Tile&, const Pattern&);
+
+// Each of these returns the kernel for the active SIMD target.
+
+// Any strides, and cells of any size.
+TileKernel cells_kernel(std::int64_t cell_bytes);
+// The same for groups of several cells.
+TileKernel gather_kernel(std::int64_t cell_bytes);
+// Columns are consecutive bytes on both sides. Streaming writes past the caches.
+TileKernel rows_kernel(bool streaming);
+// Columns are dense in the target and one cell, of 1, 2, 4, 8 or 16 bytes, in the source.
+TileKernel fill_kernel(std::int64_t cell_bytes);
+// Columns are dense in the target.
+TileKernel shuffle_kernel(int window_count);
+// Rows are 2 to 4 channels, and columns are pixels. Cells have 1, 2, 4 or 8 bytes. Interleaving
+// packs dense planes into dense pixels.
+TileKernel interleave_kernel(std::int64_t cell_bytes, std::int64_t channels);
+TileKernel deinterleave_kernel(std::int64_t cell_bytes, std::int64_t channels);
+// Rows are dense in the source and columns in the target. Cells have 1, 2, 3, 4 or 8 bytes.
+TileKernel transpose_kernel(std::int64_t cell_bytes);
+
+// Copies the dense rows of a tile that was built in scratch memory. Meanwhile it prefetches the
+// source of `next`, column by column, so that reading and writing overlap.
+void flush_tile(const Tile& tile, const Tile& next, bool streaming);
+// Orders a thread's streamed writes before whatever it does next.
+void finish_streaming();
+
+}  // namespace foveal::layout

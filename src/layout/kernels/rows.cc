@@ -1,0 +1,185 @@
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+#include <cstring>
+
+#include "core/host_memory.h"
+#include "layout/kernels/kernels.h"
+#include "simd/dispatch.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "layout/kernels/rows.cc"
+#include <hwy/cache_control.h>
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "layout/kernels/bytes-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace foveal::layout::HWY_NAMESPACE {
+namespace {
+
+using Bytes = hn::ScalableTag<std::uint8_t>;
+using Block = hn::Full128<std::uint8_t>;
+
+constexpr std::int64_t kLine = kCacheLineBytes;
+// From here the C library may know a better way, such as a string instruction.
+constexpr std::int64_t kMinLibraryBytes = 8192;
+
+HWY_INLINE void copy_line(std::byte* to, const std::byte* from) {
+  const Bytes d;
+  for (std::int64_t i = 0; i < kLine; i += kLanes<Bytes>) store(load(d, from + i), d, to + i);
+}
+
+template <bool kStreaming>
+HWY_INLINE void copy_to_aligned_line(std::byte* to, const std::byte* from) {
+  if constexpr (kStreaming) {
+    const Bytes d;
+    for (std::int64_t i = 0; i < kLine; i += kLanes<Bytes>) {
+      hn::Stream(load(d, from + i), d, reinterpret_cast<std::uint8_t*>(to + i));
+    }
+  } else {
+    copy_line(to, from);
+  }
+}
+
+// Calls `each_line` about once for each cache line that it writes.
+template <bool kStreaming, class EachLine>
+HWY_INLINE void copy_run(std::byte* to, const std::byte* from, std::int64_t bytes,
+                         const EachLine& each_line) {
+  if (bytes < kLine) {
+    each_line();
+    std::memcpy(to, from, static_cast<std::size_t>(bytes));
+    return;
+  }
+  const auto head = static_cast<std::int64_t>(-reinterpret_cast<std::uintptr_t>(to) % kLine);
+  // A line that is both stored to and streamed to is slow, so there the ends must be exact.
+  if (head > 0) {
+    each_line();
+    kStreaming ? static_cast<void>(std::memcpy(to, from, head)) : copy_line(to, from);
+  }
+  std::int64_t done = head;
+  for (; done + kLine <= bytes; done += kLine) {
+    each_line();
+    copy_to_aligned_line<kStreaming>(to + done, from + done);
+  }
+  if (done == bytes) return;
+  kStreaming ? static_cast<void>(std::memcpy(to + done, from + done, bytes - done))
+             : copy_line(to + bytes - kLine, from + bytes - kLine);
+}
+
+template <bool kStreaming, class EachLine>
+HWY_INLINE void copy_runs(const Tile tile, const EachLine& each_line) {
+  for (std::int64_t row = 0; row < tile.rows.size; ++row) {
+    copy_run<kStreaming>(tile.to + row * tile.rows.to_stride,
+                         tile.from + row * tile.rows.from_stride, tile.columns.size, each_line);
+  }
+}
+
+template <bool kStreaming>
+void copy_rows(const Tile& tile, const Pattern& /*pattern*/) {
+  if (kStreaming || tile.columns.size < kMinLibraryBytes) return copy_runs<kStreaming>(tile, [] {});
+  for (std::int64_t row = 0; row < tile.rows.size; ++row) {
+    std::memcpy(tile.to + row * tile.rows.to_stride, tile.from + row * tile.rows.from_stride,
+                static_cast<std::size_t>(tile.columns.size));
+  }
+}
+
+// Asks for one more line of a tile's source at each call.
+class SourcePrefetcher {
+ public:
+  explicit SourcePrefetcher(const Tile& tile)
+      : run_(reinterpret_cast<std::uintptr_t>(tile.from) +
+             std::min<std::int64_t>(tile.rows.from_stride * (tile.rows.size - 1), 0)),
+        run_bytes_(std::abs(tile.rows.from_stride) * tile.rows.size),
+        stride_(tile.columns.from_stride),
+        runs_left_(tile.columns.size) {}
+
+  HWY_INLINE void advance() {
+    if (runs_left_ == 0) return;
+    __builtin_prefetch(reinterpret_cast<const void*>(run_ + done_), 0, 2);
+    done_ += kLine;
+    if (done_ < run_bytes_) return;
+    done_ = 0;
+    run_ += stride_;
+    --runs_left_;
+  }
+
+ private:
+  std::uintptr_t run_;
+  std::int64_t run_bytes_;
+  std::int64_t stride_;
+  std::int64_t runs_left_;
+  std::int64_t done_ = 0;
+};
+
+template <class D>
+HWY_INLINE void fill_run(hn::Vec<D> cells, D d, std::byte* to, std::int64_t bytes) {
+#pragma GCC unroll 2
+  for (std::int64_t i = 0; i + kLanes<D> < bytes; i += kLanes<D>) store(cells, d, to + i);
+  store(cells, d, to + bytes - kLanes<D>);
+}
+
+template <std::size_t kCellBytes>
+HWY_INLINE hn::Vec<Bytes> repeat_cell(const std::byte* from) {
+  if constexpr (kCellBytes == kBlockBytes) {
+    return load_blocks(Bytes(), from, 0);
+  } else {
+    hwy::UnsignedFromSize<kCellBytes> cell = 0;
+    std::memcpy(&cell, from, kCellBytes);
+    return hn::BitCast(Bytes(), hn::Set(hn::ScalableTag<decltype(cell)>(), cell));
+  }
+}
+
+template <std::size_t kCellBytes>
+void fill_rows(const Tile& tile, const Pattern& pattern) {
+  const Tile local = tile;
+  const std::int64_t bytes = local.columns.size * kCellBytes;
+  if (bytes < kBlockBytes) return cells_kernel(kCellBytes)(tile, pattern);
+  for (std::int64_t row = 0; row < local.rows.size; ++row) {
+    std::byte* to = local.to + row * local.rows.to_stride;
+    const auto cells = repeat_cell<kCellBytes>(local.from + row * local.rows.from_stride);
+    if (bytes >= kLanes<Bytes>) {
+      fill_run(cells, Bytes(), to, bytes);
+    } else {
+      alignas(HWY_MAX_BYTES) std::byte spilled[kLanes<Bytes>];
+      store(cells, Bytes(), spilled);
+      fill_run(load(Block(), spilled), Block(), to, bytes);
+    }
+  }
+}
+
+}  // namespace
+
+TileKernel rows_kernel(bool streaming) { return streaming ? copy_rows<true> : copy_rows<false>; }
+
+TileKernel fill_kernel(std::int64_t cell_bytes) {
+  constexpr TileKernel kKernels[] = {fill_rows<1>, fill_rows<2>, fill_rows<4>, fill_rows<8>,
+                                     fill_rows<16>};
+  return kKernels[std::countr_zero(static_cast<std::uint64_t>(cell_bytes))];
+}
+
+void flush_tile(const Tile& tile, const Tile& next, bool streaming) {
+  SourcePrefetcher prefetcher(next);
+  const auto prefetch = [&] { prefetcher.advance(); };
+  streaming ? copy_runs<true>(tile, prefetch) : copy_runs<false>(tile, prefetch);
+}
+
+}  // namespace foveal::layout::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace foveal::layout {
+
+TileKernel rows_kernel(bool streaming) { return FOVEAL_DISPATCH(rows_kernel)(streaming); }
+
+TileKernel fill_kernel(std::int64_t cell_bytes) { return FOVEAL_DISPATCH(fill_kernel)(cell_bytes); }
+
+void flush_tile(const Tile& tile, const Tile& next, bool streaming) {
+  FOVEAL_DISPATCH(flush_tile)(tile, next, streaming);
+}
+
+void finish_streaming() { hwy::FlushStream(); }
+
+}  // namespace foveal::layout
+#endif

@@ -1,0 +1,169 @@
+#include <algorithm>
+
+#include "layout/kernels/kernels.h"
+#include "simd/dispatch.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "layout/kernels/transpose.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "layout/kernels/bytes-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace foveal::layout::HWY_NAMESPACE {
+namespace {
+
+constexpr std::int64_t kCacheWays = 8;
+constexpr std::int64_t kAliasedBytes = 256;
+
+// Transposes the square that each 16-byte block of the vectors holds, in log2(kSide) rounds of the
+// perfect shuffle.
+template <int kSide, class D>
+HWY_INLINE void transpose_squares(D d, hn::Vec<D> (&v)[kSide]) {
+#pragma GCC unroll 4
+  for (int done = 1; done < kSide; done *= 2) {
+    hn::Vec<D> mixed[kSide];
+#pragma GCC unroll 8
+    for (int i = 0; i < kSide / 2; ++i) {
+      mixed[2 * i] = hn::InterleaveLower(d, v[i], v[i + kSide / 2]);
+      mixed[2 * i + 1] = hn::InterleaveUpper(d, v[i], v[i + kSide / 2]);
+    }
+#pragma GCC unroll 16
+    for (int i = 0; i < kSide; ++i) v[i] = mixed[i];
+  }
+}
+
+// A patch is as many cells as are transposed in registers at once.
+template <class D>
+struct Patch {
+  static constexpr std::int64_t kColumns = kLanes<D>;
+  static constexpr int kRows = std::min<int>(kColumns, kBlockBytes / sizeof(hn::TFromD<D>));
+
+  static HWY_INLINE void copy(std::byte* to, std::int64_t to_stride, const std::byte* from,
+                              std::int64_t from_stride) {
+    const D d;
+    hn::Vec<D> v[kRows];
+#pragma GCC unroll 16
+    for (int i = 0; i < kRows; ++i) {
+      v[i] = load_blocks(d, from + i * from_stride, kRows * from_stride);
+    }
+    transpose_squares(d, v);
+#pragma GCC unroll 16
+    for (int i = 0; i < kRows; ++i) store(v[i], d, to + i * to_stride);
+  }
+};
+
+// Cells of 3 bytes, padded to 4 in registers. Four of them are moved as bytes 0-7 and 4-11.
+struct RgbPatch {
+  static constexpr std::int64_t kColumns = 4;
+  static constexpr int kRows = 4;
+
+  static HWY_INLINE void copy(std::byte* to, std::int64_t to_stride, const std::byte* from,
+                              std::int64_t from_stride) {
+    alignas(16) static constexpr std::uint8_t kPad[] = {0, 1, 2,  0, 3,  4,  5,  0,
+                                                        6, 7, 12, 0, 13, 14, 15, 0};
+    alignas(16) static constexpr std::uint8_t kPack[] = {0, 1, 2, 4, 5,  6,  8,  9,
+                                                         5, 6, 8, 9, 10, 12, 13, 14};
+    const hn::Full128<std::uint32_t> d;
+    const hn::Full128<std::uint8_t> bytes;
+    const hn::Half<decltype(bytes)> half;
+    hn::Vec<decltype(d)> v[kRows];
+    for (int i = 0; i < kRows; ++i) {
+      const std::byte* source = from + i * from_stride;
+      const auto packed = hn::Combine(bytes, load(half, source + 4), load(half, source));
+      v[i] = hn::BitCast(d, hn::TableLookupBytes(packed, hn::Load(bytes, kPad)));
+    }
+    transpose_squares(d, v);
+    for (int i = 0; i < kRows; ++i) {
+      const auto packed = hn::TableLookupBytes(hn::BitCast(bytes, v[i]), hn::Load(bytes, kPack));
+      store(hn::LowerHalf(half, packed), half, to + i * to_stride);
+      store(hn::UpperHalf(half, packed), half, to + i * to_stride + 4);
+    }
+  }
+};
+
+// Patches at the edges overlap the rest.
+template <class Patch>
+HWY_INLINE void transpose_strip(std::byte* to, const std::byte* from, const CopyAxis& rows,
+                                std::int64_t from_stride) {
+  for (std::int64_t next = 0; next < rows.size; next += Patch::kRows) {
+    const std::int64_t row = std::min(next, rows.size - Patch::kRows);
+    Patch::copy(to + row * rows.to_stride, rows.to_stride, from + row * rows.from_stride,
+                from_stride);
+  }
+}
+
+// A patch reads a quarter of each of its source lines. With a stride that sends more of them to one
+// cache set than it holds, each would be fetched four times, so they are first copied whole.
+template <class Patch>
+HWY_INLINE void transpose_aliased_strip(std::byte* to, const std::byte* from, const CopyAxis& rows,
+                                        std::int64_t from_stride) {
+  constexpr std::int64_t kPitch = kAliasedBytes + 64;
+  const hn::ScalableTag<std::uint8_t> d;
+  alignas(64) std::byte lines[Patch::kColumns * kPitch];
+  const CopyAxis part{kAliasedBytes / rows.from_stride, rows.to_stride, rows.from_stride};
+  for (std::int64_t next = 0; next < rows.size; next += part.size) {
+    const std::int64_t row = std::min(next, rows.size - part.size);
+    for (std::int64_t column = 0; column < Patch::kColumns; ++column) {
+      const std::byte* source = from + row * rows.from_stride + column * from_stride;
+      for (std::int64_t i = 0; i < kAliasedBytes; i += kLanes<decltype(d)>) {
+        store(load(d, source + i), d, lines + column * kPitch + i);
+      }
+    }
+    transpose_strip<Patch>(to + row * rows.to_stride, lines, part, kPitch);
+  }
+}
+
+// Covers the tile with the first of the patches that fits.
+template <class First, class... Smaller>
+void transpose_tile(const Tile& tile, const Pattern& pattern) {
+  const auto [target, source, rows, columns] = tile;
+  if (rows.size < First::kRows || columns.size < First::kColumns) {
+    if constexpr (sizeof...(Smaller) > 0) return transpose_tile<Smaller...>(tile, pattern);
+    return cells_kernel(pattern.group.cell_bytes)(tile, pattern);
+  }
+  const bool aliased = First::kColumns > kCacheWays && columns.from_stride % 1024 == 0 &&
+                       rows.size * rows.from_stride >= kAliasedBytes;
+  for (std::int64_t next = 0; next < columns.size; next += First::kColumns) {
+    const std::int64_t column = std::min(next, columns.size - First::kColumns);
+    std::byte* to = target + column * columns.to_stride;
+    const std::byte* from = source + column * columns.from_stride;
+    if (aliased) {
+      transpose_aliased_strip<First>(to, from, rows, columns.from_stride);
+    } else {
+      transpose_strip<First>(to, from, rows, columns.from_stride);
+    }
+  }
+}
+
+template <class T>
+using Wide = Patch<hn::ScalableTag<T>>;
+template <class T>
+using Square = Patch<hn::Full128<T>>;
+template <class T>
+using Small = Patch<hn::Full64<T>>;
+
+}  // namespace
+
+TileKernel transpose_kernel(std::int64_t cell_bytes) {
+  using std::uint16_t, std::uint32_t, std::uint64_t, std::uint8_t;
+  if (cell_bytes == 1) return transpose_tile<Wide<uint8_t>, Square<uint8_t>, Small<uint8_t>>;
+  if (cell_bytes == 2) return transpose_tile<Wide<uint16_t>, Square<uint16_t>, Small<uint16_t>>;
+  if (cell_bytes == 3) return transpose_tile<RgbPatch>;
+  if (cell_bytes == 4) return transpose_tile<Wide<uint32_t>, Square<uint32_t>>;
+  return transpose_tile<Wide<uint64_t>, Square<uint64_t>>;
+}
+
+}  // namespace foveal::layout::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace foveal::layout {
+
+TileKernel transpose_kernel(std::int64_t cell_bytes) {
+  return FOVEAL_DISPATCH(transpose_kernel)(cell_bytes);
+}
+
+}  // namespace foveal::layout
+#endif

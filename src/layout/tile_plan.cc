@@ -1,0 +1,280 @@
+#include "layout/tile_plan.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+
+#include "core/host_memory.h"
+#include "layout/shuffle_plan.h"
+
+namespace foveal::layout {
+namespace {
+
+constexpr std::int64_t kKiB = 1024;
+constexpr std::int64_t kMiB = 1024 * kKiB;
+constexpr std::int64_t kLine = kCacheLineBytes;
+
+// An inner axis shorter than this does not pay for a loop of its own.
+constexpr std::int64_t kMinLoopCells = 8;
+// Less than this is copied before a shuffle has been worked out.
+constexpr std::int64_t kMinShuffledBytes = 256;
+
+// Tiles that share out work, that must stay in the first-level cache, and in the second.
+constexpr std::int64_t kTaskBytes = 64 * kKiB;
+constexpr std::int64_t kDirectTileBytes = 16 * kKiB;
+constexpr std::int64_t kStagedTileBytes = 128 * kKiB;
+
+// A copy of this size pushes its own target out of the caches, so streaming costs a reader nothing.
+constexpr std::int64_t kMinStreamedBytes = 12 * kMiB;
+
+bool is_lane(std::int64_t bytes, std::int64_t widest) {
+  return bytes <= widest && std::has_single_bit(static_cast<std::uint64_t>(bytes));
+}
+
+// Each try_ method either leaves the plan as it was or completes it.
+class Planner {
+ public:
+  Planner(const CanonicalCopy& copy, TilePlan& plan)
+      : plan_(plan), axes_(plan.outer), group_(plan.pattern.group), cell_(copy.element_bytes) {
+    plan.whole = {copy.to, copy.from, {}, {}};
+    total_bytes_ = cell_;
+    for (const CopyAxis& axis : axes_) total_bytes_ *= axis.size;
+    if (!axes_.empty() && axes_.back().to_stride == cell_ && axes_.back().from_stride == cell_) {
+      cell_ *= take_innermost().size;
+    }
+    group_.cell_bytes = cell_;
+    flatten(0);
+  }
+
+  void choose() {
+    if (try_rows() || try_interleave() || try_deinterleave() || try_transpose() || try_fill() ||
+        try_shuffle() || try_gather()) {
+      return;
+    }
+    use("cells", cells_kernel(cell_));
+    tile_innermost();
+  }
+
+ private:
+  bool try_rows() {
+    if (cell_ <= kLine && !axes_.empty()) return false;
+    plan_.streaming = total_bytes_ >= kMinStreamedBytes && cell_ >= kKiB;
+    use("rows", rows_kernel(plan_.streaming));
+    group_.cell_bytes = 1;
+    plan_.whole.columns = {cell_, 1, 1};
+    if (cell_ <= kTaskBytes) plan_.whole.rows = take_innermost();
+    size_tiles_in_order();
+    return true;
+  }
+
+  bool try_interleave() {
+    if (axes_.size() < 2 || !is_lane(cell_, 8)) return false;
+    const CopyAxis channels = axes_.back();
+    const CopyAxis pixels = axes_[axes_.size() - 2];
+    if (channels.size > 4 || channels.to_stride != cell_ || pixels.from_stride != cell_ ||
+        pixels.to_stride != channels.size * cell_ || pixels.size * cell_ < 2 * kBlockBytes) {
+      return false;
+    }
+    use("interleave", interleave_kernel(cell_, channels.size));
+    plan_.whole.rows = take_innermost();
+    plan_.whole.columns = take_innermost();
+    size_tiles_of_pixels();
+    return true;
+  }
+
+  bool try_deinterleave() {
+    const int across = dense_source_axis();
+    if (across < 0 || !is_lane(cell_, 8)) return false;
+    const std::int64_t channels = axes_[across].size;
+    const CopyAxis pixels = axes_.back();
+    if (channels > 4 || pixels.from_stride != channels * cell_ ||
+        pixels.size * cell_ < 2 * kBlockBytes) {
+      return false;
+    }
+    use("deinterleave", deinterleave_kernel(cell_, channels));
+    take_crossing_axes(across);
+    size_tiles_of_pixels();
+    return true;
+  }
+
+  bool try_transpose() {
+    const int across = dense_source_axis();
+    if (across < 0 || (cell_ != 3 && !is_lane(cell_, 8))) return false;
+    const std::int64_t least_side = cell_ == 1 ? 8 : 4;
+    if (std::min(axes_[across].size, axes_.back().size) < least_side) return false;
+    use("transpose", transpose_kernel(cell_));
+    take_crossing_axes(across);
+    size_crossing_tiles();
+    return true;
+  }
+
+  bool try_fill() {
+    const CopyAxis inner = axes_.back();
+    if (inner.from_stride != 0 || inner.to_stride != cell_ || !is_lane(cell_, kBlockBytes) ||
+        inner.size * cell_ < kBlockBytes) {
+      return false;
+    }
+    use("fill", fill_kernel(cell_));
+    tile_innermost();
+    return true;
+  }
+
+  bool try_shuffle() {
+    if (total_bytes_ < kMinShuffledBytes) return false;
+    int grouped = 0;
+    std::int64_t bytes = cell_;
+    for (;; ++grouped) {
+      const CopyAxis& axis = axes_[axes_.size() - 1 - grouped];
+      if (axis.to_stride != bytes || bytes > kBlockBytes) return false;
+      if (bytes * axis.size > kBlockBytes || grouped + 1 == axes_.size()) break;
+      bytes *= axis.size;
+    }
+    const CopyAxis& columns = axes_[axes_.size() - 1 - grouped];
+    Shuffle& shuffle = plan_.pattern.shuffle;
+    flatten(grouped);
+    if (!plan_shuffle(group_, columns.from_stride, shuffle) ||
+        columns.size < shuffle.columns + shuffle.margin) {
+      flatten(0);
+      return false;
+    }
+    use("shuffle", shuffle_kernel(shuffle.window_count));
+    tile_innermost(grouped);
+    return true;
+  }
+
+  bool try_gather() {
+    int grouped = 0;
+    for (std::int64_t cells = 1; grouped + 1 < axes_.size(); ++grouped) {
+      const std::int64_t size = axes_[axes_.size() - 1 - grouped].size;
+      if (size >= kMinLoopCells || cells * size > kMaxGroupCells) break;
+      cells *= size;
+    }
+    if (grouped == 0) return false;
+    flatten(grouped);
+    use("gather", gather_kernel(cell_));
+    tile_innermost(grouped);
+    return true;
+  }
+
+  void use(std::string_view name, TileKernel kernel) {
+    plan_.kernel_name = name;
+    plan_.kernel = kernel;
+  }
+
+  // Makes the group of the innermost `count` axes.
+  void flatten(int count) {
+    group_.cells = 1;
+    group_.to_offsets[0] = group_.from_offsets[0] = 0;
+    for (int i = 1; i <= count; ++i) {
+      const CopyAxis& axis = axes_[axes_.size() - i];
+      const auto inner = static_cast<std::size_t>(group_.cells);
+      group_.cells *= static_cast<int>(axis.size);
+      for (std::size_t cell = inner; cell < static_cast<std::size_t>(group_.cells); ++cell) {
+        group_.to_offsets[cell] = group_.to_offsets[cell - inner] + axis.to_stride;
+        group_.from_offsets[cell] = group_.from_offsets[cell - inner] + axis.from_stride;
+      }
+    }
+  }
+
+  CopyAxis take(int index) {
+    const CopyAxis axis = axes_[index];
+    std::copy(axes_.begin() + index + 1, axes_.end(), axes_.begin() + index);
+    axes_.pop_back();
+    return axis;
+  }
+
+  CopyAxis take_innermost() { return axes_.empty() ? CopyAxis() : take(axes_.size() - 1); }
+
+  // The axis that takes shorter steps through the source than the innermost does, or -1.
+  int finest_source_axis() const {
+    int finest = axes_.size() - 1;
+    for (int i = finest - 1; i >= 0; --i) {
+      const std::int64_t stride = std::abs(axes_[i].from_stride);
+      if (stride != 0 && stride < std::abs(axes_[finest].from_stride)) finest = i;
+    }
+    return finest < axes_.size() - 1 ? finest : -1;
+  }
+
+  // That axis if it is dense in the source while the innermost is in the target, or -1.
+  int dense_source_axis() const {
+    const int across = finest_source_axis();
+    const bool dense = across >= 0 && std::abs(axes_[across].from_stride) == cell_ &&
+                       axes_.back().to_stride == cell_;
+    return dense ? across : -1;
+  }
+
+  // The rows go forwards through the source.
+  void take_crossing_axes(int across) {
+    Tile& whole = plan_.whole;
+    whole.columns = take_innermost();
+    whole.rows = take(across);
+    if (whole.rows.from_stride > 0) return;
+    whole.to += (whole.rows.size - 1) * whole.rows.to_stride;
+    whole.from += (whole.rows.size - 1) * whole.rows.from_stride;
+    whole.rows = {whole.rows.size, -whole.rows.to_stride, -whole.rows.from_stride};
+  }
+
+  // The columns are the innermost axis outside the group.
+  void tile_innermost(int grouped = 0) {
+    for (; grouped > 0; --grouped) axes_.pop_back();
+    const int across = finest_source_axis();
+    if (across >= 0 && std::abs(axes_[across].from_stride) <= kLine) {
+      take_crossing_axes(across);
+      return size_crossing_tiles();
+    }
+    plan_.whole.columns = take_innermost();
+    plan_.whole.rows = take_innermost();
+    size_tiles_in_order();
+  }
+
+  // Memory is read once in any case, so the tiles only share out the work.
+  void size_tiles_in_order() {
+    const std::int64_t groups = std::max<std::int64_t>(kTaskBytes / group_.bytes(), 1);
+    plan_.tile_columns = std::min(plan_.whole.columns.size, groups);
+    plan_.tile_rows = std::min(plan_.whole.rows.size, groups / plan_.tile_columns);
+  }
+
+  void size_tiles_of_pixels() {
+    plan_.tile_rows = plan_.whole.rows.size;
+    plan_.tile_columns = std::min(plan_.whole.columns.size, kDirectTileBytes / cell_);
+  }
+
+  // Neighbouring rows share lines of the source, which must stay in the cache until all have used
+  // them. Tiles are near square, so that both sides are touched in long runs.
+  void size_crossing_tiles() {
+    const Tile& whole = plan_.whole;
+    const std::int64_t bytes = group_.bytes();
+    plan_.staged = deserves_stage();
+    plan_.streaming = plan_.staged && total_bytes_ >= kMinStreamedBytes;
+    const std::int64_t budget = plan_.staged ? kStagedTileBytes : kDirectTileBytes;
+    const std::int64_t groups = std::clamp<std::int64_t>(budget / bytes, 1, 64 * kKiB);
+    const std::int64_t side = std::int64_t{1} << ((std::bit_width(std::uint64_t(groups)) - 1) / 2);
+    const auto extent = [&](std::int64_t size, std::int64_t across) {
+      const auto most = std::max<std::int64_t>(std::bit_floor(std::uint64_t(groups / across)), 1);
+      return size <= most + most / 2 ? size : most;
+    };
+    plan_.tile_columns = extent(whole.columns.size, std::min(whole.rows.size, side));
+    plan_.tile_rows = extent(whole.rows.size, plan_.tile_columns);
+  }
+
+  // A few rows, or planes that fit the cache, are written in order without one.
+  bool deserves_stage() const {
+    const Tile& whole = plan_.whole;
+    const bool aliased = whole.rows.to_stride % 512 == 0;
+    return group_.cells == 1 && whole.columns.to_stride == cell_ && whole.rows.size > 8 &&
+           whole.rows.size * whole.columns.size * cell_ >= kDirectTileBytes &&
+           total_bytes_ >= (aliased ? 256 * kKiB : 4 * kMiB);
+  }
+
+  TilePlan& plan_;
+  Axes<CopyAxis>& axes_;
+  Group& group_;
+  std::int64_t cell_;
+  std::int64_t total_bytes_;
+};
+
+}  // namespace
+
+TilePlan::TilePlan(const CanonicalCopy& copy) : outer(copy.axes) { Planner(copy, *this).choose(); }
+
+}  // namespace foveal::layout
