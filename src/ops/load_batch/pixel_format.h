@@ -19,7 +19,7 @@ FOVEAL_HOST_DEVICE inline std::uint8_t converted_sample(const std::uint8_t* pixe
 }
 
 // How resized uint8 pixels become the result's elements.
-struct PixelFormat {
+struct ResultFormat {
   static constexpr int kMaxChannels = 3;
 
   int channels = kMaxChannels;

@@ -37,7 +37,7 @@ struct BatchTarget {
   Layout layout;
   std::int64_t height;
   std::int64_t width;
-  PixelFormat format;
+  ResultFormat format;
   // kNearest picks pixels with NearestWalk, and the others blend them with AxisFilter.
   ResizeMode interpolation;
   bool fast;  // A kernel may ignore it.
