@@ -31,7 +31,8 @@ void check_options(const DecodeJpegOptions& options) {
   const auto& region = options.region;
   if (region && (region->top < 0 || region->left < 0 || region->height < 1 || region->width < 1)) {
     fail_argument(kName, "region must have a top and left of at least 0 and a height and width of ",
-                  "at least 1, got ", Shape{region->top, region->left, region->height, region->width});
+                  "at least 1, got ",
+                  Shape{region->top, region->left, region->height, region->width});
   }
 }
 
@@ -42,7 +43,11 @@ Spec infer_result(Dim height, Dim width, Dim channels, DType dtype,
   if (const auto& region = options.region) {
     if (region->height > height.hi - region->top || region->width > width.hi - region->left) {
       fail_argument(kName, "region must lie inside the image of height ", height, " and width ",
-                    width, ", got ", Shape{region->top, region->left, region->height, region->width});
+                    width, ", got ",
+                    Shape{region->top, region->left, region->height, region->width});
+    }
+    if ((region->top + region->height) * (region->left + region->width) > options.max_pixels) {
+      fail_argument(kName, "region must lie inside an image of max_pixels = ", options.max_pixels);
     }
     height = region->height;
     width = region->width;
@@ -63,7 +68,8 @@ Spec infer_decode_jpeg(const JpegInfo& info, const DecodeJpegOptions& options) {
 
 Spec infer_decode_jpeg(const Spec& source, const DecodeJpegOptions& options) {
   check_dtype(kName, "source", source.dtype, kDtypes);
-  check_at_least(kName, "source's length", check_rank(kName, "source", source.shape, 1, "[N]")[0], 1);
+  check_at_least(kName, "source's length", check_rank(kName, "source", source.shape, 1, "[N]")[0],
+                 1);
   const Dim side(1, std::clamp<std::int64_t>(options.max_pixels, 1, kMaxJpegSide));
   return infer_result(side, side, {1, 4}, DType::kUInt8, options);
 }
@@ -72,7 +78,8 @@ Tensor decode_jpeg(const ImageSource& source, const DecodeJpegOptions& options,
                    const Context& context) {
   check_options(options);
   const EncodedImage image(kName, kInputs[0], source, context);
-  JpegDecoder decoder(image, {options.max_pixels, options.allow_truncated, options.strict}, context);
+  JpegDecoder decoder(image, {options.max_pixels, options.allow_truncated, options.strict},
+                      context);
   const JpegInfo& info = decoder.info();
   Tensor result = prepare_output(kDecodeJpeg, infer_decode_jpeg(info, options), {}, {}, context);
 

@@ -1,0 +1,14 @@
+FUZZ_SECONDS ?= 600
+FUZZERS ?= $(patsubst tests/fuzz/%_fuzzer.cc,%,$(wildcard tests/fuzz/*_fuzzer.cc))
+
+.PHONY: fuzz
+
+# The corpus grows from run to run. An input that fails is saved beside it.
+fuzz: $(VENV)/.dev ## Run each libFuzzer target for FUZZ_SECONDS under ASan and UBSan
+	cmake --preset fuzz --log-level=WARNING $(CMAKE_ARGS)
+	cmake --build build/fuzz -j $(JOBS)
+	build/fuzz/tests/fuzz/write_jpeg_seeds $(FUZZERS:%=build/fuzz/corpus/%)
+	for name in $(FUZZERS); do \
+	  build/fuzz/tests/fuzz/$${name}_fuzzer build/fuzz/corpus/$$name -max_total_time=$(FUZZ_SECONDS) \
+	    -timeout=20 -print_final_stats=1 -artifact_prefix=build/fuzz/$$name- || exit 1; \
+	done

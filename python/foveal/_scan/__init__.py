@@ -1,0 +1,1 @@
+"""What `foveal scan` is made of: find the files, inspect each, and report."""

@@ -1,0 +1,17 @@
+if(NOT CMAKE_CXX_COMPILER_ID MATCHES "Clang")
+  message(FATAL_ERROR "The fuzz targets need Clang's libFuzzer: configure with `--preset fuzz`.")
+endif()
+
+file(GLOB fuzzers CONFIGURE_DEPENDS *_fuzzer.cc)
+foreach(source ${fuzzers})
+  cmake_path(GET source STEM name)
+  add_executable(${name} ${source})
+  foveal_use_internals(${name})
+  target_link_libraries(${name} PRIVATE foveal::foveal)
+  target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+endforeach()
+
+add_executable(write_jpeg_seeds write_jpeg_seeds.cc)
+foveal_enable_warnings(write_jpeg_seeds)
+target_include_directories(write_jpeg_seeds PRIVATE ../cpp)
+target_link_libraries(write_jpeg_seeds PRIVATE JPEG::JPEG)
