@@ -9,7 +9,7 @@ Layout: TypeAlias = Literal["channels_first", "channels_last"]
 
 
 def needs_torch_op(*arrays: object) -> bool:
-    """Whether torch must see the call, as torch.ops.foveal.*, to differentiate or to trace it."""
+    """Whether torch must see the call, as torch.ops.foveal.*, to differentiate, trace or route it."""
     torch = sys.modules.get("torch")
     if torch is None:
         return False
@@ -17,6 +17,6 @@ def needs_torch_op(*arrays: object) -> bool:
         if isinstance(array, torch.Tensor):
             if array.requires_grad and torch.is_grad_enabled():
                 return True
-            if torch.compiler.is_compiling():
+            if torch.compiler.is_compiling() or not (array.is_cpu or array.is_cuda):
                 return True
     return False

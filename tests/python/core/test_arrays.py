@@ -123,9 +123,9 @@ def test_torchs_lazy_bits_are_resolved(torch):
 
 
 def test_tensors_without_memory_are_refused(torch):
-    for x in (torch.empty(2, device="meta"), torch.eye(2).to_sparse()):
+    for x in (torch.empty(2, 2, device="meta"), torch.eye(2).to_sparse()):
         with pytest.raises(foveal.UnsupportedType, match=r"^contiguous: x "):
-            foveal.contiguous(x)
+            foveal.contiguous(x, out=torch.empty(2, 2))
 
 
 def test_autograd_notices_a_write_to_out(torch):
