@@ -39,11 +39,7 @@ CanonicalCopy canonicalize(const MutableTensorView& to, const TensorView& from) 
   for (int i = 0; i < from.rank(); ++i) {
     CopyAxis axis{from.size(i), to.byte_strides()[i], from.byte_strides()[i]};
     if (axis.size == 1) continue;
-    if (axis.to_stride < 0) {
-      copy.to += (axis.size - 1) * axis.to_stride;
-      copy.from += (axis.size - 1) * axis.from_stride;
-      axis = {axis.size, -axis.to_stride, -axis.from_stride};
-    }
+    if (axis.to_stride < 0) axis = reverse_axis(axis, copy.to, copy.from);
     insert_by_target_stride(copy.axes, axis);
   }
   merge_neighbours(copy.axes);

@@ -15,6 +15,14 @@ struct CopyAxis {
   std::int64_t from_stride = 0;
 };
 
+// The same axis from its other end, to which the two positions are moved.
+template <class To, class From>
+CopyAxis reverse_axis(const CopyAxis& axis, To& to, From& from) {
+  to += (axis.size - 1) * axis.to_stride;
+  from += (axis.size - 1) * axis.from_stride;
+  return {axis.size, -axis.to_stride, -axis.from_stride};
+}
+
 // A copy with as few axes as can describe it, on any device. Every size is at least 2, so a single
 // element has no axes. The target's strides are positive and descend; the source's may be anything.
 // Neither side need be aligned.

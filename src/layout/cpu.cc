@@ -111,7 +111,8 @@ void copy_staged_tiles(const TilePlan& plan, TileCursor& cursor, std::int64_t co
 void copy_cpu(const CanonicalCopy& copy, const Context& context) {
   const layout::TilePlan plan(copy);
   const std::int64_t tiles = layout::TileCursor(plan).tile_count();
-  const std::int64_t tile_bytes = plan.tile_rows * plan.tile_columns * plan.pattern.group.bytes();
+  const std::int64_t tile_bytes = plan.tile_rows * plan.pattern.row_group.cells *
+                                  plan.tile_columns * plan.pattern.group.bytes();
   const double nanoseconds = static_cast<double>(tile_bytes) * layout::kNanosecondsPerByte;
   parallel_for(context, tiles, nanoseconds, [&](std::int64_t begin, std::int64_t end) {
     layout::TileCursor cursor(plan);

@@ -4,8 +4,10 @@
 #include <bit>
 #include <cstdlib>
 
+#include "core/arithmetic.h"
 #include "core/host_memory.h"
 #include "layout/shuffle_plan.h"
+#include "layout/sides.h"
 
 namespace foveal::layout {
 namespace {
@@ -16,8 +18,8 @@ constexpr std::int64_t kLine = kCacheLineBytes;
 
 // An inner axis shorter than this does not pay for a loop of its own.
 constexpr std::int64_t kMinLoopCells = 8;
-// Less than this is copied before a shuffle has been worked out.
-constexpr std::int64_t kMinShuffledBytes = 256;
+// Less than this is copied before a table has been worked out.
+constexpr std::int64_t kMinTabulatedBytes = 256;
 
 // Tiles that share out work, that must stay in the first-level cache, and in the second.
 constexpr std::int64_t kTaskBytes = 64 * kKiB;
@@ -47,8 +49,8 @@ class Planner {
   }
 
   void choose() {
-    if (try_rows() || try_interleave() || try_deinterleave() || try_transpose() || try_fill() ||
-        try_shuffle() || try_gather()) {
+    if (try_rows() || try_interleave() || try_deinterleave() || try_permute(true) ||
+        try_transpose() || try_fill() || try_shuffle() || try_permute(false) || try_gather()) {
       return;
     }
     use("cells", cells_kernel(cell_));
@@ -57,7 +59,7 @@ class Planner {
 
  private:
   bool try_rows() {
-    if (cell_ <= kLine && !axes_.empty()) return false;
+    if (cell_ < kLine && !axes_.empty()) return false;
     plan_.streaming = total_bytes_ >= kMinStreamedBytes && cell_ >= kKiB;
     use("rows", rows_kernel(plan_.streaming));
     group_.cell_bytes = 1;
@@ -99,13 +101,46 @@ class Planner {
 
   bool try_transpose() {
     const int across = dense_source_axis();
-    if (across < 0 || (cell_ != 3 && !is_lane(cell_, 8))) return false;
-    const std::int64_t least_side = cell_ == 1 ? 8 : 4;
-    if (std::min(axes_[across].size, axes_.back().size) < least_side) return false;
+    if (across < 0 || !fits_patch(axes_[across].size, axes_.back().size)) return false;
     use("transpose", transpose_kernel(cell_));
     take_crossing_axes(across);
     size_crossing_tiles();
     return true;
+  }
+
+  // A transpose whose sides are shorter than a cache line, unless each takes in further axes. For
+  // vectors they must stay dense.
+  bool try_permute(bool in_vectors) {
+    const int across = in_vectors ? dense_source_axis() : finest_source_axis();
+    if (across < 0 || total_bytes_ < kMinTabulatedBytes) return false;
+    const Sides sides = grow_sides(axes_, across, cell_, in_vectors);
+    if (sides.rows.size() + sides.columns.size() == 2) return false;
+    if (in_vectors && !fits_patch(cell_count(sides.rows), cell_count(sides.columns))) return false;
+    use("permute", in_vectors ? permute_kernel(cell_) : permute_cells_kernel(cell_));
+    axes_ = sides.rest;
+    Tile& whole = plan_.whole;
+    whole.to += sides.to_offset;
+    whole.from += sides.from_offset;
+    whole.rows = sides.rows.back();
+    whole.columns = sides.columns.back();
+    plan_.tile_rows = tabulate(sides.rows, plan_.pattern.row_group);
+    plan_.tile_columns = tabulate(sides.columns, group_);
+    return true;
+  }
+
+  // Makes a group of all but the last axis, and returns how much of that one a tile takes.
+  std::int64_t tabulate(const Axes<CopyAxis>& side, Group& group) const {
+    group.reset();
+    for (int i = 0; i + 1 < side.size(); ++i) group.add_outer(side[i]);
+    CopyAxis part = side.back();
+    const std::int64_t tiles = divide_up(part.size, kMaxGroupCells / group.cells);
+    part.size = divide_up(part.size, tiles);
+    group.repeat_along(part);
+    return part.size;
+  }
+
+  bool fits_patch(std::int64_t rows, std::int64_t columns) const {
+    return (cell_ == 3 || is_lane(cell_, 8)) && std::min(rows, columns) >= (cell_ == 1 ? 8 : 4);
   }
 
   bool try_fill() {
@@ -120,7 +155,7 @@ class Planner {
   }
 
   bool try_shuffle() {
-    if (total_bytes_ < kMinShuffledBytes) return false;
+    if (total_bytes_ < kMinTabulatedBytes) return false;
     int grouped = 0;
     std::int64_t bytes = cell_;
     for (;; ++grouped) {
@@ -163,27 +198,13 @@ class Planner {
 
   // Makes the group of the innermost `count` axes.
   void flatten(int count) {
-    group_.cells = 1;
-    group_.to_offsets[0] = group_.from_offsets[0] = 0;
-    for (int i = 1; i <= count; ++i) {
-      const CopyAxis& axis = axes_[axes_.size() - i];
-      const auto inner = static_cast<std::size_t>(group_.cells);
-      group_.cells *= static_cast<int>(axis.size);
-      for (std::size_t cell = inner; cell < static_cast<std::size_t>(group_.cells); ++cell) {
-        group_.to_offsets[cell] = group_.to_offsets[cell - inner] + axis.to_stride;
-        group_.from_offsets[cell] = group_.from_offsets[cell - inner] + axis.from_stride;
-      }
-    }
+    group_.reset();
+    for (int i = 1; i <= count; ++i) group_.add_outer(axes_[axes_.size() - i]);
   }
 
-  CopyAxis take(int index) {
-    const CopyAxis axis = axes_[index];
-    std::copy(axes_.begin() + index + 1, axes_.end(), axes_.begin() + index);
-    axes_.pop_back();
-    return axis;
+  CopyAxis take_innermost() {
+    return axes_.empty() ? CopyAxis() : take_axis(axes_, axes_.size() - 1);
   }
-
-  CopyAxis take_innermost() { return axes_.empty() ? CopyAxis() : take(axes_.size() - 1); }
 
   // The axis that takes shorter steps through the source than the innermost does, or -1.
   int finest_source_axis() const {
@@ -207,11 +228,8 @@ class Planner {
   void take_crossing_axes(int across) {
     Tile& whole = plan_.whole;
     whole.columns = take_innermost();
-    whole.rows = take(across);
-    if (whole.rows.from_stride > 0) return;
-    whole.to += (whole.rows.size - 1) * whole.rows.to_stride;
-    whole.from += (whole.rows.size - 1) * whole.rows.from_stride;
-    whole.rows = {whole.rows.size, -whole.rows.to_stride, -whole.rows.from_stride};
+    whole.rows = take_axis(axes_, across);
+    if (whole.rows.from_stride < 0) whole.rows = reverse_axis(whole.rows, whole.to, whole.from);
   }
 
   // The columns are the innermost axis outside the group.

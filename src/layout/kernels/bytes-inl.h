@@ -32,14 +32,14 @@ HWY_INLINE void store(hn::Vec<D> vector, D /*d*/, std::byte* to) {
   hn::StoreU(hn::BitCast(bytes, vector), bytes, reinterpret_cast<std::uint8_t*>(to));
 }
 
-// A vector whose 16-byte blocks lie `distance` bytes apart.
+// A vector whose 16-byte blocks, of which there are one or two, lie anywhere.
 template <class D>
-HWY_INLINE hn::Vec<D> load_blocks(D d, const std::byte* from, std::int64_t distance) {
+HWY_INLINE hn::Vec<D> load_blocks(D d, const std::byte* first, const std::byte* last) {
   if constexpr (kLanes<D> * sizeof(hn::TFromD<D>) <= 16) {
-    return load(d, from);
+    return load(d, first);
   } else {
     const hn::Half<D> half;
-    return hn::Combine(d, load(half, from + distance), load(half, from));
+    return hn::Combine(d, load(half, last), load(half, first));
   }
 }
 

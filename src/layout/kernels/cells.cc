@@ -1,3 +1,4 @@
+#include <cstdlib>
 #include <cstring>
 
 #include "layout/kernels/kernels.h"
@@ -31,14 +32,62 @@ template <class Move>
 struct Cells {
   static void copy(const Tile& tile, const Pattern& pattern) {
     const Move move{static_cast<std::size_t>(pattern.group.cell_bytes)};
-    const Tile local = tile;
-    const auto [count, to_stride, from_stride] = local.columns;
-    for (std::int64_t row = 0; row < local.rows.size; ++row) {
-      std::byte* to = local.to + row * local.rows.to_stride;
-      const std::byte* from = local.from + row * local.rows.from_stride;
-#pragma GCC unroll 4
-      for (std::int64_t i = 0; i < count; ++i) move(to + i * to_stride, from + i * from_stride);
+    Tile strip = tile;
+    // Rows that share lines of the source must use each before its cache set overflows.
+    const bool aliased = strip.columns.from_stride % 512 == 0 && strip.rows.size > 1 &&
+                         std::abs(strip.rows.from_stride) < std::abs(strip.columns.from_stride) &&
+                         strip.rows.from_stride != 0;
+    for (; aliased && strip.columns.size > kCacheWays; strip.columns.size -= kCacheWays) {
+      copy_columns(move, strip, kCacheWays);
+      strip.to += kCacheWays * strip.columns.to_stride;
+      strip.from += kCacheWays * strip.columns.from_stride;
     }
+    copy_columns(move, strip, strip.columns.size);
+  }
+
+  [[gnu::always_inline]] static void copy_columns(Move move, const Tile& tile, std::int64_t count) {
+    for (std::int64_t row = 0; row < tile.rows.size; ++row) {
+      std::byte* to = tile.to + row * tile.rows.to_stride;
+      const std::byte* from = tile.from + row * tile.rows.from_stride;
+      std::int64_t done = 0;
+      const auto copy_next = [&](std::int64_t cells) {
+        for (std::int64_t i = done; i < done + cells; ++i) {
+          move(to + i * tile.columns.to_stride, from + i * tile.columns.from_stride);
+        }
+        done += cells;
+      };
+      while (done + 4 <= count) copy_next(4);
+      while (done < count) copy_next(1);
+    }
+  }
+};
+
+template <class Move>
+struct Permute {
+  static void copy(const Tile& tile, const Pattern& pattern) {
+    const Group& rows = pattern.row_group;
+    const Group& columns = pattern.group;
+    const Move move{static_cast<std::size_t>(columns.cell_bytes)};
+    std::byte* const to = tile.to;
+    const std::byte* const from = tile.from;
+    const std::int64_t row_count = tile.rows.size * rows.cells;
+    const std::int64_t column_count = tile.columns.size * columns.cells;
+    const auto copy_strip = [&]<int kWidth>(std::int64_t first) {
+      std::byte* targets[kWidth];
+      const std::byte* sources[kWidth];
+      for (int i = 0; i < kWidth; ++i) {
+        targets[i] = to + columns.to_offsets[first + i];
+        sources[i] = from + columns.from_offsets[first + i];
+      }
+      for (std::int64_t row = 0; row < row_count; ++row) {
+        const std::int64_t to_offset = rows.to_offsets[row];
+        const std::int64_t from_offset = rows.from_offsets[row];
+        for (int i = 0; i < kWidth; ++i) move(targets[i] + to_offset, sources[i] + from_offset);
+      }
+    };
+    std::int64_t column = 0;
+    for (; column + 4 <= column_count; column += 4) copy_strip.template operator()<4>(column);
+    for (; column < column_count; ++column) copy_strip.template operator()<1>(column);
   }
 };
 
@@ -95,5 +144,9 @@ TileKernel for_cell_size(std::int64_t bytes) {
 TileKernel cells_kernel(std::int64_t cell_bytes) { return for_cell_size<Cells>(cell_bytes); }
 
 TileKernel gather_kernel(std::int64_t cell_bytes) { return for_cell_size<Gather>(cell_bytes); }
+
+TileKernel permute_cells_kernel(std::int64_t cell_bytes) {
+  return for_cell_size<Permute>(cell_bytes);
+}
 
 }  // namespace foveal::layout

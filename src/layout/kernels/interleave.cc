@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 
 #include "layout/kernels/kernels.h"
 #include "simd/dispatch.h"
@@ -43,6 +44,50 @@ struct Deinterleave {
     for (int c = 0; c < kChannels; ++c) store(v[c], d, to + c * channels.to_stride);
   }
 };
+
+#if HWY_ARCH_X86
+// Three blocks hold each channel in different lanes, because 3 does not divide the lane count. Two
+// blends therefore collect a channel and one shuffle sorts it: half of LoadInterleaved3's work.
+template <class T>
+struct Deinterleave<T, 3> {
+  using D = hn::ScalableTag<T>;
+  using Table = std::array<std::array<std::uint8_t, kBlockBytes>, 3>;
+  static constexpr std::size_t kBlockLanes = kBlockBytes / sizeof(T);
+
+  template <class Entry>
+  static constexpr Table tabulate(Entry entry) {
+    Table table{};
+    for (std::size_t k = 0; k < 3; ++k) {
+      for (std::size_t i = 0; i < kBlockBytes; ++i)
+        table[k][i] = entry(k, i / sizeof(T), i % sizeof(T));
+    }
+    return table;
+  }
+
+  static HWY_INLINE void copy(std::byte* to, const std::byte* from, const CopyAxis& channels) {
+    alignas(16) static constexpr Table kEveryThird =
+        tabulate([](auto k, auto lane, auto /*byte*/) { return lane % 3 == k ? 0xFF : 0; });
+    alignas(16) static constexpr Table kOrder = tabulate([](auto channel, auto lane, auto byte) {
+      return (3 * lane + channel) % kBlockLanes * sizeof(T) + byte;
+    });
+    const hn::ScalableTag<std::uint8_t> d;
+    hn::Vec<decltype(d)> blocks[3];
+    for (int b = 0; b < 3; ++b) {
+      const std::byte* block = from + b * kBlockBytes;
+      blocks[b] = load_blocks(d, block, block + 3 * (kLanes<decltype(d)> - kBlockBytes));
+    }
+    for (int c = 0; c < 3; ++c) {
+      auto channel = blocks[0];
+      for (int b = 1; b < 3; ++b) {
+        const auto lanes = hn::LoadDup128(d, kEveryThird[(c + 2 * b * kBlockLanes) % 3].data());
+        channel = hn::IfThenElse(hn::MaskFromVec(lanes), blocks[b], channel);
+      }
+      channel = hn::TableLookupBytes(channel, hn::LoadDup128(d, kOrder[c].data()));
+      store(channel, d, to + c * channels.to_stride);
+    }
+  }
+};
+#endif
 
 template <class Step>
 void copy_pixels(const Tile& tile, const Pattern& pattern) {

@@ -11,8 +11,10 @@
 namespace foveal::layout {
 
 inline constexpr std::int64_t kBlockBytes = 16;  // What one byte shuffle covers on every target.
-inline constexpr int kMaxGroupCells = 64;
+inline constexpr int kMaxGroupCells = 128;
 inline constexpr int kMaxWindows = 8;
+// How many lines the first-level cache holds of those whose addresses are 4096 bytes apart.
+inline constexpr std::int64_t kCacheWays = 8;
 
 struct Tile {
   std::byte* to;
@@ -21,7 +23,7 @@ struct Tile {
   CopyAxis columns;
 };
 
-// What is copied at each row and column of a tile: one cell, or a few short axes laid flat.
+// A few short axes laid flat, with the offsets of each of their cells.
 struct Group {
   std::int64_t cell_bytes = 1;
   int cells = 1;
@@ -29,6 +31,25 @@ struct Group {
   std::array<std::int64_t, kMaxGroupCells> from_offsets;
 
   std::int64_t bytes() const { return cells * cell_bytes; }
+
+  void reset() {
+    cells = 1;
+    to_offsets[0] = from_offsets[0] = 0;
+  }
+
+  // Writes the offsets of `axis.size` groups in a row, without making them part of this one.
+  void repeat_along(const CopyAxis& axis) {
+    const auto inner = static_cast<std::size_t>(cells);
+    for (std::size_t cell = inner; cell < inner * static_cast<std::size_t>(axis.size); ++cell) {
+      to_offsets[cell] = to_offsets[cell - inner] + axis.to_stride;
+      from_offsets[cell] = from_offsets[cell - inner] + axis.from_stride;
+    }
+  }
+
+  void add_outer(const CopyAxis& axis) {
+    repeat_along(axis);
+    cells *= static_cast<int>(axis.size);
+  }
 };
 
 // Builds a block of the target, `columns` whole groups, from 16-byte windows on the source.
@@ -47,7 +68,8 @@ struct Shuffle {
 };
 
 struct Pattern {
-  Group group;
+  Group group;  // What each column of a tile holds; one cell unless the kernel says otherwise.
+  Group row_group;
   Shuffle shuffle;
 };
 
@@ -63,7 +85,7 @@ TileKernel gather_kernel(std::int64_t cell_bytes);
 TileKernel rows_kernel(bool streaming);
 // Columns are dense in the target and one cell, of 1, 2, 4, 8 or 16 bytes, in the source.
 TileKernel fill_kernel(std::int64_t cell_bytes);
-// Columns are dense in the target.
+// Columns are groups, and dense in the target.
 TileKernel shuffle_kernel(int window_count);
 // Rows are 2 to 4 channels, and columns are pixels. Cells have 1, 2, 4 or 8 bytes. Interleaving
 // packs dense planes into dense pixels.
@@ -71,6 +93,10 @@ TileKernel interleave_kernel(std::int64_t cell_bytes, std::int64_t channels);
 TileKernel deinterleave_kernel(std::int64_t cell_bytes, std::int64_t channels);
 // Rows are dense in the source and columns in the target. Cells have 1, 2, 3, 4 or 8 bytes.
 TileKernel transpose_kernel(std::int64_t cell_bytes);
+// Rows and columns are both groups, whose offsets are repeated through a whole tile. The first
+// takes any strides, and the second what transpose_kernel does.
+TileKernel permute_cells_kernel(std::int64_t cell_bytes);
+TileKernel permute_kernel(std::int64_t cell_bytes);
 
 // Copies the dense rows of a tile that was built in scratch memory. Meanwhile it prefetches the
 // source of `next`, column by column, so that reading and writing overlap.

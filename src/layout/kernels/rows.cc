@@ -1,6 +1,4 @@
-#include <algorithm>
 #include <bit>
-#include <cstdlib>
 #include <cstring>
 
 #include "core/host_memory.h"
@@ -23,12 +21,19 @@ using Bytes = hn::ScalableTag<std::uint8_t>;
 using Block = hn::Full128<std::uint8_t>;
 
 constexpr std::int64_t kLine = kCacheLineBytes;
-// From here the C library may know a better way, such as a string instruction.
-constexpr std::int64_t kMinLibraryBytes = 8192;
+
+// A prefetch never faults, so the address may lie outside any array.
+template <int kLocality>
+HWY_INLINE void prefetch(const std::byte* base, std::int64_t offset) {
+  const auto address = reinterpret_cast<std::uintptr_t>(base) + static_cast<std::uintptr_t>(offset);
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, kLocality);
+}
 
 HWY_INLINE void copy_line(std::byte* to, const std::byte* from) {
   const Bytes d;
-  for (std::int64_t i = 0; i < kLine; i += kLanes<Bytes>) store(load(d, from + i), d, to + i);
+  hn::Vec<Bytes> line[kLine / kLanes<Bytes>];
+  for (std::int64_t i = 0; i < std::ssize(line); ++i) line[i] = load(d, from + i * kLanes<Bytes>);
+  for (std::int64_t i = 0; i < std::ssize(line); ++i) store(line[i], d, to + i * kLanes<Bytes>);
 }
 
 template <bool kStreaming>
@@ -43,24 +48,25 @@ HWY_INLINE void copy_to_aligned_line(std::byte* to, const std::byte* from) {
   }
 }
 
-// Calls `each_line` about once for each cache line that it writes.
+// Calls each_line(to, from) about once for each cache line that it writes.
 template <bool kStreaming, class EachLine>
 HWY_INLINE void copy_run(std::byte* to, const std::byte* from, std::int64_t bytes,
                          const EachLine& each_line) {
   if (bytes < kLine) {
-    each_line();
+    each_line(to, from);
     std::memcpy(to, from, static_cast<std::size_t>(bytes));
     return;
   }
   const auto head = static_cast<std::int64_t>(-reinterpret_cast<std::uintptr_t>(to) % kLine);
   // A line that is both stored to and streamed to is slow, so there the ends must be exact.
   if (head > 0) {
-    each_line();
+    each_line(to, from);
     kStreaming ? static_cast<void>(std::memcpy(to, from, head)) : copy_line(to, from);
   }
   std::int64_t done = head;
+#pragma GCC unroll 2
   for (; done + kLine <= bytes; done += kLine) {
-    each_line();
+    each_line(to + done, from + done);
     copy_to_aligned_line<kStreaming>(to + done, from + done);
   }
   if (done == bytes) return;
@@ -76,28 +82,30 @@ HWY_INLINE void copy_runs(const Tile tile, const EachLine& each_line) {
   }
 }
 
+// Not memcpy: on some processors its string instruction is ten times slower when the target lies
+// just ahead of the source within a page, as it often does between two large allocations.
 template <bool kStreaming>
 void copy_rows(const Tile& tile, const Pattern& /*pattern*/) {
-  if (kStreaming || tile.columns.size < kMinLibraryBytes) return copy_runs<kStreaming>(tile, [] {});
-  for (std::int64_t row = 0; row < tile.rows.size; ++row) {
-    std::memcpy(tile.to + row * tile.rows.to_stride, tile.from + row * tile.rows.from_stride,
-                static_cast<std::size_t>(tile.columns.size));
-  }
+  constexpr std::int64_t kAhead = 2048;
+  if (tile.columns.size < 8 * kAhead) return copy_runs<kStreaming>(tile, [](auto... /*line*/) {});
+  copy_runs<kStreaming>(tile, [](const std::byte* to, const std::byte* from) {
+    if (!kStreaming) prefetch<3>(to, kAhead);
+    prefetch<3>(from, kAhead);
+  });
 }
 
-// Asks for one more line of a tile's source at each call.
+// Asks for one more line of a tile's source at each call. Its rows go forwards.
 class SourcePrefetcher {
  public:
   explicit SourcePrefetcher(const Tile& tile)
-      : run_(reinterpret_cast<std::uintptr_t>(tile.from) +
-             std::min<std::int64_t>(tile.rows.from_stride * (tile.rows.size - 1), 0)),
-        run_bytes_(std::abs(tile.rows.from_stride) * tile.rows.size),
+      : from_(tile.from),
+        run_bytes_(tile.rows.from_stride * tile.rows.size),
         stride_(tile.columns.from_stride),
         runs_left_(tile.columns.size) {}
 
   HWY_INLINE void advance() {
     if (runs_left_ == 0) return;
-    __builtin_prefetch(reinterpret_cast<const void*>(run_ + done_), 0, 2);
+    prefetch<2>(from_, run_ + done_);
     done_ += kLine;
     if (done_ < run_bytes_) return;
     done_ = 0;
@@ -106,10 +114,11 @@ class SourcePrefetcher {
   }
 
  private:
-  std::uintptr_t run_;
+  const std::byte* from_;
   std::int64_t run_bytes_;
   std::int64_t stride_;
   std::int64_t runs_left_;
+  std::int64_t run_ = 0;
   std::int64_t done_ = 0;
 };
 
@@ -123,7 +132,7 @@ HWY_INLINE void fill_run(hn::Vec<D> cells, D d, std::byte* to, std::int64_t byte
 template <std::size_t kCellBytes>
 HWY_INLINE hn::Vec<Bytes> repeat_cell(const std::byte* from) {
   if constexpr (kCellBytes == kBlockBytes) {
-    return load_blocks(Bytes(), from, 0);
+    return load_blocks(Bytes(), from, from);
   } else {
     hwy::UnsignedFromSize<kCellBytes> cell = 0;
     std::memcpy(&cell, from, kCellBytes);
@@ -161,8 +170,8 @@ TileKernel fill_kernel(std::int64_t cell_bytes) {
 
 void flush_tile(const Tile& tile, const Tile& next, bool streaming) {
   SourcePrefetcher prefetcher(next);
-  const auto prefetch = [&] { prefetcher.advance(); };
-  streaming ? copy_runs<true>(tile, prefetch) : copy_runs<false>(tile, prefetch);
+  const auto advance = [&](auto... /*line*/) { prefetcher.advance(); };
+  streaming ? copy_runs<true>(tile, advance) : copy_runs<false>(tile, advance);
 }
 
 }  // namespace foveal::layout::HWY_NAMESPACE

@@ -12,52 +12,75 @@ HWY_BEFORE_NAMESPACE();
 namespace foveal::layout::HWY_NAMESPACE {
 namespace {
 
-// Blocks are stored in ascending order, so each overwrites the bytes that the one before had to
-// spare. Five 3-byte pixels fill a block but for one byte.
-template <int kWindows>
-void shuffle_rows(const Tile& tile, const Pattern& pattern) {
-  const hn::Full128<std::uint8_t> d;
-  using Block = hn::Vec<decltype(d)>;
-  const Tile local = tile;
-  const Shuffle& shuffle = pattern.shuffle;
-  const std::int64_t step = shuffle.columns;
-  const std::int64_t covered = local.columns.size - shuffle.margin;
-  const auto finish_rows = [&](std::int64_t first) {
-    Tile rest = local;
-    rest.to += first * local.columns.to_stride;
-    rest.from += first * local.columns.from_stride;
-    rest.columns.size -= first;
-    const Group& group = pattern.group;
-    (group.cells > 1 ? gather_kernel : cells_kernel)(group.cell_bytes)(rest, pattern);
-  };
-  if (covered < step) return finish_rows(0);
-
-  Block picks[kWindows];
-  std::int64_t offsets[kWindows];
-  for (int i = 0; i < kWindows; ++i) {
-    picks[i] = hn::LoadU(d, shuffle.windows[i].picks.data());
-    offsets[i] = shuffle.windows[i].offset;
+template <int kWindows, class D>
+class Shuffler {
+ public:
+  explicit Shuffler(const Shuffle& shuffle) {
+    for (int i = 0; i < kWindows; ++i) {
+      const auto* picks = reinterpret_cast<const std::byte*>(shuffle.windows[i].picks.data());
+      picks_[i] = load_blocks(D(), picks, picks);
+      offsets_[i] = shuffle.windows[i].offset;
+    }
   }
-  for (std::int64_t row = 0; row < local.rows.size; ++row) {
-    std::byte* to = local.to + row * local.rows.to_stride;
-    const std::byte* from = local.from + row * local.rows.from_stride;
-    const auto copy_block = [&](std::int64_t column) HWY_ATTR {
-      const std::byte* source = from + column * local.columns.from_stride;
-      Block block = hn::TableLookupBytesOr0(load(d, source + offsets[0]), picks[0]);
-      for (int i = 1; i < kWindows; ++i) {
-        block = hn::Or(block, hn::TableLookupBytesOr0(load(d, source + offsets[i]), picks[i]));
-      }
-      store(block, d, to + column * local.columns.to_stride);
+
+  // One block from `first` and, if the vector has room, one from `last`.
+  HWY_INLINE void copy(std::byte* to, const std::byte* first, const std::byte* last) const {
+    const D d;
+    auto blocks = hn::Zero(d);
+    for (int i = 0; i < kWindows; ++i) {
+      const auto window = load_blocks(d, first + offsets_[i], last + offsets_[i]);
+      blocks = hn::Or(blocks, hn::TableLookupBytesOr0(window, picks_[i]));
+    }
+    store(blocks, d, to);
+  }
+
+ private:
+  hn::Vec<D> picks_[kWindows];
+  std::int64_t offsets_[kWindows];
+};
+
+// Covers the first `count` columns of each row. Blocks are stored in ascending order, so each
+// overwrites the bytes that the one before had to spare: five 3-byte pixels leave one.
+template <int kWindows, class D>
+void shuffle_columns(const Tile tile, const Shuffle& shuffle, std::int64_t count) {
+  const Shuffler<kWindows, D> shuffler(shuffle);
+  const std::int64_t step = shuffle.columns * (kLanes<D> / kBlockBytes);
+  const std::int64_t to_last = (step - shuffle.columns) * tile.columns.from_stride;
+  for (std::int64_t row = 0; row < tile.rows.size; ++row) {
+    std::byte* to = tile.to + row * tile.rows.to_stride;
+    const std::byte* from = tile.from + row * tile.rows.from_stride;
+    const auto copy_at = [&](std::int64_t column) HWY_ATTR {
+      const std::byte* source = from + column * tile.columns.from_stride;
+      shuffler.copy(to + column * tile.columns.to_stride, source, source + to_last);
     };
     std::int64_t column = 0;
-    for (; column + 2 * step < covered; column += 2 * step) {
-      copy_block(column);
-      copy_block(column + step);
+    for (; column + 2 * step < count; column += 2 * step) {
+      copy_at(column);
+      copy_at(column + step);
     }
-    if (column + step < covered) copy_block(column);
-    copy_block(covered - step);
+    if (column + step < count) copy_at(column);
+    copy_at(count - step);
   }
-  if (covered < local.columns.size) finish_rows(covered);
+}
+
+template <int kWindows>
+void shuffle_rows(const Tile& tile, const Pattern& pattern) {
+  const Shuffle& shuffle = pattern.shuffle;
+  const Group& group = pattern.group;
+  std::int64_t done = tile.columns.size - shuffle.margin;
+  if (done < shuffle.columns) {
+    done = 0;
+  } else if (done >= 2 * shuffle.columns && shuffle.columns * group.bytes() == kBlockBytes) {
+    shuffle_columns<kWindows, hn::ScalableTag<std::uint8_t>>(tile, shuffle, done);
+  } else {
+    shuffle_columns<kWindows, hn::Full128<std::uint8_t>>(tile, shuffle, done);
+  }
+  if (done == tile.columns.size) return;
+  Tile rest = tile;
+  rest.to += done * tile.columns.to_stride;
+  rest.from += done * tile.columns.from_stride;
+  rest.columns.size -= done;
+  (group.cells > 1 ? gather_kernel : cells_kernel)(group.cell_bytes)(rest, pattern);
 }
 
 }  // namespace

@@ -14,8 +14,22 @@ HWY_BEFORE_NAMESPACE();
 namespace foveal::layout::HWY_NAMESPACE {
 namespace {
 
-constexpr std::int64_t kCacheWays = 8;
 constexpr std::int64_t kAliasedBytes = 256;
+
+// Where the lines of a patch start: at a stride, or at offsets from a table.
+template <class Byte>
+struct Strided {
+  Byte* operator[](std::int64_t line) const { return start + line * stride; }
+  Byte* start;
+  std::int64_t stride;
+};
+
+template <class Byte>
+struct Listed {
+  Byte* operator[](std::int64_t line) const { return start + offsets[line]; }
+  Byte* start;
+  const std::int64_t* offsets;
+};
 
 // Transposes the square that each 16-byte block of the vectors holds, in log2(kSide) rounds of the
 // perfect shuffle.
@@ -40,17 +54,17 @@ struct Patch {
   static constexpr std::int64_t kColumns = kLanes<D>;
   static constexpr int kRows = std::min<int>(kColumns, kBlockBytes / sizeof(hn::TFromD<D>));
 
-  static HWY_INLINE void copy(std::byte* to, std::int64_t to_stride, const std::byte* from,
-                              std::int64_t from_stride) {
+  template <template <class> class Lines>
+  static HWY_INLINE void copy(Lines<std::byte> to, Lines<const std::byte> from) {
     const D d;
     hn::Vec<D> v[kRows];
 #pragma GCC unroll 16
     for (int i = 0; i < kRows; ++i) {
-      v[i] = load_blocks(d, from + i * from_stride, kRows * from_stride);
+      v[i] = load_blocks(d, from[i], from[kColumns - kRows + i]);
     }
     transpose_squares(d, v);
 #pragma GCC unroll 16
-    for (int i = 0; i < kRows; ++i) store(v[i], d, to + i * to_stride);
+    for (int i = 0; i < kRows; ++i) store(v[i], d, to[i]);
   }
 };
 
@@ -59,8 +73,8 @@ struct RgbPatch {
   static constexpr std::int64_t kColumns = 4;
   static constexpr int kRows = 4;
 
-  static HWY_INLINE void copy(std::byte* to, std::int64_t to_stride, const std::byte* from,
-                              std::int64_t from_stride) {
+  template <template <class> class Lines>
+  static HWY_INLINE void copy(Lines<std::byte> to, Lines<const std::byte> from) {
     alignas(16) static constexpr std::uint8_t kPad[] = {0, 1, 2,  0, 3,  4,  5,  0,
                                                         6, 7, 12, 0, 13, 14, 15, 0};
     alignas(16) static constexpr std::uint8_t kPack[] = {0, 1, 2, 4, 5,  6,  8,  9,
@@ -70,15 +84,15 @@ struct RgbPatch {
     const hn::Half<decltype(bytes)> half;
     hn::Vec<decltype(d)> v[kRows];
     for (int i = 0; i < kRows; ++i) {
-      const std::byte* source = from + i * from_stride;
+      const std::byte* source = from[i];
       const auto packed = hn::Combine(bytes, load(half, source + 4), load(half, source));
       v[i] = hn::BitCast(d, hn::TableLookupBytes(packed, hn::Load(bytes, kPad)));
     }
     transpose_squares(d, v);
     for (int i = 0; i < kRows; ++i) {
       const auto packed = hn::TableLookupBytes(hn::BitCast(bytes, v[i]), hn::Load(bytes, kPack));
-      store(hn::LowerHalf(half, packed), half, to + i * to_stride);
-      store(hn::UpperHalf(half, packed), half, to + i * to_stride + 4);
+      store(hn::LowerHalf(half, packed), half, to[i]);
+      store(hn::UpperHalf(half, packed), half, to[i] + 4);
     }
   }
 };
@@ -89,8 +103,8 @@ HWY_INLINE void transpose_strip(std::byte* to, const std::byte* from, const Copy
                                 std::int64_t from_stride) {
   for (std::int64_t next = 0; next < rows.size; next += Patch::kRows) {
     const std::int64_t row = std::min(next, rows.size - Patch::kRows);
-    Patch::copy(to + row * rows.to_stride, rows.to_stride, from + row * rows.from_stride,
-                from_stride);
+    Patch::template copy<Strided>({to + row * rows.to_stride, rows.to_stride},
+                                  {from + row * rows.from_stride, from_stride});
   }
 }
 
@@ -115,45 +129,80 @@ HWY_INLINE void transpose_aliased_strip(std::byte* to, const std::byte* from, co
   }
 }
 
-// Covers the tile with the first of the patches that fits.
+// Each covers a tile with the first of the patches that fits.
 template <class First, class... Smaller>
-void transpose_tile(const Tile& tile, const Pattern& pattern) {
-  const auto [target, source, rows, columns] = tile;
-  if (rows.size < First::kRows || columns.size < First::kColumns) {
-    if constexpr (sizeof...(Smaller) > 0) return transpose_tile<Smaller...>(tile, pattern);
-    return cells_kernel(pattern.group.cell_bytes)(tile, pattern);
-  }
-  const bool aliased = First::kColumns > kCacheWays && columns.from_stride % 1024 == 0 &&
-                       rows.size * rows.from_stride >= kAliasedBytes;
-  for (std::int64_t next = 0; next < columns.size; next += First::kColumns) {
-    const std::int64_t column = std::min(next, columns.size - First::kColumns);
-    std::byte* to = target + column * columns.to_stride;
-    const std::byte* from = source + column * columns.from_stride;
-    if (aliased) {
-      transpose_aliased_strip<First>(to, from, rows, columns.from_stride);
-    } else {
-      transpose_strip<First>(to, from, rows, columns.from_stride);
+struct Transpose {
+  static void copy(const Tile& tile, const Pattern& pattern) {
+    const auto [target, source, rows, columns] = tile;
+    if (rows.size < First::kRows || columns.size < First::kColumns) {
+      if constexpr (sizeof...(Smaller) > 0) return Transpose<Smaller...>::copy(tile, pattern);
+      return cells_kernel(pattern.group.cell_bytes)(tile, pattern);
+    }
+    const bool aliased = First::kColumns > kCacheWays && columns.from_stride % 1024 == 0 &&
+                         rows.size * rows.from_stride >= kAliasedBytes;
+    for (std::int64_t next = 0; next < columns.size; next += First::kColumns) {
+      const std::int64_t column = std::min(next, columns.size - First::kColumns);
+      std::byte* to = target + column * columns.to_stride;
+      const std::byte* from = source + column * columns.from_stride;
+      if (aliased) {
+        transpose_aliased_strip<First>(to, from, rows, columns.from_stride);
+      } else {
+        transpose_strip<First>(to, from, rows, columns.from_stride);
+      }
     }
   }
+};
+
+template <class First, class... Smaller>
+struct Permute {
+  static void copy(const Tile& tile, const Pattern& pattern) {
+    const std::int64_t cell = pattern.group.cell_bytes;
+    const std::int64_t rows = tile.rows.size * pattern.row_group.cells;
+    const std::int64_t columns = tile.columns.size * pattern.group.cells;
+    if (rows < First::kRows || columns < First::kColumns) {
+      if constexpr (sizeof...(Smaller) > 0) return Permute<Smaller...>::copy(tile, pattern);
+      return permute_cells_kernel(cell)(tile, pattern);
+    }
+    for (std::int64_t next = 0; next < columns; next += First::kColumns) {
+      const std::int64_t column = std::min(next, columns - First::kColumns);
+      std::byte* to = tile.to + column * cell;
+      const std::byte* from = tile.from;
+      for (std::int64_t next_row = 0; next_row < rows; next_row += First::kRows) {
+        const std::int64_t row = std::min(next_row, rows - First::kRows);
+        First::template copy<Listed>(
+            {to, pattern.row_group.to_offsets.data() + row},
+            {from + row * cell, pattern.group.from_offsets.data() + column});
+      }
+    }
+  }
+};
+
+template <template <class...> class Kernel, class T>
+TileKernel for_lane() {
+  using Wide = Patch<hn::ScalableTag<T>>;
+  using Square = Patch<hn::Full128<T>>;
+  if constexpr (sizeof(T) <= 2)
+    return Kernel<Wide, Square, Patch<hn::Full64<T>>>::copy;
+  else
+    return Kernel<Wide, Square>::copy;
 }
 
-template <class T>
-using Wide = Patch<hn::ScalableTag<T>>;
-template <class T>
-using Square = Patch<hn::Full128<T>>;
-template <class T>
-using Small = Patch<hn::Full64<T>>;
+template <template <class...> class Kernel>
+TileKernel for_cell_size(std::int64_t bytes) {
+  if (bytes == 1) return for_lane<Kernel, std::uint8_t>();
+  if (bytes == 2) return for_lane<Kernel, std::uint16_t>();
+  if (bytes == 3) return Kernel<RgbPatch>::copy;
+  if (bytes == 4) return for_lane<Kernel, std::uint32_t>();
+  return for_lane<Kernel, std::uint64_t>();
+}
 
 }  // namespace
 
 TileKernel transpose_kernel(std::int64_t cell_bytes) {
-  using std::uint16_t, std::uint32_t, std::uint64_t, std::uint8_t;
-  if (cell_bytes == 1) return transpose_tile<Wide<uint8_t>, Square<uint8_t>, Small<uint8_t>>;
-  if (cell_bytes == 2) return transpose_tile<Wide<uint16_t>, Square<uint16_t>, Small<uint16_t>>;
-  if (cell_bytes == 3) return transpose_tile<RgbPatch>;
-  if (cell_bytes == 4) return transpose_tile<Wide<uint32_t>, Square<uint32_t>>;
-  return transpose_tile<Wide<uint64_t>, Square<uint64_t>>;
+  return for_cell_size<Transpose>(cell_bytes);
 }
+
+TileKernel permute_kernel(std::int64_t cell_bytes) { return for_cell_size<Permute>(cell_bytes); }
 
 }  // namespace foveal::layout::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -163,6 +212,10 @@ namespace foveal::layout {
 
 TileKernel transpose_kernel(std::int64_t cell_bytes) {
   return FOVEAL_DISPATCH(transpose_kernel)(cell_bytes);
+}
+
+TileKernel permute_kernel(std::int64_t cell_bytes) {
+  return FOVEAL_DISPATCH(permute_kernel)(cell_bytes);
 }
 
 }  // namespace foveal::layout

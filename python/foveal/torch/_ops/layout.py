@@ -16,9 +16,13 @@ _SLICE = f"SymInt[] begin, SymInt[] end, SymInt[]? strides=None, int {'=0, int '
 def strided_slice(x: torch.Tensor, begin: Any, end: Any, strides: Any, *masks: int) -> torch.Tensor:
     """The operator, for indices that may also be arrays."""
     indices = [v.tolist() if hasattr(v, "tolist") else v for v in (begin, end, strides)]
-    if not torch.compiler.is_compiling():
-        _check(x, *indices, *masks)  # The dispatcher's own errors do not name the argument.
-    return torch.ops.foveal.strided_slice(x, *indices, *masks)
+    try:
+        return torch.ops.foveal.strided_slice(x, *indices, *masks)
+    except RuntimeError:
+        if not torch.compiler.is_compiling():
+            # If the dispatcher refused an argument, this says why in foveal's own terms.
+            _core.strided_slice(x, *indices, *masks, None)
+        raise
 
 
 def _with_defaults(begin: Any, end: Any, strides: Any = None, *masks: int) -> tuple[Any, ...]:
