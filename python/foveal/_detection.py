@@ -1,1 +1,144 @@
-__all__: list[str] = []
+"""Non-maximum suppression and the operators on regions of interest (RoIs)."""
+
+from collections.abc import Sequence
+
+from foveal import _core
+from foveal._arrays import Array, Layout, needs_torch_op
+from foveal._roi_boxes import joined
+
+__all__ = ["batched_nms", "decode_detections", "nms", "onnx_nms", "roi_align", "roi_pool"]
+
+
+def nms(
+    boxes: Array,
+    scores: Array,
+    iou_threshold: float,
+    *,
+    max_output: int | None = None,
+    score_threshold: float | None = None,
+) -> Array:
+    """Return the int64 indices of the boxes that greedy non-maximum suppression keeps.
+
+    `boxes` is [N, 4] (x1, y1, x2, y2) and `scores` is [N]. A box goes if its IoU with a better box
+    that stays is above `iou_threshold`. The indices and their order, by descending score, are those
+    of `torchvision.ops.nms` on a CPU. `max_output` gives only the first so many, and saves the work
+    for the rest. With `score_threshold`, only scores above it take part.
+    """
+    if needs_torch_op(boxes, scores):
+        return _through_torch("nms", (boxes, scores), (iou_threshold, max_output, score_threshold))
+    return _core.nms(boxes, scores, iou_threshold, max_output, score_threshold)
+
+
+def batched_nms(
+    boxes: Array,
+    scores: Array,
+    classes: Array,
+    iou_threshold: float,
+    *,
+    max_output: int | None = None,
+    score_threshold: float | None = None,
+) -> Array:
+    """Return the indices that `nms` keeps within each class, by descending score and then by index.
+
+    `classes` is int32 or int64 [N], with any values. `max_output` counts all classes together.
+    """
+    options = iou_threshold, max_output, score_threshold
+    if needs_torch_op(boxes, scores):
+        return _through_torch("batched_nms", (boxes, scores, classes), options)
+    return _core.batched_nms(boxes, scores, classes, *options)
+
+
+def onnx_nms(
+    boxes: Array,
+    scores: Array,
+    max_output_per_class: int,
+    iou_threshold: float,
+    score_threshold: float | None = None,
+    *,
+    center_point_box: bool = False,
+) -> Array:
+    """Return ONNX's NonMaxSuppression: int64 [K, 3], with rows of (batch, class, box).
+
+    `boxes` is [B, N, 4], two opposite corners or, with `center_point_box`, the centre and the size.
+    `scores` is [B, C, N], and NaN scores are dropped. `iou_threshold` is from 0 to 1 and is rounded
+    to float32. Rows are ordered by batch, class, descending score and index.
+    """
+    options = max_output_per_class, iou_threshold, score_threshold, center_point_box
+    if needs_torch_op(boxes, scores):
+        return _through_torch("onnx_nms", (boxes, scores), options)
+    return _core.onnx_nms(boxes, scores, *options)
+
+
+def decode_detections(
+    predictions: Array,
+    score_threshold: float,
+    iou_threshold: float,
+    *,
+    max_output: int | None = 300,
+    multi_label: bool = False,
+    class_agnostic: bool = False,
+) -> list[Array]:
+    """Return each image's detections as float32 [K, 6]: x1, y1, x2, y2, score and class.
+
+    `predictions` is a YOLO-style head [B, 4 + C, N]: centre x, centre y, width, height and class
+    probabilities. A candidate is an anchor's best class, or with `multi_label` each of its classes,
+    with a score above `score_threshold`. They go through `batched_nms`, or with `class_agnostic`
+    through `nms`. The results carry no gradient.
+    """
+    options = score_threshold, iou_threshold, max_output, multi_label, class_agnostic
+    if needs_torch_op(predictions):
+        return list(_through_torch("decode_detections", (predictions.detach(),), options))
+    return list(_core.decode_detections(predictions, *options))
+
+
+def roi_align(
+    input: Array,
+    boxes: Array | Sequence[Array],
+    output_size: int | Sequence[int],
+    spatial_scale: float = 1.0,
+    sampling_ratio: int = -1,
+    aligned: bool = False,
+    *,
+    layout: Layout = "channels_first",
+    output_layout: Layout | None = None,
+    out: Array | None = None,
+) -> Array:
+    """Return torchvision's RoIAlign, [K, C, height, width]: each bin is a mean of bilinear samples.
+
+    `input` is [N, C, H, W]. `boxes` is [K, 5] (batch index, x1, y1, x2, y2) or a list of [L, 4]
+    arrays, one for each image. `spatial_scale` takes their coordinates to the input's. A bin has
+    `sampling_ratio` samples along each axis or, if that is not positive, about one per pixel.
+    `aligned` puts pixel centres at half-integers. Gradients reach `input`.
+    """
+    rois = joined("roi_align", boxes, input)
+    options = output_size, spatial_scale, sampling_ratio, aligned, layout, output_layout
+    if out is None and needs_torch_op(input):
+        return _through_torch("roi_align", (input, rois), options)
+    return _core.roi_align(input, rois, *options, out)
+
+
+def roi_pool(
+    input: Array,
+    boxes: Array | Sequence[Array],
+    output_size: int | Sequence[int],
+    spatial_scale: float = 1.0,
+    *,
+    layout: Layout = "channels_first",
+    output_layout: Layout | None = None,
+    out: Array | None = None,
+) -> Array:
+    """Return torchvision's RoIPool, [K, C, height, width]: each bin is the largest of its pixels.
+
+    The arguments are those of `roi_align`. Gradients reach `input`.
+    """
+    rois = joined("roi_pool", boxes, input)
+    options = output_size, spatial_scale, layout, output_layout
+    if out is None and needs_torch_op(input):
+        return _through_torch("roi_pool_with_argmax", (input, rois), options)[0]
+    return _core.roi_pool(input, rois, *options, out)
+
+
+def _through_torch(name: str, arrays: Sequence[Array], options: Sequence[object]) -> Array:
+    from foveal.torch._ops.detection import call
+
+    return call(name, arrays, options)

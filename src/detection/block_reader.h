@@ -1,0 +1,91 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "core/parallel.h"
+#include "detection/channel_blocks.h"
+
+namespace foveal {
+
+// How a forward pass gets each RoI's pixels, block by block. It takes the cheapest of three ways:
+// where they are, which for planes means one channel at a time; repacked for each RoI; or repacked
+// once for all the RoIs of an image, in a sweep from top to bottom.
+class ReadSchedule {
+ public:
+  // It sorts the regions, which must outlive it.
+  ReadSchedule(std::string_view op, const TensorView& input, std::span<Region> regions,
+               const Context& context);
+
+  // Of the windows.
+  DType dtype() const { return dtype_; }
+  int block_width() const { return block_width_; }
+  // Whether a worker comes back to a RoI for each block, instead of finishing it at once.
+  bool revisits_rois() const {
+    return channels_per_task_ < std::min(kChannelsPerRoiTask, input_.channels());
+  }
+
+  // Each worker reads its share through a BlockReader.
+  void run(FunctionRef<void(TaskQueue&)> worker) const;
+
+ private:
+  friend class BlockReader;
+
+  static constexpr std::int64_t kChannelsPerRoiTask = 256;
+
+  // Regions of one image that share repacked rows.
+  struct Sweep {
+    std::span<const Region> regions;
+    IndexRange columns;
+    std::int32_t tallest;
+    double pixels;  // To repack.
+  };
+
+  Sweep sweep_over(std::span<const Region> regions) const;
+  std::vector<Sweep> sweeps_by_image(std::int64_t longest) const;
+  Sweep sweep(std::int64_t index) const;
+  RingShape ring_for(const Sweep& sweep) const;
+
+  std::string_view op_;
+  const Context& context_;
+  Planes input_;
+  std::span<const Region> regions_;
+  std::vector<Sweep> shared_sweeps_;  // If there are none, each region is a sweep.
+  MatrixCopy repack_ = nullptr;       // Null for reading in place.
+  DType dtype_;
+  int block_width_;
+  std::int64_t channels_per_task_ = kChannelsPerRoiTask;
+  double cycles_;
+};
+
+class BlockReader {
+ public:
+  struct Block {
+    std::int32_t roi;
+    Channels channels;
+    Window window;  // It holds the RoI's region until the next call.
+  };
+
+  BlockReader(const ReadSchedule& schedule, TaskQueue& queue)
+      : schedule_(schedule), queue_(queue) {}
+
+  std::optional<Block> next();
+
+ private:
+  bool start_task();
+  void repack_rows(const Region& region, Channels channels);
+
+  const ReadSchedule& schedule_;
+  TaskQueue& queue_;
+  std::span<const Region> regions_;
+  std::size_t next_region_ = 0;
+  std::int64_t channel_ = 0;
+  std::int64_t end_channel_ = 0;
+  std::optional<RingShape> ring_;
+  Scratch<std::byte> ring_memory_;
+  std::int32_t next_row_ = 0;  // The first that has not been repacked.
+};
+
+}  // namespace foveal

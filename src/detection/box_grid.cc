@@ -1,0 +1,177 @@
+#include "detection/box_grid.h"
+
+#include <bit>
+#include <numeric>
+
+namespace foveal {
+namespace {
+
+// These set only the speed.
+constexpr std::uint32_t kMaxLevelsPerAxis = 16;
+constexpr std::uint32_t kMinBoxesPerLevel = 128;
+constexpr double kOctavesPerSparseLevel = 2.5;
+constexpr double kOctavesPerCrowdedLevel = 1.25;
+constexpr double kCrowdedCoverage = 200;  // Boxes over a typical point.
+
+template <class T>
+bool has_area(const Box<T>& box) {
+  const T area = box.area();
+  return box.width() > 0 && area > 0 && area <= std::numeric_limits<T>::max();
+}
+
+template <class T>
+struct Interval {
+  T low = std::numeric_limits<T>::max();
+  T high = std::numeric_limits<T>::lowest();
+
+  void include(T value) {
+    low = std::min(low, value);
+    high = std::max(high, value);
+  }
+  double length() const { return static_cast<double>(high) - low; }
+};
+
+// A threshold that the true IoU of two boxes is above whenever the rounded one is above `limit`.
+// Near the subnormal numbers rounding errors have no relative bound, but boxes still have to touch.
+template <class T>
+T geometric_threshold(T limit, T least_area) {
+  const bool is_accurate = limit >= T{1e-3} && least_area >= std::numeric_limits<T>::min() * 0x1p26;
+  return is_accurate ? limit * T{0.9999} : 0;
+}
+
+template <class T>
+T inverse_of(double length) {
+  using Limits = std::numeric_limits<T>;
+  return static_cast<T>(std::clamp<double>(1 / length, Limits::min(), Limits::max()));
+}
+
+}  // namespace
+
+// What one pass tells of the boxes that have an area.
+template <class T>
+struct BoxGrid<T>::Survey {
+  Interval<T> x;
+  Interval<T> y;
+  Interval<T> widths;
+  Interval<T> heights;
+  T least_area = std::numeric_limits<T>::max();
+  T total_area = 0;
+  std::uint32_t count = 0;
+
+  void include(const Box<T>& box) {
+    x.include(box.x1);
+    y.include(box.y1);
+    widths.include(box.width());
+    heights.include(box.height());
+    least_area = std::min(least_area, box.area());
+    total_area += box.area();
+    ++count;
+  }
+};
+
+template <class T>
+BoxGrid<T>::BoxGrid(const Box<T>* boxes, std::span<const Rank> ranks, T limit,
+                    const Context& context) {
+  Survey survey;
+  for (const Rank rank : ranks) {
+    if (has_area(boxes[index_of(rank)])) survey.include(boxes[index_of(rank)]);
+  }
+  const T threshold = geometric_threshold(limit, survey.least_area);
+  least_ratio_ = threshold;
+  most_ratio_ = threshold > 0 ? 1 / threshold : std::numeric_limits<T>::infinity();
+  half_reach_ = T{0.5005} * (1 - threshold) / (1 + threshold);
+  if (survey.count == 0) return;
+
+  Scratch<Rank> with_area;
+  if (survey.count < ranks.size()) {
+    with_area = Scratch<Rank>(context, survey.count);
+    std::copy_if(ranks.begin(), ranks.end(), with_area.begin(),
+                 [&](Rank rank) { return has_area(boxes[index_of(rank)]); });
+    ranks = with_area.span();
+  }
+
+  choose_levels(survey);
+  // Each box's level, and then its cell.
+  const Scratch<std::uint32_t> places(context, survey.count);
+  for (std::uint32_t i = 0; i < survey.count; ++i) {
+    const Box<T> box = boxes[index_of(ranks[i])];
+    places[i] = heights_.level_near(box.height()) * widths_.count + widths_.level_near(box.width());
+    Level& level = levels_[places[i]];
+    ++level.box_count;
+    if (box.width() > level.x.largest) [[unlikely]]
+      level.x.largest = box.width();
+    if (box.height() > level.y.largest) [[unlikely]]
+      level.y.largest = box.height();
+  }
+
+  cell_starts_ = Scratch<std::uint32_t>(context, std::int64_t{choose_cells(survey)} + 1);
+  std::fill(cell_starts_.begin(), cell_starts_.end(), 0);
+  for (std::uint32_t i = 0; i < survey.count; ++i) {
+    const Box<T> box = boxes[index_of(ranks[i])];
+    const Level& level = levels_[places[i]];
+    places[i] =
+        level.first_cell + level.ring_cell(level.y.cell(Extent::between(box.y1, box.y2).center),
+                                           level.x.cell(Extent::between(box.x1, box.x2).center));
+  }
+  for (const std::uint32_t cell : places) ++cell_starts_[cell];
+  std::inclusive_scan(cell_starts_.begin(), cell_starts_.end(), cell_starts_.begin());
+  slots_ = Scratch<Rank>(context, survey.count);
+  for (std::uint32_t i = 0; i < survey.count; ++i) slots_[--cell_starts_[places[i]]] = ranks[i];
+}
+
+// More levels mean fewer boxes to test but more runs to visit, which pays only in a crowd.
+template <class T>
+void BoxGrid<T>::choose_levels(const Survey& survey) {
+  const double scene =
+      (survey.x.length() + survey.widths.low) * (survey.y.length() + survey.heights.low);
+  const bool is_crowded = survey.total_area > kCrowdedCoverage * scene;
+  const double codes_per_level =
+      0x1p23 * (is_crowded ? kOctavesPerCrowdedLevel : kOctavesPerSparseLevel);
+  const auto levels_for = [&](Interval<T> sizes) {
+    SizeLevels levels{SizeLevels::code(sizes.low), SizeLevels::code(sizes.high)};
+    const auto full_levels =
+        static_cast<std::uint32_t>((levels.most - levels.least) / codes_per_level);
+    levels.count = std::min(full_levels + 1, kMaxLevelsPerAxis);
+    return levels;
+  };
+  widths_ = levels_for(survey.widths);
+  heights_ = levels_for(survey.heights);
+  while (widths_.count * heights_.count > std::max(survey.count / kMinBoxesPerLevel, 1U)) {
+    --(widths_.count > heights_.count ? widths_ : heights_).count;
+  }
+  for (SizeLevels* axis : {&widths_, &heights_}) {
+    axis->scale = (std::uint64_t{axis->count} << 32) / (axis->most - axis->least + 1);
+  }
+  levels_.resize(widths_.count * heights_.count);
+}
+
+template <class T>
+std::uint32_t BoxGrid<T>::choose_cells(const Survey& survey) {
+  std::uint32_t cells = 0;
+  for (Level& level : levels_) {
+    if (level.box_count == 0) continue;
+    // The units here are the distances within which two of the largest boxes overlap.
+    const double across = std::max(2.0 * half_reach_ * level.x.largest, 1e-300);
+    const double down = std::max(2.0 * half_reach_ * level.y.largest, 1e-300);
+    const auto units = [](double length, double unit) { return std::max(1.0, length / unit); };
+    const double density =
+        level.box_count / units(survey.x.length(), across) / units(survey.y.length(), down);
+    // Each row is another run to start, and its height adds boxes to test. Columns cost no runs.
+    const double row_height = std::clamp(std::sqrt(50 / density), 0.5, 8.0);
+    const double column_width = std::clamp(1 / (density * row_height), 0.125, 1.0);
+    level.x.cells_per_unit = inverse_of<T>(column_width * across);
+    level.y.cells_per_unit = inverse_of<T>(row_height * down);
+
+    level.first_cell = cells;
+    level.ring_size = std::bit_ceil(level.box_count);
+    // Steps of the golden ratio spread any number of rows evenly round the ring.
+    level.row_step = static_cast<std::uint32_t>(level.ring_size * 0.6180339887498949) | 1U;
+    cells += level.ring_size;
+  }
+  return cells;
+}
+
+template class BoxGrid<float>;
+template class BoxGrid<double>;
+
+}  // namespace foveal

@@ -1,0 +1,114 @@
+#include "detection/channel_blocks.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "detection/ranking.h"
+#include "layout/copy.h"
+
+namespace foveal {
+
+void sort_regions(std::span<Region> regions, const Context& context) {
+  if (regions.size() < 2) return;
+  const Scratch<Rank> order(context, std::ssize(regions));
+  const Scratch<Region> before(context, order.size());
+  const auto sort_by = [&](const auto& key) {
+    std::copy(regions.begin(), regions.end(), before.begin());
+    for (std::int64_t i = 0; i < order.size(); ++i) {
+      order[i] = make_rank(static_cast<std::uint32_t>(key(before[i])), i);
+    }
+    sort_ranks(order.span(), context);
+    for (std::int64_t i = 0; i < order.size(); ++i) regions[i] = before[index_of(order[i])];
+  };
+  const auto by_image = [](const Region& a, const Region& b) { return a.image < b.image; };
+  sort_by([](const Region& region) { return region.rows.begin; });
+  for (const int shift : {0, 32}) {
+    if (std::is_sorted(regions.begin(), regions.end(), by_image)) break;
+    sort_by([=](const Region& region) { return region.image >> shift; });
+  }
+}
+
+std::span<const Region> regions_of(std::int64_t image, std::span<const Region> regions) {
+  const auto first_of = [&](std::int64_t wanted) {
+    return std::partition_point(regions.begin(), regions.end(),
+                                [=](const Region& region) { return region.image < wanted; });
+  };
+  return {first_of(image), first_of(image + 1)};
+}
+
+Planes::Planes(const TensorView& view, const Context& context) : view_(view) {
+  if (view.is_aligned()) return;
+  const Tensor aligned = scratch_tensor(context, view.shape(), view.dtype());
+  copy_view(aligned, view, context);
+  view_ = aligned;
+  copy_ = aligned.owner();
+}
+
+int Planes::block_width_in_place() const {
+  if (view_.byte_strides()[1] != size_of(view_.dtype())) return 1;
+  return channels() % kWideBlock == 0     ? kWideBlock
+         : channels() % kNarrowBlock == 0 ? kNarrowBlock
+                                          : 1;
+}
+
+Window Planes::window(std::int64_t item, std::int64_t first_channel) const {
+  const Strides& strides = view_.byte_strides();
+  // Callers write only to planes that they made from a writable view.
+  auto* data = const_cast<std::byte*>(view_.data<std::byte>());
+  return {data + item * strides[0] + first_channel * strides[1], strides[2], strides[3]};
+}
+
+Matrix Planes::run(std::int64_t item, std::int64_t first_channel, std::int32_t y,
+                   std::int32_t x) const {
+  const Window pixels = window(item, first_channel);
+  return {pixels.row(y) + pixels.offset(x), view_.byte_strides()[1], pixels.pixel_stride};
+}
+
+RingShape::RingShape(std::int32_t span, std::int32_t height, IndexRange columns_held,
+                     int block_width, DType dtype)
+    : columns(columns_held),
+      rows(std::min<std::int64_t>(std::bit_ceil(static_cast<std::uint32_t>(span)), height)),
+      element_bytes(size_of(dtype)) {
+  const std::int64_t pixel_bytes = block_width * element_bytes;
+  // With an odd length, a column's pixels do not compete for one set of the cache.
+  layout = {nullptr, (columns.size() | 1) * pixel_bytes, pixel_bytes,
+            rows == height ? -1 : static_cast<std::int32_t>(rows - 1), columns.begin};
+}
+
+Window RingShape::window(std::byte* memory) const {
+  Window window = layout;
+  window.data = memory;
+  return window;
+}
+
+Tile::Tile(const Planes& planes, int block_width, DType dtype, const Context& context)
+    : planes_(planes),
+      element_bytes_(size_of(dtype)),
+      bin_bytes_(block_width * element_bytes_),
+      run_count_(planes.height()),
+      run_length_(planes.width()),
+      load_(matrix_copy(dtype, planes.view().dtype())),
+      store_(matrix_copy(planes.view().dtype(), dtype)),
+      memory_(context, saturating_multiply(run_count_ * run_length_, bin_bytes_)) {
+  const Strides& strides = planes.view().byte_strides();
+  if (strides[2] == run_length_ * strides[3]) run_length_ *= std::exchange(run_count_, 1);
+  clear();  // Lanes past the last channel.
+}
+
+Matrix Tile::from_row(std::int64_t y) const {
+  return {memory_.data() + y * run_length_ * bin_bytes_, element_bytes_, bin_bytes_};
+}
+
+void Tile::load(std::int64_t roi, Channels channels) const {
+  for (std::int32_t y = 0; y < run_count_; ++y) {
+    load_(from_row(y), planes_.run(roi, channels.first, y, 0), channels.count, run_length_);
+  }
+}
+
+void Tile::store(std::int64_t roi, Channels channels) const {
+  for (std::int32_t y = 0; y < run_count_; ++y) {
+    store_(planes_.run(roi, channels.first, y, 0), from_row(y), channels.count, run_length_);
+  }
+}
+
+}  // namespace foveal

@@ -1,0 +1,136 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "core/scratch.h"
+#include "detection/matrix_copy.h"
+#include "detection/roi_geometry.h"
+
+// The RoI kernels work on a block of channels at a time, one in each vector lane, because all
+// channels share the geometry. These are the places where such blocks live.
+namespace foveal {
+
+inline constexpr int kNarrowBlock = 8;
+inline constexpr int kWideBlock = 16;
+
+// The width to repack this many channels to. Too few do not pay for vectors.
+constexpr int packed_block_width(std::int64_t channels) {
+  return channels < 3 ? 1 : channels <= kNarrowBlock ? kNarrowBlock : kWideBlock;
+}
+
+// Calls body.operator()<kWidth>().
+template <class Body>
+decltype(auto) visit_block_width(int width, Body&& body) {
+  if (width == kWideBlock) return body.template operator()<kWideBlock>();
+  if (width == kNarrowBlock) return body.template operator()<kNarrowBlock>();
+  return body.template operator()<1>();
+}
+
+struct Channels {
+  std::int64_t first;
+  int count;
+};
+
+// The pixels that one RoI touches. Both ranges are {0, 0} if there are none.
+struct Region {
+  std::int32_t roi;
+  std::int64_t image;
+  IndexRange rows;
+  IndexRange columns;
+  double taps;  // About how many pixels of each channel it reads, counting repeats.
+};
+
+// By image and then from the top down, and otherwise as they were.
+void sort_regions(std::span<Region> regions, const Context& context);
+
+// From sorted regions.
+std::span<const Region> regions_of(std::int64_t image, std::span<const Region> regions);
+
+// Pixels whose channels are adjacent. Strides are in bytes.
+struct Window {
+  std::byte* data;
+  std::int64_t row_stride;
+  std::int64_t pixel_stride;
+  std::int32_t row_mask = -1;  // In a ring, rows wrap.
+  std::int32_t left = 0;
+
+  std::byte* row(std::int32_t y) const { return data + (y & row_mask) * row_stride; }
+  std::int64_t offset(std::int32_t x) const { return (x - left) * pixel_stride; }
+};
+
+// A 4-D view, channels first, in aligned memory: a copy if the view's own is not.
+class Planes {
+ public:
+  Planes(const TensorView& view, const Context& context);
+
+  const TensorView& view() const { return view_; }
+  std::int64_t channels() const { return view_.size(1); }
+  std::int32_t height() const { return static_cast<std::int32_t>(view_.size(2)); }
+  std::int32_t width() const { return static_cast<std::int32_t>(view_.size(3)); }
+
+  // The block from `first` on, cut short at the last channel.
+  Channels block(std::int64_t first, int width) const {
+    return {first, static_cast<int>(std::min<std::int64_t>(width, channels() - first))};
+  }
+  // The widest block that needs no repacking.
+  int block_width_in_place() const;
+  Window window(std::int64_t item, std::int64_t first_channel) const;
+  // Channels by pixels, from (y, x) to the right.
+  Matrix run(std::int64_t item, std::int64_t first_channel, std::int32_t y, std::int32_t x) const;
+
+ private:
+  TensorView view_;
+  std::shared_ptr<void> copy_;
+};
+
+// Rows of one block that are reused as RoIs move down the image, so that they stay in cache.
+struct RingShape {
+  // Room for `span` rows at a time, all above row `height`.
+  RingShape(std::int32_t span, std::int32_t height, IndexRange columns_held, int block_width,
+            DType dtype);
+
+  std::int64_t bytes() const { return rows * layout.row_stride; }
+  Window window(std::byte* memory) const;
+  // Channels by pixels.
+  Matrix row(std::byte* memory, std::int32_t y) const {
+    return {window(memory).row(y), element_bytes, layout.pixel_stride};
+  }
+
+  IndexRange columns;
+  std::int64_t rows;
+  std::int64_t element_bytes;
+  Window layout;
+};
+
+// One RoI's bins for one block, [bin][lane], on their way to or from the planes of a result.
+class Tile {
+ public:
+  Tile(const Planes& planes, int block_width, DType dtype, const Context& context);
+
+  template <class T>
+  T* data() const {
+    return reinterpret_cast<T*>(memory_.data());
+  }
+  void clear() const { std::fill(memory_.begin(), memory_.end(), std::byte{0}); }
+  void load(std::int64_t roi, Channels channels) const;
+  void store(std::int64_t roi, Channels channels) const;
+
+ private:
+  Matrix from_row(std::int64_t y) const;
+
+  const Planes& planes_;
+  std::int64_t element_bytes_;
+  std::int64_t bin_bytes_;
+  // Rows without gaps between them move as one.
+  std::int32_t run_count_;
+  std::int64_t run_length_;
+  MatrixCopy load_;
+  MatrixCopy store_;
+  Scratch<std::byte> memory_;
+};
+
+}  // namespace foveal

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <span>
+#include <type_traits>
+
+#include "core/scratch.h"
+#include "detection/matrix_copy.h"
+#include "detection/real.h"
+#include "layout/copy.h"
+
+namespace foveal {
+
+// A CPU view's elements in C order as T, borrowed where they already are that. T is float or double
+// for a view of any float dtype, and int64_t for one of int32 or int64.
+template <class T>
+class DenseArray {
+ public:
+  DenseArray(const TensorView& view, const Context& context) : dense_(view, context) {
+    if (view.dtype() == kDType<T>) return;
+    converted_ = Scratch<T>(context, view.element_count());
+    if constexpr (std::is_integral_v<T>) {
+      convert<std::int32_t, T>();
+    } else if (real_dtype(view.dtype()) == kDType<T>) {
+      auto* halves = const_cast<std::byte*>(dense_.data<std::byte>());
+      matrix_copy(kDType<T>, view.dtype())(
+          {reinterpret_cast<std::byte*>(converted_.data()), 0, sizeof(T)},
+          {halves, 0, size_of(view.dtype())}, 1, converted_.size());
+    } else {
+      visit_float_dtype(view.dtype(), [&]<class From>() { convert<From, RealOf<From>>(); });
+    }
+  }
+
+  const T* data() const {
+    return dense_.dtype() == kDType<T> ? dense_.data<T>() : converted_.data();
+  }
+  std::span<const T> span() const {
+    return {data(), static_cast<std::size_t>(dense_.element_count())};
+  }
+
+ private:
+  template <class From, class Through>
+  void convert() {
+    std::transform(dense_.data<From>(), dense_.data<From>() + converted_.size(), converted_.data(),
+                   [](From value) { return static_cast<T>(static_cast<Through>(value)); });
+  }
+
+  DenseView dense_;
+  Scratch<T> converted_;
+};
+
+// The view at one index of the first axis.
+inline TensorView subview(const TensorView& view, std::int64_t index) {
+  const auto rest = [](const Shape& axes) { return Shape(std::span(axes).subspan(1)); };
+  return {view.data<std::byte>() + index * view.byte_strides()[0], view.dtype(), rest(view.shape()),
+          rest(view.byte_strides())};
+}
+
+}  // namespace foveal

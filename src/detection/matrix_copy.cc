@@ -1,0 +1,143 @@
+#include "detection/matrix_copy.h"
+
+#include <algorithm>
+#include <type_traits>
+
+#include "core/half.h"
+#include "simd/dispatch.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "detection/matrix_copy.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "simd/elements-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace foveal::HWY_NAMESPACE {
+namespace {
+namespace hn = hwy::HWY_NAMESPACE;
+using simd::HWY_NAMESPACE::load_converted;
+using simd::HWY_NAMESPACE::store_converted;
+
+template <class To, class From>
+struct Copier {
+  using Lane = std::conditional_t<std::is_same_v<To, From>, To, float>;
+  using Tag = hn::CappedTag<Lane, 32 / sizeof(Lane)>;
+  using Vector = hn::Vec<Tag>;
+
+  static constexpr std::int64_t kLanes = hn::MaxLanes(Tag());
+  // Shuffles are cheapest within 16 bytes.
+  static constexpr std::int64_t kBlockLanes = 16 / sizeof(Lane);
+
+  template <class T>
+  static T* at(Matrix matrix, std::int64_t row, std::int64_t column) {
+    return reinterpret_cast<T*>(matrix.data + row * matrix.row_stride +
+                                column * matrix.column_stride);
+  }
+
+  static void copy_rows(Matrix to, Matrix from, std::int64_t rows, std::int64_t columns) {
+    for (std::int64_t row = 0; row < rows; ++row) {
+      const From* source = at<From>(from, row, 0);
+      To* target = at<To>(to, row, 0);
+      for (std::int64_t i = 0; i < columns; i += kLanes) {
+        const std::int64_t first = std::min(i, columns - kLanes);
+        store_converted(load_converted(Tag(), source + first), Tag(), target + first);
+      }
+    }
+  }
+
+  // A block from this row and, in a vector of two blocks, one from kBlockLanes rows down.
+  static HWY_INLINE Vector load_blocks(const std::byte* source, std::int64_t row_stride) {
+    const auto* upper = reinterpret_cast<const From*>(source + kBlockLanes * row_stride);
+    const auto* lower = reinterpret_cast<const From*>(source);
+    if constexpr (kLanes == kBlockLanes) {
+      static_cast<void>(upper);
+      return load_converted(Tag(), lower);
+    } else {
+      const hn::Half<Tag> half;
+      return hn::Combine(Tag(), load_converted(half, upper), load_converted(half, lower));
+    }
+  }
+
+  // kLanes rows by kBlockLanes columns.
+  static HWY_INLINE void transpose_tile(std::byte* target, std::int64_t column_stride,
+                                        const std::byte* source, std::int64_t row_stride) {
+    const Tag d;
+    const auto row = [&](int i)
+                         HWY_ATTR { return load_blocks(source + i * row_stride, row_stride); };
+    const auto store = [&](int column, Vector a, Vector b) HWY_ATTR {
+      std::byte* first = target + column * column_stride;
+      store_converted(hn::InterleaveLower(d, a, b), d, reinterpret_cast<To*>(first));
+      store_converted(hn::InterleaveUpper(d, a, b), d,
+                      reinterpret_cast<To*>(first + column_stride));
+    };
+    if constexpr (kBlockLanes == 2) {
+      store(0, row(0), row(1));
+    } else {
+      const Vector r[] = {row(0), row(1), row(2), row(3)};
+      store(0, hn::InterleaveLower(d, r[0], r[2]), hn::InterleaveLower(d, r[1], r[3]));
+      store(2, hn::InterleaveUpper(d, r[0], r[2]), hn::InterleaveUpper(d, r[1], r[3]));
+    }
+  }
+
+  // From adjacent columns to adjacent rows. The last tiles overlap those before them.
+  static void transpose(Matrix to, Matrix from, std::int64_t rows, std::int64_t columns) {
+    for (std::int64_t i = 0; i < rows; i += kLanes) {
+      const std::int64_t row = std::min(i, rows - kLanes);
+      for (std::int64_t j = 0; j < columns; j += kBlockLanes) {
+        const std::int64_t column = std::min(j, columns - kBlockLanes);
+        transpose_tile(at<std::byte>(to, row, column), to.column_stride,
+                       at<std::byte>(from, row, column), from.row_stride);
+      }
+    }
+  }
+
+  // For a source whose columns are adjacent.
+  static bool copy_with_vectors(Matrix to, Matrix from, std::int64_t rows, std::int64_t columns) {
+    if (from.column_stride != sizeof(From)) return false;
+    if (to.column_stride == sizeof(To) && columns >= kLanes) {
+      copy_rows(to, from, rows, columns);
+      return true;
+    }
+    if (to.row_stride == sizeof(To) && rows >= kLanes && columns >= kBlockLanes) {
+      transpose(to, from, rows, columns);
+      return true;
+    }
+    return false;
+  }
+
+  static void copy(Matrix to, Matrix from, std::int64_t rows, std::int64_t columns) {
+    if (copy_with_vectors(to, from, rows, columns) ||
+        copy_with_vectors(to.transposed(), from.transposed(), columns, rows)) {
+      return;
+    }
+    for (std::int64_t row = 0; row < rows; ++row) {
+      for (std::int64_t column = 0; column < columns; ++column) {
+        *at<To>(to, row, column) = static_cast<To>(static_cast<Lane>(*at<From>(from, row, column)));
+      }
+    }
+  }
+};
+
+MatrixCopy choose_copy(DType to, DType from) {
+  if (from == DType::kFloat16) return Copier<float, Float16>::copy;
+  if (from == DType::kBFloat16) return Copier<float, BFloat16>::copy;
+  if (to == DType::kFloat16) return Copier<Float16, float>::copy;
+  if (to == DType::kBFloat16) return Copier<BFloat16, float>::copy;
+  if (to == DType::kFloat64) return Copier<double, double>::copy;
+  return to == DType::kInt32 ? Copier<std::int32_t, std::int32_t>::copy
+                             : Copier<float, float>::copy;
+}
+
+}  // namespace
+}  // namespace foveal::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace foveal {
+
+MatrixCopy matrix_copy(DType to, DType from) { return FOVEAL_DISPATCH(choose_copy)(to, from); }
+
+}  // namespace foveal
+#endif

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string_view>
+
+#include "detection/dense_array.h"
+#include "detection/roi_geometry.h"
+#include "detection/rules.h"
+
+namespace foveal {
+
+// The rows of `boxes` on the CPU, checked and scaled.
+template <class T>
+class RoiList {
+ public:
+  RoiList(std::string_view op, const TensorView& boxes, double scale, std::int64_t batch_size,
+          const Context& context)
+      : rows_(boxes, context),
+        size_(static_cast<std::int32_t>(boxes.size(0))),
+        scale_(static_cast<T>(scale)) {
+    for (std::int32_t roi = 0; roi < size_; ++roi) {
+      const T* v = row(roi);
+      if (!is_valid_roi(v, scale_, batch_size)) {
+        fail_invalid_roi(op, roi, {v[0], v[1], v[2], v[3], v[4]}, batch_size);
+      }
+    }
+  }
+
+  std::int32_t size() const { return size_; }
+  std::int64_t image(std::int32_t roi) const { return static_cast<std::int64_t>(*row(roi)); }
+  Box<T> box(std::int32_t roi) const { return scaled_box(row(roi), scale_); }
+
+ private:
+  const T* row(std::int64_t roi) const { return rows_.data() + roi * kRoiColumns; }
+
+  DenseArray<T> rows_;
+  std::int32_t size_;
+  T scale_;
+};
+
+}  // namespace foveal

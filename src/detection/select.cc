@@ -1,0 +1,166 @@
+#include "detection/select.h"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+#include <utility>
+#include <vector>
+
+#include "core/parallel.h"
+#include "core/scratch.h"
+#include "detection/suppress.h"
+
+namespace foveal {
+namespace {
+
+constexpr double kNanosecondsPerBox = 25;
+
+// The same ranks, with those of one class next to each other.
+class ClassGroups {
+ public:
+  ClassGroups(const std::int64_t* classes, std::span<const Rank> ranks, const Context& context)
+      : grouped_(context, std::ssize(ranks)) {
+    const auto class_of = [&](Rank rank) { return classes[index_of(rank)]; };
+    std::int64_t least = class_of(ranks[0]);
+    std::int64_t most = least;
+    for (const Rank rank : ranks) {
+      least = std::min(least, class_of(rank));
+      most = std::max(most, class_of(rank));
+    }
+    const auto offset = [&](std::int64_t id) {
+      return static_cast<std::uint64_t>(id) - static_cast<std::uint64_t>(least);
+    };
+    if (offset(most) < 2 * ranks.size() + 128) {
+      starts_.resize(offset(most) + 2);
+      for (const Rank rank : ranks) ++starts_[offset(class_of(rank))];
+      std::inclusive_scan(starts_.begin(), starts_.end(), starts_.begin());
+      for (const Rank rank : ranks) grouped_[--starts_[offset(class_of(rank))]] = rank;
+      starts_.erase(std::unique(starts_.begin(), starts_.end()), starts_.end());
+      return;
+    }
+    // Ids that are too far apart to count are sorted, by one half and then by the other.
+    std::copy(ranks.begin(), ranks.end(), grouped_.begin());
+    const Scratch<Rank> order(context, grouped_.size());
+    for (const int shift : {0, 32}) {
+      for (std::int64_t i = 0; i < order.size(); ++i) {
+        order[i] = make_rank(static_cast<std::uint32_t>(offset(class_of(grouped_[i])) >> shift), i);
+      }
+      sort_ranks(order.span(), context);
+      for (Rank& entry : order) entry = grouped_[index_of(entry)];
+      std::copy(order.begin(), order.end(), grouped_.begin());
+    }
+    for (std::uint32_t i = 0; i < ranks.size(); ++i) {
+      if (i == 0 || class_of(grouped_[i]) != class_of(grouped_[i - 1])) starts_.push_back(i);
+    }
+    starts_.push_back(static_cast<std::uint32_t>(ranks.size()));
+  }
+
+  std::int64_t size() const { return std::ssize(starts_) - 1; }
+  std::span<const Rank> operator[](std::int64_t group) const {
+    return {grouped_.data() + starts_[group], grouped_.data() + starts_[group + 1]};
+  }
+
+ private:
+  Scratch<Rank> grouped_;
+  std::vector<std::uint32_t> starts_;
+};
+
+template <class T>
+void mark_by_class(const Selection<T>& selection, std::span<const Rank> ranks, bool* suppressed,
+                   const Context& context) {
+  const T limit = iou_limit<T>(selection.iou_threshold);
+  const auto mark = [&](std::span<const Rank> group) {
+    mark_suppressed(selection.op, selection.boxes, group, limit, suppressed, context);
+  };
+  if (selection.classes == nullptr) return mark(ranks);
+
+  const ClassGroups groups(selection.classes, ranks, context);
+  // A class with most of the boxes gets all the threads to itself.
+  const auto dominates = [&](std::int64_t group) {
+    return groups[group].size() > ranks.size() * 3 / 4;
+  };
+  for (std::int64_t group = 0; group < groups.size(); ++group) {
+    if (dominates(group)) mark(groups[group]);
+  }
+  const double boxes_each = static_cast<double>(ranks.size()) / static_cast<double>(groups.size());
+  parallel_for(context, groups.size(), boxes_each * kNanosecondsPerBox,
+               [&](std::int64_t begin, std::int64_t end) {
+                 check_interrupted(selection.op, context);
+                 for (std::int64_t group = begin; group < end; ++group) {
+                   if (!dominates(group)) mark(groups[group]);
+                 }
+               });
+}
+
+// std::copy_if without a branch. `to` has room for all of `from`, and may be its start.
+template <class Predicate>
+std::span<Rank> filter(std::span<const Rank> from, Rank* to, const Predicate& passes) {
+  std::size_t count = 0;
+  for (const Rank rank : from) {
+    to[count] = rank;
+    count += passes(rank) ? 1 : 0;
+  }
+  return {to, count};
+}
+
+// Runs the whole of NMS, in place, without sorting.
+template <class T>
+std::span<Rank> survivors(const Selection<T>& selection, std::span<Rank> ranks,
+                          const Context& context) {
+  const Scratch<bool> flags(context, std::int64_t{index_of(ranks.back())} + 1);
+  bool* const suppressed = flags.data();
+  mark_by_class(selection, ranks, suppressed, context);
+  return filter(ranks, ranks.data(), [=](Rank rank) { return !suppressed[index_of(rank)]; });
+}
+
+// A rank that about `count` of the ranks, and at least one, are no worse than.
+Rank estimate_cutoff(std::span<const Rank> ranks, std::int64_t count) {
+  // Enough that a dozen samples or so are within the cutoff.
+  const auto step = static_cast<std::size_t>(std::max<std::int64_t>(count / 12, 1));
+  std::vector<Rank> sample;
+  sample.reserve(ranks.size() / step + 1);
+  for (std::size_t i = 0; i < ranks.size(); i += step) sample.push_back(ranks[i]);
+  const auto place = sample.begin() + count / static_cast<std::int64_t>(step);
+  std::partial_sort(sample.begin(), place + 1, sample.end());
+  return *place;
+}
+
+// What happens to the best candidates does not depend on the rest. So where few results are wanted,
+// this tries ever more of the best, and returns the first survivors that suffice, in scratch.
+template <class T>
+std::span<Rank> survivors_of_best(const Selection<T>& selection, std::span<const Rank> candidates,
+                                  Scratch<Rank>& room, const Context& context) {
+  const auto wanted = static_cast<double>(selection.max_output);
+  for (double count = 2 * wanted + 32; 3 * count < static_cast<double>(candidates.size());) {
+    if (room.size() == 0) room = Scratch<Rank>(context, std::ssize(candidates));
+    const Rank cutoff = estimate_cutoff(candidates, static_cast<std::int64_t>(count));
+    const std::span<Rank> best =
+        filter(candidates, room.data(), [=](Rank rank) { return rank <= cutoff; });
+    const std::span<Rank> kept = survivors(selection, best, context);
+    if (std::ssize(kept) >= selection.max_output) return kept;
+    // Worse candidates survive less often, so this aims well past the rate so far.
+    count = 3 * std::max(count, static_cast<double>(best.size()) * wanted /
+                                    static_cast<double>(kept.size()));
+  }
+  return {};
+}
+
+}  // namespace
+
+template <class T>
+std::span<Rank> select_boxes(const Selection<T>& selection, std::span<Rank> candidates,
+                             const Context& context) {
+  if (candidates.empty() || selection.max_output == 0) return {};
+  Scratch<Rank> room;
+  std::span<Rank> kept = survivors_of_best(selection, candidates, room, context);
+  if (kept.empty()) kept = survivors(selection, candidates, context);
+  sort_ranks(kept, context);
+  const std::int64_t count = std::min<std::int64_t>(std::ssize(kept), selection.max_output);
+  if (kept.data() != candidates.data()) std::copy_n(kept.begin(), count, candidates.begin());
+  return candidates.first(static_cast<std::size_t>(count));
+}
+
+template std::span<Rank> select_boxes(const Selection<float>&, std::span<Rank>, const Context&);
+template std::span<Rank> select_boxes(const Selection<double>&, std::span<Rank>, const Context&);
+
+}  // namespace foveal

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "detection/box.h"
+#include "detection/ranking.h"
+
+namespace foveal {
+
+// One run of NMS on the CPU.
+template <class T>
+struct Selection {
+  std::string_view op;
+  const Box<T>* boxes;
+  const std::int64_t* classes;  // Null if all boxes are of one class.
+  double iou_threshold;
+  std::int64_t max_output;
+};
+
+// The candidates that stay, best first. `candidates` are in the order of their indices, and the
+// result overwrites their start.
+template <class T>
+std::span<Rank> select_boxes(const Selection<T>& selection, std::span<Rank> candidates,
+                             const Context& context);
+
+}  // namespace foveal

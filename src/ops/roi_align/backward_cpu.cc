@@ -1,0 +1,124 @@
+// One task sums a whole block of one image's gradient, in the order of the sorted RoIs, so the
+// threads have no say in the result.
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/parallel.h"
+#include "ops/roi_align/kernels.h"
+
+namespace foveal {
+namespace {
+
+constexpr std::string_view kName = "roi_align_backward";
+
+// Rough costs for each channel.
+constexpr double kNanosecondsPerScalarTap = 0.6;
+constexpr double kNanosecondsPerVectorTap = 0.06;
+constexpr double kNanosecondsPerRingPixel = 0.15;
+constexpr double kNanosecondsPerZeroByte = 0.05;
+
+// Sums one block of one image in a ring, and writes out each row once no later RoI can reach it.
+class RingWriter {
+ public:
+  RingWriter(const Planes& target, const RingShape& shape, const Context& context)
+      : target_(target),
+        shape_(shape),
+        memory_(context, shape.bytes()),
+        unpack_(matrix_copy(target.view().dtype(), real_dtype(target.view().dtype()))) {
+    std::fill(memory_.begin(), memory_.end(), std::byte{0});
+  }
+
+  Window window() const { return shape_.window(memory_.data()); }
+
+  void write_rows(std::int64_t image, Channels channels, IndexRange rows) const {
+    for (std::int32_t y = rows.begin; y < rows.end; ++y) {
+      const Matrix sums = shape_.row(memory_.data(), y);
+      unpack_(target_.run(image, channels.first, y, 0), sums, channels.count, target_.width());
+      std::fill_n(sums.data, shape_.layout.row_stride, std::byte{0});
+    }
+  }
+
+ private:
+  const Planes& target_;
+  RingShape shape_;
+  Scratch<std::byte> memory_;
+  MatrixCopy unpack_;
+};
+
+void fill_with_zeros(const MutableTensorView& dense, const Context& context) {
+  parallel_for(context, dense.byte_count(), kNanosecondsPerZeroByte,
+               [&](std::int64_t begin, std::int64_t end) {
+                 std::fill(dense.data<std::byte>() + begin, dense.data<std::byte>() + end,
+                           std::byte{0});
+               });
+}
+
+template <class T>
+void backward(const RoiAlignBackwardPlan& plan, const Context& context) {
+  AlignGeometry<T> geometry(kName, plan.grad_input, plan.boxes, plan.grad, plan.sampling, context);
+  const std::span<Region> regions = geometry.regions();
+  if (regions.empty()) return fill_with_zeros(plan.grad_input, context);
+  sort_regions(regions, context);
+  const Planes grad(plan.grad, context);
+  const Planes target(plan.grad_input, context);
+  const std::int64_t images = plan.grad_input.size(0);
+
+  double taps = 0;
+  std::int32_t tallest = 1;
+  for (const Region& region : regions) {
+    taps += region.taps;
+    tallest = std::max(tallest, region.rows.size());
+  }
+  const auto tap_cost = [&](int width) {
+    return taps * (width > 1 ? kNanosecondsPerVectorTap : kNanosecondsPerScalarTap);
+  };
+  const auto pixels = static_cast<double>(plan.grad_input.element_count() / target.channels());
+  const int ring_width = packed_block_width(target.channels());
+  const double in_place_cost = tap_cost(target.block_width_in_place());
+  const double ring_cost = tap_cost(ring_width) + pixels * kNanosecondsPerRingPixel;
+  // A 16-bit float is too coarse to sum in.
+  const bool in_place = plan.grad_input.dtype() == kDType<T> && in_place_cost <= ring_cost;
+  const int width = in_place ? target.block_width_in_place() : ring_width;
+  const std::int64_t blocks = divide_up(target.channels(), width);
+  if (blocks > 1) geometry.tabulate();
+  if (in_place) fill_with_zeros(plan.grad_input, context);
+  const AlignKernel<T> spread = spread_kernel<T>(width);
+
+  const auto worker = [&](TaskQueue& queue) {
+    typename AlignGeometry<T>::Cursor cursor(geometry);
+    const Tile tile(grad, width, kDType<T>, context);
+    std::optional<RingWriter> ring;
+    if (!in_place) {
+      ring.emplace(target,
+                   RingShape(tallest, target.height(), {0, target.width()}, width, kDType<T>),
+                   context);
+    }
+    while (const auto task = queue.next()) {
+      check_interrupted(kName, context);
+      const std::int64_t image = *task / blocks;
+      const Channels channels = target.block(*task % blocks * width, width);
+      const Window sums = ring ? ring->window() : target.window(image, channels.first);
+      std::int32_t next_row = 0;
+      for (const Region& region : regions_of(image, regions)) {
+        if (region.rows.empty()) continue;
+        if (ring)
+          ring->write_rows(image, channels,
+                           {std::exchange(next_row, region.rows.begin), region.rows.begin});
+        tile.load(region.roi, channels);
+        spread(cursor.taps(region.roi), sums, tile.data<T>(), grad.width());
+      }
+      if (ring) ring->write_rows(image, channels, {next_row, target.height()});
+    }
+  };
+  const double cost = (in_place ? in_place_cost : ring_cost) * width / static_cast<double>(images);
+  parallel_tasks(context, images * blocks, cost, worker);
+}
+
+}  // namespace
+
+void roi_align_backward_cpu(const RoiAlignBackwardPlan& plan, const Context& context) {
+  visit_real(plan.grad.dtype(), [&]<class T>() { backward<T>(plan, context); });
+}
+
+}  // namespace foveal

@@ -1,0 +1,177 @@
+#include "ops/roi_align/kernels.h"
+
+#include <array>
+
+#include "simd/dispatch.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "ops/roi_align/kernels.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "simd/elements-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace foveal::HWY_NAMESPACE {
+namespace {
+namespace hn = hwy::HWY_NAMESPACE;
+using simd::HWY_NAMESPACE::load_converted;
+
+// The taps across one column of bins. kCount of them stay in registers; 0 means any number.
+template <class D, int kCount>
+class ColumnTaps {
+ public:
+  using T = hn::TFromD<D>;
+
+  ColumnTaps(const Tap<T>* taps, int count, const Window& pixels)
+      : taps_(taps), count_(count), pixels_(pixels) {
+    for (int i = 0; i < kCount; ++i) {
+      offsets_[i] = pixels.offset(taps[i].pixel);
+      weights_[i] = hn::Set(D(), taps[i].weight);
+    }
+  }
+
+  int count() const { return kCount > 0 ? kCount : count_; }
+  std::int64_t offset(int i) const {
+    return kCount > 0 ? offsets_[i] : pixels_.offset(taps_[i].pixel);
+  }
+  hn::Vec<D> weight(int i) const {
+    return kCount > 0 ? weights_[i] : hn::Set(D(), taps_[i].weight);
+  }
+
+ private:
+  const Tap<T>* taps_;
+  int count_;
+  const Window& pixels_;
+  std::int64_t offsets_[kCount + 1];
+  hn::Vec<D> weights_[kCount + 1];
+};
+
+template <class Element, int kWidth>
+struct Kernels {
+  using T = RealOf<Element>;
+  using D = hn::CappedTag<T, kWidth>;
+  using Vector = hn::Vec<D>;
+
+  static constexpr int kLanes = hn::MaxLanes(D());
+  static constexpr int kVectors = kWidth / kLanes;
+
+  template <int kAcross>
+  static HWY_NOINLINE void average_with(const RoiTaps<T> taps, const Window pixels, T* bins,
+                                        std::int64_t bins_across) {
+    const D d;
+    const Tap<T>* x_taps = taps.x.taps;
+    for (std::int32_t x = taps.x.bins.begin; x < taps.x.bins.end; ++x, x_taps += taps.x.per_bin) {
+      const ColumnTaps<D, kAcross> across(x_taps, taps.x.per_bin, pixels);
+      const Tap<T>* down = taps.y.taps;
+      T* bin = bins + (taps.y.bins.begin * bins_across + x) * kWidth;
+      for (std::int32_t y = taps.y.bins.size(); y > 0; --y, bin += bins_across * kWidth) {
+        Vector total[kVectors];
+        for (Vector& sum : total) sum = hn::Zero(d);
+        for (const Tap<T>* end = down + taps.y.per_bin; down != end; ++down) {
+          const std::byte* row = pixels.row(down->pixel);
+          const auto load = [&](int i, int v) HWY_ATTR {
+            return load_converted(
+                d, reinterpret_cast<const Element*>(row + across.offset(i)) + v * kLanes);
+          };
+          Vector line[kVectors];
+          for (int v = 0; v < kVectors; ++v) line[v] = hn::Mul(load(0, v), across.weight(0));
+          for (int i = 1; i < across.count(); ++i) {
+            for (int v = 0; v < kVectors; ++v)
+              line[v] = hn::MulAdd(load(i, v), across.weight(i), line[v]);
+          }
+          const Vector weight = hn::Set(d, down->weight);
+          for (int v = 0; v < kVectors; ++v) total[v] = hn::MulAdd(line[v], weight, total[v]);
+        }
+        for (int v = 0; v < kVectors; ++v) hn::Store(total[v], d, bin + v * kLanes);
+      }
+    }
+  }
+
+  template <int kAcross>
+  static HWY_NOINLINE void spread_with(const RoiTaps<T> taps, const Window pixels, const T* bins,
+                                       std::int64_t bins_across) {
+    const D d;
+    const Tap<T>* x_taps = taps.x.taps;
+    for (std::int32_t x = taps.x.bins.begin; x < taps.x.bins.end; ++x, x_taps += taps.x.per_bin) {
+      const ColumnTaps<D, kAcross> across(x_taps, taps.x.per_bin, pixels);
+      const Tap<T>* down = taps.y.taps;
+      const T* bin = bins + (taps.y.bins.begin * bins_across + x) * kWidth;
+      for (std::int32_t y = taps.y.bins.size(); y > 0; --y, bin += bins_across * kWidth) {
+        for (const Tap<T>* end = down + taps.y.per_bin; down != end; ++down) {
+          std::byte* row = pixels.row(down->pixel);
+          const Vector weight = hn::Set(d, down->weight);
+          Vector line[kVectors];
+          for (int v = 0; v < kVectors; ++v)
+            line[v] = hn::Mul(hn::Load(d, bin + v * kLanes), weight);
+          for (int i = 0; i < across.count(); ++i) {
+            T* pixel = reinterpret_cast<T*>(row + across.offset(i));
+            const Vector share = across.weight(i);
+            for (int v = 0; v < kVectors; ++v, pixel += kLanes) {
+              hn::StoreU(hn::MulAdd(line[v], share, hn::LoadU(d, pixel)), d, pixel);
+            }
+          }
+        }
+      }
+    }
+  }
+
+  // Two samples in a bin, the usual ratio, have two to four taps.
+  static void average(const RoiTaps<T>& taps, const Window& pixels, T* bins, std::int64_t across) {
+    if constexpr (std::is_same_v<Element, float>) {
+      if (taps.x.per_bin == 2) return average_with<2>(taps, pixels, bins, across);
+      if (taps.x.per_bin == 3) return average_with<3>(taps, pixels, bins, across);
+      if (taps.x.per_bin == 4) return average_with<4>(taps, pixels, bins, across);
+    }
+    average_with<0>(taps, pixels, bins, across);
+  }
+
+  static void spread(const RoiTaps<T>& taps, const Window& pixels, T* bins, std::int64_t across) {
+    if constexpr (std::is_same_v<Element, float>) {
+      if (taps.x.per_bin == 2) return spread_with<2>(taps, pixels, bins, across);
+      if (taps.x.per_bin == 3) return spread_with<3>(taps, pixels, bins, across);
+      if (taps.x.per_bin == 4) return spread_with<4>(taps, pixels, bins, across);
+    }
+    spread_with<0>(taps, pixels, bins, across);
+  }
+};
+
+template <class Element>
+AlignKernel<RealOf<Element>> choose_average(int block_width) {
+  return visit_block_width(block_width,
+                           []<int kWidth>() { return &Kernels<Element, kWidth>::average; });
+}
+
+template <class T>
+AlignKernel<T> choose_spread(int block_width) {
+  return visit_block_width(block_width, []<int kWidth>() { return &Kernels<T, kWidth>::spread; });
+}
+
+}  // namespace
+}  // namespace foveal::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace foveal {
+
+template <class T>
+AlignKernel<T> average_kernel([[maybe_unused]] DType dtype, int block_width) {
+  if constexpr (std::is_same_v<T, float>) {
+    if (dtype == DType::kFloat16) return FOVEAL_DISPATCH(choose_average<Float16>)(block_width);
+    if (dtype == DType::kBFloat16) return FOVEAL_DISPATCH(choose_average<BFloat16>)(block_width);
+  }
+  return FOVEAL_DISPATCH(choose_average<T>)(block_width);
+}
+
+template <class T>
+AlignKernel<T> spread_kernel(int block_width) {
+  return FOVEAL_DISPATCH(choose_spread<T>)(block_width);
+}
+
+template AlignKernel<float> average_kernel(DType, int);
+template AlignKernel<double> average_kernel(DType, int);
+template AlignKernel<float> spread_kernel(int);
+template AlignKernel<double> spread_kernel(int);
+
+}  // namespace foveal
+#endif

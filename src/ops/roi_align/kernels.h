@@ -1,0 +1,20 @@
+#pragma once
+
+#include "ops/roi_align/taps.h"
+
+namespace foveal {
+
+// One RoI and one block of channels. `bins` is a Tile's data, with rows of `bins_across`.
+template <class T>
+using AlignKernel = void (*)(const RoiTaps<T>& taps, const Window& pixels, T* bins,
+                             std::int64_t bins_across);
+
+// It writes the bins that have taps, from pixels of this dtype.
+template <class T>
+AlignKernel<T> average_kernel(DType dtype, int block_width);
+
+// It adds each bin's gradient to the pixels, which are T.
+template <class T>
+AlignKernel<T> spread_kernel(int block_width);
+
+}  // namespace foveal
