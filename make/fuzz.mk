@@ -4,7 +4,8 @@ FUZZERS ?= $(patsubst tests/fuzz/%_fuzzer.cc,%,$(wildcard tests/fuzz/*_fuzzer.cc
 .PHONY: fuzz
 
 # The corpus grows from run to run. An input that fails is saved beside it.
-fuzz: $(VENV)/.dev ## Run each libFuzzer target for FUZZ_SECONDS under ASan and UBSan
+fuzz: $(VENV)/.demo ## Run each libFuzzer target for FUZZ_SECONDS under ASan and UBSan
+	scripts/apt-install clang libclang-rt-dev
 	cmake --preset fuzz --log-level=WARNING $(CMAKE_ARGS)
 	cmake --build build/fuzz -j $(JOBS)
 	build/fuzz/tests/fuzz/write_jpeg_seeds $(FUZZERS:%=build/fuzz/corpus/%)
