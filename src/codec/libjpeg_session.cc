@@ -32,7 +32,7 @@ bool is_harmless(int warning) {
 }  // namespace
 
 template <class Body>
-void LibjpegSession::in_callback(const Body& body) {
+auto LibjpegSession::in_callback(const Body& body) {
   try {
     return body();
   } catch (...) {
@@ -61,6 +61,7 @@ LibjpegSession::LibjpegSession(std::span<const std::uint8_t> bytes, const Source
   }
   decompressor_.mem->max_memory_to_use = 0;  // No limit, whatever JPEGMEM says.
   install_source(bytes);
+  install_coefficient_planes();
 
   progress_.progress_monitor = [](j_common_ptr common) {
     LibjpegSession& session = of(common);
@@ -98,6 +99,23 @@ void LibjpegSession::install_source(std::span<const std::uint8_t> bytes) {
     return TRUE;
   };
   decompressor_.src = &source_;
+}
+
+void LibjpegSession::install_coefficient_planes() {
+  decompressor_.mem->request_virt_barray = [](j_common_ptr common, int /*pool*/, boolean /*zero*/,
+                                              JDIMENSION blocks_per_row, JDIMENSION rows,
+                                              JDIMENSION /*rows_at_once*/) {
+    LibjpegSession& session = of(common);
+    return reinterpret_cast<jvirt_barray_ptr>(session.in_callback(
+        [&] { return &session.planes_.emplace_front(session.context_, rows, blocks_per_row); }));
+  };
+  decompressor_.mem->access_virt_barray = [](j_common_ptr common, jvirt_barray_ptr plane,
+                                             JDIMENSION first, JDIMENSION count,
+                                             boolean /*write*/) {
+    JBLOCKARRAY rows = reinterpret_cast<CoefficientPlane*>(plane)->rows(first, count);
+    if (rows == nullptr) ERREXIT(common, JERR_BAD_VIRTUAL_ACCESS);
+    return rows;
+  };
 }
 
 std::string LibjpegSession::library_message() {

@@ -1,19 +1,16 @@
 #pragma once
 
-// jpeglib.h uses size_t and FILE without including their headers.
-#include <cstdio>
-// clang-format off
-#include <jpeglib.h>
-// clang-format on
-
 #include <csetjmp>
 #include <cstdint>
 #include <exception>
+#include <forward_list>
 #include <optional>
 #include <span>
 #include <string>
 
+#include "codec/coefficient_plane.h"
 #include "codec/jpeg_decoder.h"
+#include "codec/libjpeg.h"
 #include "codec/source_name.h"
 #include "foveal/context.h"
 #include "foveal/function_ref.h"
@@ -49,9 +46,10 @@ class LibjpegSession {
 
   // Runs C++ inside a callback. No exception may cross libjpeg's frames, so it jumps over them.
   template <class Body>
-  void in_callback(const Body& body);
+  auto in_callback(const Body& body);
 
   void install_source(std::span<const std::uint8_t> bytes);
+  void install_coefficient_planes();
   std::string library_message();
   [[noreturn]] void on_error();
   void on_warning();
@@ -64,6 +62,7 @@ class LibjpegSession {
   jpeg_error_mgr errors_{};
   jpeg_source_mgr source_{};
   jpeg_progress_mgr progress_{};
+  std::forward_list<CoefficientPlane> planes_;
   unsigned progress_calls_ = 0;
   bool has_run_out_ = false;
   std::optional<std::string> damage_;

@@ -12,6 +12,6 @@ foreach(source ${fuzzers})
 endforeach()
 
 add_executable(write_jpeg_seeds write_jpeg_seeds.cc)
-foveal_enable_warnings(write_jpeg_seeds)
+foveal_use_internals(write_jpeg_seeds)
 target_include_directories(write_jpeg_seeds PRIVATE ../cpp)
 target_link_libraries(write_jpeg_seeds PRIVATE JPEG::JPEG)

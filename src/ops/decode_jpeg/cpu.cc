@@ -8,7 +8,7 @@ namespace foveal {
 namespace {
 
 // Enough for a transposed strip to fill whole cache lines, and few enough to stay in the cache.
-constexpr std::int64_t kStripRows = 64;
+constexpr std::int64_t kStripRows = 32;
 
 // Decodes a strip at a time, and turns each into its place in the output.
 void decode_in_strips(const DecodeJpegPlan& plan, const Context& context) {

@@ -1,16 +1,12 @@
 #pragma once
 
-// jpeglib.h uses size_t and FILE without including their headers.
-#include <cstdio>
-// clang-format off
-#include <jpeglib.h>
-// clang-format on
-
 #include <algorithm>
 #include <cstdint>
 #include <cstdlib>
 #include <random>
 #include <vector>
+
+#include "codec/libjpeg.h"
 
 namespace foveal::test {
 
