@@ -17,6 +17,7 @@ constexpr unsigned kProgressCallsPerPoll = 256;
 // jerror.h expands to the messages when it is included again like this. libjpeg's own table comes
 // with jpeg_std_error, whose use of stderr keeps Debian's static library out of a shared object.
 constexpr const char* kLibraryMessages[] = {
+#define JCOPYRIGHT ""
 #define JCOPYRIGHT_SHORT ""
 #define JVERSION ""
 #define JMESSAGE(code, text) text,
