@@ -7,7 +7,8 @@ import resource
 import signal
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+import threading
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NoReturn
 
 _FORWARDED = (
@@ -26,17 +27,17 @@ def run_child(command: Sequence[str], environment: Mapping[str, str]) -> int:
     """Return the exit code, or minus the signal that ended the child."""
     # A signal that nohup or a shell has ignored stays ignored for the child.
     forwarded = [number for number in _FORWARDED if signal.getsignal(number) != signal.SIG_IGN]
-    child = subprocess.Popen(command, env=environment, close_fds=False, preexec_fn=_die_with_parent)
-    for number in forwarded:
-        signal.signal(number, lambda received, _frame: child.send_signal(received))
-    if sys.platform == "linux":
-        signal.signal(signal.SIGCHLD, lambda _received, _frame: None)
-        while child.poll() is None:
-            # Unlike a handler, this learns the sender. A terminal's signals have no sending
-            # process, and have reached the child already: one Ctrl-C must not become two.
-            info = signal.sigtimedwait([*forwarded, signal.SIGCHLD], 0.1)
-            if info is not None and info.si_signo != signal.SIGCHLD and _needs_forwarding(info):
-                child.send_signal(info.si_signo)
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [*forwarded, signal.SIGCHLD])
+    try:
+        child = subprocess.Popen(
+            command, env=environment, close_fds=False, preexec_fn=lambda: _prepare_child(mask)
+        )
+        for number in forwarded:
+            signal.signal(number, lambda received, _frame: child.send_signal(received))
+        if sys.platform == "linux":
+            _forward_until_exit(child, forwarded)
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
     return child.wait()
 
 
@@ -51,12 +52,27 @@ def exit_like(status: int) -> NoReturn:
     sys.exit(status if status >= 0 else 128 - status)
 
 
-def _needs_forwarding(info: "signal.struct_siginfo") -> bool:
-    from_keyboard = info.si_signo in (signal.SIGINT, signal.SIGQUIT) and info.si_code > 0
-    return not from_keyboard
+def _forward_until_exit(child: "subprocess.Popen[bytes]", forwarded: Sequence[int]) -> None:
+    """Unlike a handler, this learns who sent a signal.
+
+    One from the keyboard has reached the child already, and one Ctrl-C must not become two.
+    """
+    waiting_thread = threading.get_ident()
+
+    # The kernel's own SIGCHLD may go to any thread that a library has started.
+    def announce_exit() -> None:
+        child.wait()
+        signal.pthread_kill(waiting_thread, signal.SIGCHLD)
+
+    threading.Thread(target=announce_exit, daemon=True).start()
+    while child.returncode is None:
+        info = signal.sigwaitinfo([*forwarded, signal.SIGCHLD])
+        from_keyboard = info.si_signo in (signal.SIGINT, signal.SIGQUIT) and info.si_code > 0
+        if info.si_signo != signal.SIGCHLD and not from_keyboard:
+            child.send_signal(info.si_signo)
 
 
-def _die_with_parent() -> None:
-    """SIGKILL cannot be forwarded, so the kernel is asked to."""
-    if sys.platform == "linux":
+def _prepare_child(mask: Iterable[int]) -> None:
+    signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+    if sys.platform == "linux":  # SIGKILL cannot be forwarded, so the kernel is asked to.
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)

@@ -1,6 +1,7 @@
 """Judges a result of ours against the original's."""
 
 import math
+import reprlib
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -68,8 +69,9 @@ def _leaves(result: Any) -> Iterator[Any]:
 
 def _compare_leaves(ours: Any, theirs: Any) -> Comparison:
     if not (isinstance(ours, Tensor) and isinstance(theirs, Tensor)):
-        same = type(ours) is type(theirs) and ours == theirs
-        return Comparison() if same else Comparison(math.inf, f"gave {ours!r} for {theirs!r}")
+        if type(ours) is type(theirs) and ours == theirs:
+            return Comparison()
+        return Comparison(math.inf, f"gave {reprlib.repr(ours)} for {reprlib.repr(theirs)}")
     metadata = compare_metadata(ours, theirs)
     if metadata.problem or torch.equal(_bytes(ours), _bytes(theirs)):
         return metadata
@@ -90,7 +92,12 @@ def _metadata(tensor: Tensor) -> str:
 
 
 def _bytes(tensor: Tensor) -> Tensor:
-    return torch.empty_like(tensor, memory_format=torch.contiguous_format).copy_(tensor).view(-1).view(torch.uint8)
+    return (
+        torch.empty_like(tensor, memory_format=torch.contiguous_format)
+        .copy_(tensor)
+        .view(-1)
+        .view(torch.uint8)
+    )
 
 
 def _largest(values: Tensor) -> float:

@@ -15,11 +15,11 @@ _FOLDER = os.path.dirname(__file__)
 
 def _install() -> None:
     try:
-        import foveal.torch
+        from foveal.torch import install
     except ImportError as error:  # Such as in another environment's Python.
         print(f"foveal run: {sys.executable} goes on without foveal: {error}", file=sys.stderr)
     else:
-        foveal.torch.install()
+        install()
 
 
 def _load_import_hook() -> Any:

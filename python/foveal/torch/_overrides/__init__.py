@@ -12,6 +12,10 @@ TORCH_OVERRIDES = (
 
 TORCHVISION_OVERRIDES = (
     detection.Nms,
+    detection.RoiAlign,
+    detection.RoiAlignBackward,
+    detection.RoiPool,
+    detection.RoiPoolBackward,
     images.DecodeImage,
     images.DecodeJpeg,
 )

@@ -1,27 +1,54 @@
 """`clone`, through which `contiguous`, `reshape` and `flatten` make their copies."""
 
+from collections.abc import Callable
+from typing import Any
+
 import torch
 from torch import Tensor
 
 from foveal import _core
-from foveal.torch._overrides.override import INVALID, SMALL, Override, Reason
+from foveal.torch._overrides.override import INVALID, SMALL, CompositeOverride, Kernel, Reason
 from foveal.torch._settings import settings
 
-_MIN_ELEMENTS = 16384
+_MIN_ELEMENTS = 32768
+# From this many neighbours in a row, torch copies as fast as memory allows.
+_LONG_RUN = 16
+# From here on malloc maps fresh pages each time, and our huge pages gain on any copy.
+_FRESH_BYTES = 32 * 2**20
+# A shorter copy does not hold the GIL for long enough to matter.
+_LONG_COPY_BYTES = 2**20
 
 _NUMBER_DTYPES = {bool: torch.bool, int: torch.int64, float: torch.float64, complex: torch.cdouble}
 
 
-class Clone(Override):
+class Clone(CompositeOverride):
     name = "aten::clone"
 
+    def with_thresholds(self, kernel: Kernel, decline: Callable[[Reason], None]) -> Kernel:
+        original = self.original
+
+        def clone(x: Tensor, memory_format: torch.memory_format | None = None) -> Any:
+            try:
+                elements = x.numel()
+            except AttributeError:
+                # torch turns the tensor that wraps an operand, such as the 1 of `x + 1`, back into
+                # a number on its way here, and the original would not take that.
+                return torch.tensor(x, dtype=_NUMBER_DTYPES[type(x)], device="cpu")
+            if not settings.thresholds:
+                return kernel(x, memory_format=memory_format)
+            if elements < _MIN_ELEMENTS:
+                decline(SMALL)
+            elif _has_long_runs(x, memory_format) and (x.nbytes < _FRESH_BYTES or not x.is_cpu):
+                decline("a plain copy, which torch makes as fast")
+                if x.nbytes >= _LONG_COPY_BYTES:
+                    return self.fall_back(x, memory_format=memory_format)
+            else:
+                return kernel(x, memory_format=memory_format)
+            return original(x, memory_format=memory_format)
+
+        return clone
+
     def serve(self, x: Tensor, memory_format: torch.memory_format | None = None) -> Tensor | Reason:
-        if type(x) in _NUMBER_DTYPES:
-            # torch turns the tensor that wraps an operand such as the 1 of `x + 1` back into a
-            # number on its way here, which the original would not take.
-            return torch.tensor(x, dtype=_NUMBER_DTYPES[type(x)], device="cpu")
-        if settings.thresholds and x.numel() < _MIN_ELEMENTS:
-            return SMALL
         if x.is_conj() or x.is_neg() or x._is_zerotensor():
             return "conjugate, negative or zero view"
         with torch._C.DisableTorchFunction():
@@ -32,3 +59,22 @@ class Clone(Override):
                 return INVALID
             _core.copy_into_new(x, copy)
         return copy
+
+
+def _has_long_runs(x: Tensor, memory_format: torch.memory_format | None) -> bool:
+    """Whether many neighbours in the copy are neighbours in `x` too, or one repeated element."""
+    strides = x.stride()
+    if memory_format is torch.contiguous_format:
+        shape = x.shape
+    elif memory_format is None or memory_format is torch.preserve_format or len(strides) < 4:
+        return 1 in strides
+    else:  # Channels last.
+        shape, strides = x.shape[2:] + x.shape[1:2], strides[2:] + strides[1:2]
+    if shape[-1] >= _LONG_RUN:
+        return bool(strides[-1] <= 1)
+    run = 1
+    for size, stride in zip(reversed(shape), reversed(strides), strict=True):
+        if size > 1 and stride != run:
+            break
+        run *= size
+    return run >= _LONG_RUN

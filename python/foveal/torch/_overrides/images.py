@@ -12,7 +12,7 @@ from torch import Tensor
 from foveal import _core
 from foveal._errors import DecodeError
 from foveal._jpeg import Color, decode_if_flawless, probe_jpeg
-from foveal.torch._overrides.override import INVALID, Override, Reason
+from foveal.torch._overrides.override import INVALID, CompositeOverride, Reason
 
 # By the values of torchvision's ImageReadMode.
 _COLORS: dict[int, Color] = {0: "unchanged", 1: "gray", 3: "rgb"}
@@ -32,7 +32,7 @@ _APP1, _START_OF_SCAN = 0xE1, 0xDA
 _ORIENTATION_TAG = 0x0112
 
 
-class DecodeJpeg(Override):
+class DecodeJpeg(CompositeOverride):
     name = "image::decode_jpeg"
 
     def serve(self, data: Tensor, mode: int, apply_orientation: bool = False) -> Tensor | Reason:

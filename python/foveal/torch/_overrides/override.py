@@ -1,4 +1,4 @@
-"""Puts a kernel of ours in the original's place: it serves a call, or declines it and counts why."""
+"""Our kernel in the original's place: it serves a call, or declines it and counts why."""
 
 import functools
 import threading
@@ -25,6 +25,7 @@ from foveal.torch._stats import counter
 
 # Why a call goes to the original. It is returned, because raising would cost a microsecond.
 Reason: TypeAlias = str
+Kernel: TypeAlias = Callable[..., Any]
 
 INVALID = "arguments that foveal refuses"
 SMALL = "too small to gain"
@@ -32,19 +33,33 @@ DTYPE = "dtype"
 
 FULL_FLOATS = (torch.float32, torch.float64)
 
+_COMPOSITE_KEYS = (
+    torch.DispatchKey.CompositeExplicitAutograd,
+    torch.DispatchKey.CompositeImplicitAutograd,
+)
+
 
 class Override:
     """Our kernel for one operator on one kind of device."""
 
     name: ClassVar[str]
-    # foveal's errors that reach the caller. Any other declines, so the original raises its own.
-    raises: ClassVar[tuple[type[Error], ...]] = ()
-
-    def __init__(self, original: Callable[..., Any]) -> None:
-        self.original = original
-
     # Takes the operator's arguments, unchecked. Returns the original's result, or a Reason.
     serve: Callable[..., Any]
+
+    def __init__(self, original: Kernel) -> None:
+        self.original = original
+
+    def with_thresholds(self, kernel: Kernel, decline: Callable[[Reason], None]) -> Kernel:
+        """`kernel`, but for the calls that the original would finish sooner.
+
+        These are the calls on which a microsecond shows, so each operator that has them tests for
+        them in the one function that the dispatcher calls.
+        """
+        return kernel
+
+    def fall_back(self, *arguments: Any, **keywords: Any) -> Any:
+        """Run a call that `serve` has declined."""
+        return self.original(*arguments, **keywords)
 
     def compare(self, ours: Any, theirs: Any, arguments: tuple[Any, ...]) -> Comparison:
         return compare_exactly(ours, theirs)
@@ -53,16 +68,33 @@ class Override:
         """`compare` for float results, which may round differently from the original's."""
         data = arguments[0]
         single = theirs if data.dtype in FULL_FLOATS else self.original_in(torch.float32, arguments)
-        double = theirs if data.dtype is torch.float64 else self.original_in(torch.float64, arguments)
-        results = zip(*map(_as_tuple, (ours, theirs, single, double)), strict=True)
-        return worst_of(
-            worst_of([compare_metadata(mine, original), compare_floats(mine, *references, data)])
-            for mine, original, *references in results
-            if mine is not None
+        double = (
+            theirs if data.dtype is torch.float64 else self.original_in(torch.float64, arguments)
         )
+        results = zip(*map(_as_tuple, (ours, theirs, single, double)), strict=False)
+        return worst_of(_compare_rounded(*parts, data) for parts in results)
 
     def original_in(self, dtype: torch.dtype, arguments: tuple[Any, ...]) -> Any:
         return self.original(*(_cast(argument, dtype) for argument in arguments))
+
+
+class CompositeOverride(Override):
+    """For an operator whose original is one kernel for all devices.
+
+    `original` holds the GIL, which would stall the program's other threads during a long call.
+    Such a kernel can also be reached by its own key, which costs more but lets the GIL go.
+    """
+
+    def __init__(self, original: Kernel) -> None:
+        super().__init__(original)
+        namespace, name = self.name.split("::")
+        op = getattr(getattr(torch.ops, namespace), name).default
+        keys = filter(op.has_kernel_for_dispatch_key, _COMPOSITE_KEYS)
+        self._without_gil = next((functools.partial(op._op_dk, key) for key in keys), original)
+
+    def fall_back(self, *arguments: Any, **keywords: Any) -> Any:
+        with torch._C.DisableTorchFunction():
+            return self._without_gil(*arguments, **keywords)
 
 
 class _Verification(threading.local):
@@ -72,31 +104,33 @@ class _Verification(threading.local):
 _verification = _Verification()
 
 
-def make_kernel(override: Override) -> Callable[..., Any]:
+def make_kernel(override: Override) -> Kernel:
     """The function that takes the original's place."""
-    serve, original, count = override.serve, override.original, counter(override.name)
+    count = counter(override.name)
 
     @untraced
     def kernel(*arguments: Any, **keywords: Any) -> Any:
         if settings.verify and _verification.running:
-            return original(*arguments, **keywords)
+            return override.original(*arguments, **keywords)
         start = perf_counter()
         try:
-            result = serve(*arguments, **keywords)
-        except Error as error:
-            if isinstance(error, override.raises):
-                raise
-            result = INVALID
+            result = override.serve(*arguments, **keywords)
+        except Error:
+            result = INVALID  # The original has its own words for it.
         if type(result) is str:
             count.decline(result)
-            return original(*arguments, **keywords)
+            return override.fall_back(*arguments, **keywords)
         seconds = perf_counter() - start
         count.serve(seconds)
         if settings.verify:
             _verify(override, result, seconds, arguments, keywords)
         return result
 
-    return kernel
+    def decline(reason: Reason) -> None:
+        if not (settings.verify and _verification.running):
+            count.decline(reason)
+
+    return untraced(override.with_thresholds(kernel, decline))
 
 
 def register(overrides: Iterable[type[Override]]) -> Callable[[], None]:
@@ -124,7 +158,7 @@ def register(overrides: Iterable[type[Override]]) -> Callable[[], None]:
     return restore
 
 
-def _original_kernel(name: str, key: str) -> Callable[..., Any]:
+def _original_kernel(name: str, key: str) -> Kernel:
     keys = torch.DispatchKeySet(getattr(torch.DispatchKey, key))
     return functools.partial(torch.library.get_kernel(name, key).call_boxed, keys)
 
@@ -146,6 +180,14 @@ def _verify(
     finally:
         _verification.running = False
     counter(override.name).record(comparison, seconds, their_seconds)
+
+
+def _compare_rounded(
+    ours: Tensor | None, theirs: Tensor | None, single: Tensor, double: Tensor, data: Tensor
+) -> Comparison:
+    if ours is None or theirs is None:
+        return compare_exactly(ours, theirs)
+    return worst_of([compare_metadata(ours, theirs), compare_floats(ours, single, double, data)])
 
 
 def _as_tuple(result: Any) -> tuple[Any, ...]:

@@ -8,7 +8,15 @@ from torch import Tensor
 
 from foveal import _core
 from foveal.torch._compare import Comparison, compare_exactly
-from foveal.torch._overrides.override import DTYPE, FULL_FLOATS, INVALID, SMALL, Override, Reason
+from foveal.torch._overrides.override import (
+    DTYPE,
+    FULL_FLOATS,
+    INVALID,
+    SMALL,
+    Kernel,
+    Override,
+    Reason,
+)
 from foveal.torch._settings import settings
 
 _MODES = {0: "bilinear", 1: "nearest", 2: "bicubic"}
@@ -22,22 +30,18 @@ _COORDINATE_LIMITS = {0: 1e18, 1: 1e18, 2: 1e3}
 
 class _GridSampler(Override):
     rank: ClassVar[int]
-    # With fewer output elements than this, the original is done before we have begun.
+    # The fewest elements of a result that is worth serving. Half precision always is, because the
+    # original's is wrong.
     min_elements: ClassVar[int]
 
-    def __init__(self, original: Callable[..., Any]) -> None:
+    def __init__(self, original: Kernel) -> None:
         super().__init__(original)
         self._accepted: dict[tuple[torch.dtype, int], bool] = {}
 
     def objection(self, input: Tensor, grid: Tensor, mode: int, padding: int) -> Reason | None:
-        shape, dtype = input.shape, input.dtype
-        if len(shape) != self.rank:
+        if input.dim() != self.rank:
             return INVALID
-        # Half precision is always ours, since the original's is wrong.
-        if settings.thresholds and dtype in FULL_FLOATS:
-            if grid.numel() * shape[1] < self.min_elements * (self.rank - 2):
-                return SMALL
-        if grid.dtype is not dtype:
+        if grid.dtype is not input.dtype:
             return DTYPE
         if mode not in _MODES or padding not in _PADDINGS:
             return INVALID
@@ -65,6 +69,20 @@ class _GridSampler(Override):
 
 
 class _Forward(_GridSampler):
+    def with_thresholds(self, kernel: Kernel, decline: Callable[[Reason], None]) -> Kernel:
+        original, rank = self.original, self.rank
+        min_coordinates = self.min_elements * (rank - 2)
+
+        def sample(input: Tensor, grid: Tensor, mode: int, padding: int, align: bool) -> Any:
+            shape = input.shape
+            is_small = len(shape) == rank and grid.numel() * shape[1] < min_coordinates
+            if not (is_small and settings.thresholds and input.dtype in FULL_FLOATS):
+                return kernel(input, grid, mode, padding, align)
+            decline(SMALL)
+            return original(input, grid, mode, padding, align)
+
+        return sample
+
     def serve(
         self, input: Tensor, grid: Tensor, mode: int, padding: int, align_corners: bool
     ) -> Tensor | Reason:
@@ -84,6 +102,19 @@ class _Forward(_GridSampler):
 
 
 class _Backward(_GridSampler):
+    def with_thresholds(self, kernel: Kernel, decline: Callable[[Reason], None]) -> Kernel:
+        original, min_elements = self.original, self.min_elements
+
+        def differentiate(*arguments: Any) -> Any:
+            grad = arguments[0]
+            is_small = grad.numel() < min_elements
+            if not (is_small and settings.thresholds and grad.dtype in FULL_FLOATS):
+                return kernel(*arguments)
+            decline(SMALL)
+            return original(*arguments)
+
+        return differentiate
+
     def serve(
         self,
         grad: Tensor,
@@ -111,7 +142,9 @@ class _Backward(_GridSampler):
     def try_original(self, pixel: Tensor, grid: Tensor, mode: int) -> None:
         self.original(pixel, pixel, grid, mode, 0, False, [False, True])
 
-    compare = Override.compare_rounded
+    def compare(self, ours: Any, theirs: Any, arguments: tuple[Any, ...]) -> Comparison:
+        wants_grid = arguments[-1][1]
+        return self.compare_rounded(ours if wants_grid else ours[:1], theirs, arguments)
 
 
 class GridSampler2d(_Forward):

@@ -1,0 +1,151 @@
+import gc
+import os
+import threading
+
+import pytest
+import torch
+import torch.nn.functional as F
+import torchvision
+
+import foveal.torch
+from foveal.torch._overrides import TORCH_OVERRIDES, TORCHVISION_OVERRIDES
+from support.plugin import assert_same, random_boxes, reasons, served
+from support.process import run_python
+
+NMS = "torchvision::nms"
+
+
+def call_nms():
+    return torchvision.ops.nms(random_boxes(50), torch.rand(50), 0.5)
+
+
+def snapshot():
+    names = [override.name for override in TORCH_OVERRIDES + TORCHVISION_OVERRIDES]
+    patched = torchvision.ops.boxes, torchvision.datasets.ImageFolder
+    return [torch._C._dispatch_dump(name) for name in names], [dict(vars(x)) for x in patched]
+
+
+def test_installing_twice_is_harmless_and_one_uninstall_restores_everything():
+    before = snapshot()
+    for _ in range(2):
+        foveal.torch.install()
+        foveal.torch.install()
+        gc.collect()
+        assert all(a != b for a, b in zip(snapshot()[0], before[0], strict=True))
+        call_nms()
+        foveal.torch.uninstall()
+        call_nms()
+        assert snapshot() == before
+    foveal.torch.uninstall()
+    assert served(NMS) == 2
+
+
+def test_enabled_goes_back_to_the_state_before_it():
+    with foveal.torch.enabled():
+        with foveal.torch.enabled(verify=True):
+            call_nms()
+        call_nms()
+    with pytest.raises(KeyError), foveal.torch.enabled():
+        raise KeyError
+    call_nms()
+    row = foveal.torch.stats()[NMS]
+    assert (row["calls"], row["verified"]) == (2, 1)
+    assert row["seconds"] > 0
+
+
+def test_a_second_install_does_not_end_verification():
+    foveal.torch.install(verify=True)
+    foveal.torch.install()
+    call_nms()
+    assert foveal.torch.stats()[NMS]["verified"] == 1
+
+
+def test_small_calls_are_declined_unless_thresholds_are_off():
+    def call():
+        image = torch.rand(1, 1, 3, 3, requires_grad=True)
+        F.grid_sample(image, torch.rand(1, 2, 2, 2), align_corners=False).sum().backward()
+        image.clone()
+
+    operators = "aten::grid_sampler_2d", "aten::grid_sampler_2d_backward", "aten::clone"
+    with foveal.torch.enabled():
+        call()
+    for operator in operators:
+        assert (served(operator), list(reasons(operator))) == (0, ["too small to gain"])
+    with foveal.torch.enabled(thresholds=False):
+        call()
+    assert all(served(operator) for operator in operators)
+
+
+@pytest.mark.filterwarnings("ignore:(?s).*Overriding a previously registered kernel")
+def test_the_programs_own_override_wins():
+    with torch.library._scoped_library("torchvision", "IMPL") as library:
+        library.impl("nms", lambda *_: torch.tensor([7]), "CPU")
+        with foveal.torch.enabled():
+            assert call_nms().tolist() == [7]
+        assert call_nms().tolist() == [7]
+
+
+def test_threads_may_call_at_once():
+    boxes, scores = random_boxes(500), torch.rand(500)
+    expected, results = torchvision.ops.nms(boxes, scores, 0.5), []
+
+    def work():
+        results.extend(torchvision.ops.nms(boxes, scores, 0.5) for _ in range(50))
+
+    with foveal.torch.enabled():
+        threads = [threading.Thread(target=work) for _ in range(4)]
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()
+    assert_same(results, [expected] * 200)
+    assert served(NMS) == 200
+
+
+@pytest.mark.skipif(not os.path.isdir("/proc/self/task"), reason="counts threads through /proc")
+def test_in_a_fresh_process_with_warnings_as_errors():
+    """One process for several things, because importing torch takes seconds."""
+    process = run_python(
+        """
+        import os, sys, warnings
+        import torch
+        import torch.nn.functional as F
+        warnings.simplefilter("error")
+        import foveal.torch
+
+        foveal.torch.install()
+        assert "torchvision" not in sys.modules
+
+        def sample():
+            F.grid_sample(image, grid, align_corners=False)
+            return len(os.listdir("/proc/self/task"))
+
+        foveal.set_num_threads(8)
+        torch.set_num_threads(1)
+        image, grid = torch.rand(4, 8, 128, 128), torch.rand(4, 128, 128, 2)
+        alone = len(os.listdir("/proc/self/task"))
+        assert sample() == alone, "it ignored torch.set_num_threads(1)"
+        torch.set_num_threads(3)
+        idle = len(os.listdir("/proc/self/task"))
+        assert sample() == idle + 2, "it did not use three threads"
+        image.sin()
+        assert sample() == idle + 2, "they were not torch's"
+
+        # torch's own threads would hang here.
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", DeprecationWarning)
+            child = os.fork()
+        if child == 0:
+            sample()
+            os._exit(foveal.torch.stats()["aten::grid_sampler_2d"]["calls"])
+        assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 1
+        assert foveal.torch.stats()["aten::grid_sampler_2d"]["calls"] == 3
+
+        from torchvision.ops import nms
+        nms(torch.rand(3, 4), torch.rand(3), 0.5)
+        assert foveal.torch.stats()["torchvision::nms"]["calls"] == 1
+        assert "foveal" not in type(sys.modules["torchvision"].__loader__).__module__
+        """,
+        timeout=120,
+    )
+    assert process.stderr == ""

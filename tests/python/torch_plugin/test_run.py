@@ -1,0 +1,195 @@
+"""`foveal run`. Most of these programs never import torch, which takes seconds."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+import textwrap
+
+import pytest
+
+FOVEAL_RUN = [sys.executable, "-m", "foveal", "run"]
+PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+
+
+@pytest.fixture
+def script(tmp_path):
+    def write(code, name="program.py"):
+        (tmp_path / name).write_text(textwrap.dedent(code))
+        return str(tmp_path / name)
+
+    return write
+
+
+def run(*arguments, **options):
+    return subprocess.run([*FOVEAL_RUN, *arguments], timeout=300, **PIPES, **options)
+
+
+def row(report, operator):
+    (line,) = (line for line in report.splitlines() if line.split()[:1] == [operator])
+    return re.split(r"\s{2,}", line.strip())[1:]
+
+
+@pytest.mark.parametrize("as_module", [False, True])
+def test_the_program_sees_what_python_would_show_it(script, tmp_path, as_module):
+    path = script("""
+        import sys
+        print(__name__, sys.argv, sys.path, input())
+        print([name for name in ("numpy", "torch", "foveal") if name in sys.modules])
+        sys.exit(3)
+    """)
+    program = ["-m", "program"] if as_module else [path]
+    arguments = [*program, "--verify", "-m", "--help", "--", "two words", ""]
+    options = {"input": "typed\n", "cwd": tmp_path}
+    plain = subprocess.run([sys.executable, *arguments], **PIPES, **options)
+    ours = run(*arguments, **options)
+    assert (ours.returncode, ours.stdout) == (3, plain.stdout)
+    assert "called nothing that foveal takes over" in ours.stderr
+
+
+def test_a_traceback_is_the_programs_own(script):
+    path = script("raise KeyError('lost')")
+    plain, ours = subprocess.run([sys.executable, path], **PIPES), run(path)
+    assert ours.returncode == 1
+    assert ours.stderr.startswith(plain.stderr)
+
+
+def test_a_missing_program():
+    process = run("absent.py")
+    assert process.returncode == 2
+    assert "there is no file 'absent.py'" in process.stderr
+
+
+def test_another_sitecustomize_still_runs(script, tmp_path):
+    script("MARK = 7", "sitecustomize.py")
+    path = os.pathsep.join(filter(None, [str(tmp_path), os.environ.get("PYTHONPATH")]))
+    program = script("import sitecustomize; print(sitecustomize.MARK)")
+    assert run(program, env={**os.environ, "PYTHONPATH": path}).stdout == "7\n"
+
+
+WAITING = """
+    import signal, sys, time
+    signal.signal(signal.SIGUSR1, lambda *_: sys.exit(5))
+    print("ready", flush=True)
+    time.sleep(200)
+"""
+
+
+@pytest.mark.parametrize(
+    ("sent", "status"),
+    [
+        (signal.SIGUSR1, 5),
+        (signal.SIGTERM, -signal.SIGTERM),
+        (signal.SIGINT, -signal.SIGINT),
+        (signal.SIGKILL, -signal.SIGKILL),
+    ],
+)
+def test_signals_pass_through(script, tmp_path, sent, status):
+    process = subprocess.Popen(
+        [*FOVEAL_RUN, script(WAITING)],
+        env={**os.environ, "TMPDIR": str(tmp_path)},
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        **PIPES,
+    )
+    assert process.stdout.readline() == "ready\n"
+    process.send_signal(sent)
+    _, report = process.communicate(timeout=100)  # The pipes close only once the program ends.
+    assert process.returncode == status
+    assert ("foveal" in report) == (sent != signal.SIGKILL)
+
+
+def test_one_ctrl_c_arrives_once(script):
+    path = script("""
+        import signal
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGUSR1])
+        print("ready", flush=True)
+        for _ in range(2):
+            print(signal.sigwait([signal.SIGINT, signal.SIGUSR1]).name, flush=True)
+    """)
+    keyboard, terminal = os.openpty()
+
+    def take_terminal():
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        os.close(os.open(os.ttyname(terminal), os.O_RDWR))
+
+    process = subprocess.Popen(
+        [*FOVEAL_RUN, path],
+        start_new_session=True,
+        preexec_fn=take_terminal,
+        stdin=terminal,
+        **PIPES,
+    )
+    assert process.stdout.readline() == "ready\n"
+    # Held back, so that a forwarded copy could not merge with the terminal's own.
+    process.send_signal(signal.SIGSTOP)
+    os.write(keyboard, b"\x03")
+    assert process.stdout.readline() == "SIGINT\n"
+    process.send_signal(signal.SIGCONT)
+    process.send_signal(signal.SIGUSR1)
+    assert process.communicate(timeout=100)[0] == "SIGUSR1\n"
+    os.close(keyboard)
+    os.close(terminal)
+
+
+def test_workers_of_each_kind_are_served_and_counted(script):
+    path = script("""
+        import multiprocessing, os, sys
+        os.environ["OMP_NUM_THREADS"] = "1"
+        import torch
+        from torch.utils.data import DataLoader
+
+        class Copies:
+            def __len__(self):
+                return 10
+
+            def __getitem__(self, index):
+                return torch.full((300, 200), index).T.contiguous().sum()
+
+        if __name__ == "__main__":
+            assert torch.get_num_threads() == 1
+            Copies()[0]
+            torch.ones(3).clone()
+            for kind in ("fork", "spawn", "forkserver"):
+                loader = DataLoader(Copies(), 5, num_workers=1, multiprocessing_context=kind)
+                print(int(sum(loader).sum()))
+            # Leaving this block kills the worker.
+            with multiprocessing.get_context("fork").Pool(1) as pool:
+                pool.map(Copies().__getitem__, range(100))
+            assert "torchvision" not in sys.modules
+    """)
+    process = run("--verify", path)
+    assert (process.returncode, process.stdout) == (0, "2700000\n" * 3), process.stderr
+    calls, _time, difference, speedup, mismatches, declined, why = row(
+        process.stderr, "aten::clone"
+    )
+    assert (calls, difference, mismatches) == ("131", "0", "0")
+    assert speedup.endswith("x")
+    assert why == f"too small to gain ({declined})"
+
+
+def test_verification_fails_on_a_planted_kernel(script):
+    path = script("""
+        import torchvision, torch
+        from foveal import _core
+
+        right = _core.nms
+        _core.nms = lambda *arguments: right(*arguments).flip(0)
+        boxes = torch.tensor([[0.0, 0, 1, 1], [2, 2, 3, 3]])
+        print(torchvision.ops.nms(boxes, torch.tensor([0.9, 0.8]), 0.5).tolist())
+    """)
+    process = run("--verify", path)
+    assert (process.returncode, process.stdout) == (1, "[1, 0]\n")
+    assert "verification FAILED for torchvision::nms" in process.stderr
+
+
+def test_a_program_that_installs_foveal_itself(script):
+    path = script("""
+        import foveal.torch, torch
+        torch.ones(3).clone()
+        foveal.torch.install()
+        torch.ones(3).clone()
+    """)
+    process = run("--no-thresholds", path, env={**os.environ, "PYTHONWARNINGS": "error"})
+    assert process.returncode == 0, process.stderr
+    assert row(process.stderr, "aten::clone")[0] == "2"

@@ -1,0 +1,111 @@
+import pytest
+import torch
+import torch.nn.functional as F
+from torchvision.io import decode_jpeg, encode_jpeg
+from torchvision.ops import batched_nms, nms, roi_align, roi_pool
+
+import foveal.torch
+from foveal import _core
+from foveal.torch._compare import compare_exactly, compare_floats
+from support.plugin import gradients, random_boxes, random_rois
+
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
+
+
+def sample(mode="bilinear", dtype=torch.float32, axes=2):
+    image = torch.randn(2, 3, *[20] * axes).to(dtype)
+    grid = (torch.rand(2, *[9] * axes, axes) * 2.2 - 1.1).to(dtype)
+    return gradients(lambda x, g: F.grid_sample(x, g, mode, align_corners=False), image, grid)
+
+
+def program():
+    sample(axes=2)
+    sample(axes=3)
+    boxes, scores = random_boxes(1100), torch.rand(1100)
+    nms(boxes, scores, 0.5)
+    batched_nms(boxes, scores, torch.arange(1100) % 3, 0.5)
+    features, rois = torch.randn(2, 3, 20, 20), random_rois(9, 2)
+    gradients(lambda x: roi_align(x, rois, 3), features)
+    gradients(lambda x: roi_pool(x, rois, 3), features)
+    features.mT.contiguous()
+    decode_jpeg(encode_jpeg(torch.randint(256, (3, 16, 16), dtype=torch.uint8)))
+
+
+def used_rows():
+    return {name: row for name, row in foveal.torch.stats().items() if row["calls"]}
+
+
+@pytest.mark.filterwarnings("error::foveal.torch.MismatchWarning")
+def test_right_kernels_pass():
+    with foveal.torch.enabled(verify=True, thresholds=False):
+        program()
+        for dtype in (torch.float16, torch.bfloat16, torch.float64):
+            for mode in ("nearest", "bilinear", "bicubic"):
+                sample(mode, dtype)
+    assert len(used_rows()) == 11
+    for row in used_rows().values():
+        assert (row["verified"], row["mismatches"]) == (row["calls"], 0)
+        assert min(row["verified_seconds"], row["original_seconds"]) > 0
+    assert used_rows()["torchvision::nms"]["calls"] == 2
+    assert 0 < used_rows()["torchvision::roi_align"]["max_difference"] < 1e-5
+
+
+def off_by(amount):
+    def spoil(result, _arguments):
+        first = result[0] if isinstance(result, tuple) else result
+        first.view(-1)[0] += amount
+        return result
+
+    return spoil
+
+
+@pytest.mark.parametrize(
+    ("entry", "spoil", "operator"),
+    [
+        ("nms", lambda keep, _: keep[:-1], "torchvision::nms"),
+        ("batched_nms", lambda keep, _: keep[1:], "torchvision::nms"),
+        ("grid_sample", off_by(1e-4), "aten::grid_sampler_3d"),
+        ("grid_sample", off_by(torch.nan), "aten::grid_sampler_2d"),
+        ("grid_sample", lambda x, _: x.mT.contiguous().mT, "aten::grid_sampler_2d"),
+        ("grid_sample_backward", off_by(1e-4), "aten::grid_sampler_2d_backward"),
+        (
+            "grid_sample_backward",
+            lambda pair, _: (pair[0], -pair[1]),
+            "aten::grid_sampler_2d_backward",
+        ),
+        ("roi_align", off_by(1e-4), "torchvision::roi_align"),
+        ("roi_align_backward", off_by(1e-4), "torchvision::_roi_align_backward"),
+        ("roi_pool_with_argmax", off_by(1e-6), "torchvision::roi_pool"),
+        ("roi_pool_backward", off_by(1e-4), "torchvision::_roi_pool_backward"),
+        ("copy_into_new", lambda _, arguments: arguments[1].view(-1)[:1].add_(1), "aten::clone"),
+        ("decode_jpeg_strictly", off_by(1), "image::decode_jpeg"),
+    ],
+)
+def test_a_planted_fault_is_found(monkeypatch, entry, spoil, operator):
+    right = getattr(_core, entry)
+    monkeypatch.setattr(_core, entry, lambda *arguments: spoil(right(*arguments), arguments))
+    with (
+        foveal.torch.enabled(verify=True, thresholds=False),
+        pytest.warns(foveal.torch.MismatchWarning),
+    ):
+        program()
+    row = foveal.torch.stats()[operator]
+    assert row["mismatches"] >= 1
+    assert row["max_difference"] > 0
+
+
+def test_the_accuracy_rule_at_its_edge():
+    double = torch.tensor([0.0, 10.0], dtype=torch.float64)
+    single, data = (double + 1e-4).float(), torch.tensor([1.0])
+    assert compare_floats((double + 2.05e-4).float(), single, double, data).problem is None
+    assert "from float64" in compare_floats((double + 2.2e-4).float(), single, double, data).problem
+
+
+def test_exact_comparison():
+    values = torch.tensor([1.0, torch.nan, torch.inf])
+    assert compare_exactly([(values, 3)], [(values.clone(), 3)]) == (0, None)
+    assert compare_exactly(values, values.nan_to_num(posinf=torch.inf)).difference == torch.inf
+    assert compare_exactly([values, 3], [values, 4]).problem
+    assert compare_exactly([values], [values, values]).problem
+    assert compare_exactly(values, values.double()).problem
+    assert compare_exactly(torch.tensor([2**60]), torch.tensor([2**60 + 1])).problem
