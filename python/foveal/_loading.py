@@ -1,1 +1,105 @@
-__all__: list[str] = []
+"""From files to a normalised batch."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from foveal import _core
+from foveal._arrays import Array, Layout
+from foveal._errors import Error
+from foveal._pillow import PassOrder
+from foveal._resize import ResizeMode
+
+__all__ = ["Batch", "load_batch"]
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """What `load_batch` returns."""
+
+    __module__ = "foveal"
+
+    images: Array
+    """[N, C, H, W] or [N, H, W, C]."""
+    transforms: Array
+    """float64 [N, 2, 3], from (x, y) in `images` to the oriented source, with pixel edges at
+    integers. It is always in host memory."""
+    errors: dict[int, Error]
+    """With `on_error="record"`, the exception of each source that failed, by its index."""
+
+
+def load_batch(
+    sources: Iterable[Any],
+    size: Sequence[int],
+    *,
+    crops: Array | None = None,
+    resize_shorter: int | None = None,
+    letterbox: bool = False,
+    fill: int | Sequence[int] = 114,
+    flips: Array | None = None,
+    color: Literal["rgb", "gray"] = "rgb",
+    interpolation: ResizeMode = "bilinear",
+    mean: float | Sequence[float] | None = None,
+    std: float | Sequence[float] | None = None,
+    dtype: Any = "float32",
+    output_layout: Layout = "channels_first",
+    apply_orientation: bool = True,
+    allow_truncated: bool = False,
+    max_pixels: int = 2**28,
+    fast: bool = False,
+    on_error: Literal["raise", "record"] = "raise",
+    out: Array | None = None,
+    pass_order: PassOrder | None = None,
+    scaling: Literal["divide", "multiply"] = "divide",
+    strict: bool = False,
+) -> Batch:
+    """Decode, crop, resize, flip and normalise images into one array of `size`, (height, width).
+
+    A source is a path, a bytes-like object, a binary file, a 1-D uint8 array, or a decoded uint8
+    frame [H, W, C]. Formats other than JPEG need Pillow.
+
+    At most one geometry is given, and with none each image is stretched. `crops` is [N, 4]: top,
+    left, height, width. `resize_shorter` is torchvision's Resize and then its CenterCrop.
+    `letterbox` keeps the aspect and pads with `fill`. `flips` mirrors the results that it marks.
+
+    `dtype` is uint8, float16, bfloat16 or float32. Floats are `(pixel / 255 - mean) / std`, and
+    equal Pillow followed by torchvision's ToTensor and Normalize bit for bit. `scaling="multiply"`
+    gives v2.ToDtype's values instead, and `fast=True` gives up exactness for speed.
+
+    With `on_error="record"` a source that fails gets zeros, a NaN transform and an entry in
+    `Batch.errors`. `pass_order` is `resize`'s, and `allow_truncated` and `max_pixels` are
+    `decode_jpeg`'s. `strict` refuses a JPEG even for flaws that cost no pixel.
+    """
+    return Batch(
+        *_core.load_batch(
+            sources, size, crops, resize_shorter, letterbox, fill, flips, color, interpolation,
+            mean, std, dtype, output_layout, apply_orientation, allow_truncated, max_pixels, fast,
+            on_error, out, pass_order, scaling, strict,
+        )
+    )  # fmt: skip
+
+
+# The binding calls `_dtype_name` and `_empty_of` for a dtype that is not a string.
+
+
+def _is_torch_dtype(dtype: object) -> bool:
+    return "torch" in sys.modules and isinstance(dtype, sys.modules["torch"].dtype)
+
+
+def _dtype_name(dtype: Any) -> str:
+    if _is_torch_dtype(dtype):
+        return str(dtype).removeprefix("torch.")
+    try:
+        return str(np.dtype(dtype))
+    except (TypeError, ValueError):
+        return ""
+
+
+def _empty_of(dtype: Any) -> Array:
+    """An array of the library that the dtype belongs to."""
+    if _is_torch_dtype(dtype):
+        return sys.modules["torch"].empty(0, device="cpu")
+    return np.empty(0)

@@ -1,1 +1,37 @@
-__all__: list[str] = []
+"""Resizing."""
+
+from collections.abc import Sequence
+from typing import Literal, TypeAlias
+
+from foveal import _core
+from foveal._arrays import Array, Layout, needs_torch_op
+from foveal._pillow import PassOrder
+
+__all__ = ["resize"]
+
+ResizeMode: TypeAlias = Literal["nearest", "bilinear", "bicubic", "lanczos"]
+
+
+def resize(
+    input: Array,
+    size: Sequence[int],
+    mode: ResizeMode = "bilinear",
+    antialias: bool = True,
+    *,
+    layout: Layout = "channels_first",
+    output_layout: Layout | None = None,
+    out: Array | None = None,
+    pass_order: PassOrder | None = None,
+) -> Array:
+    """Resize a 4-D batch to `size`, (height, width), as `interpolate(align_corners=False)` does.
+
+    "nearest" is torch's "nearest-exact" and ignores `antialias`; "lanczos" needs it. Antialiased
+    uint8 equals Pillow bit for bit. Pillow's releases differ in which axis they resize first:
+    `pass_order` picks one, and by default it is the one that is installed. Gradients reach a torch
+    `input`.
+    """
+    if out is None and needs_torch_op(input):
+        from foveal.torch._ops import ops
+
+        return ops.resize(input, size, mode, antialias, layout, output_layout, pass_order)
+    return _core.resize(input, size, mode, antialias, layout, output_layout, out, pass_order)

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <utility>
+
+#include "arguments.h"
+#include "foveal/ops/resize.h"
+
+// The arguments that resize and load_batch share.
+namespace foveal::python {
+
+inline constexpr Choice<ResizeMode> kResizeModes[] = {{"nearest", ResizeMode::kNearest},
+                                                      {"bilinear", ResizeMode::kBilinear},
+                                                      {"bicubic", ResizeMode::kBicubic},
+                                                      {"lanczos", ResizeMode::kLanczos}};
+
+// (height, width)
+std::pair<std::int64_t, std::int64_t> read_image_size(const Arguments& arguments, nb::handle size);
+
+// None means the order of the Pillow that is installed.
+PassOrder read_pass_order(const Arguments& arguments, nb::handle order);
+
+}  // namespace foveal::python

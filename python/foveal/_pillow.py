@@ -1,0 +1,54 @@
+"""What foveal asks of Pillow, which is optional."""
+
+import functools
+import io
+import os
+import re
+from typing import Literal, TypeAlias
+
+import numpy as np
+import numpy.typing as npt
+
+PassOrder: TypeAlias = Literal["horizontal_first", "pillow_12", "pillow_13"]
+
+
+def pass_order_of(version: str) -> PassOrder:
+    """The order in which that release of Pillow runs the two passes of a resize."""
+    release = tuple(map(int, re.findall(r"\d+", version)[:2]))
+    if release >= (13, 0):
+        return "pillow_13"
+    return "pillow_12" if release >= (12, 2) else "horizontal_first"
+
+
+@functools.cache
+def pass_order() -> PassOrder:
+    """The order of the Pillow that is installed."""
+    try:
+        import PIL
+    except ImportError:
+        return "horizontal_first"
+    return pass_order_of(PIL.__version__)
+
+
+def decode(
+    data: bytes, is_path: bool, gray: bool, apply_orientation: bool, max_pixels: int
+) -> npt.NDArray[np.uint8] | str:
+    """The [H, W, C] pixels of a file that is not a JPEG, or the reason why there are none."""
+    try:
+        from PIL import Image, ImageOps, UnidentifiedImageError
+    except ImportError:
+        return "other formats need Pillow, which is not installed"
+    try:
+        with Image.open(os.fsdecode(data) if is_path else io.BytesIO(data)) as image:
+            if image.height * image.width > max_pixels:
+                return f"its {image.height}x{image.width} pixels exceed max_pixels={max_pixels}"
+            if apply_orientation:
+                ImageOps.exif_transpose(image, in_place=True)
+            # Pillow warns that it drops a palette's transparency, unless the way leads over RGBA.
+            opaque = image.convert("RGBA") if image.mode == "P" else image
+            return np.atleast_3d(np.asarray(opaque.convert("L" if gray else "RGB")))
+    except UnidentifiedImageError:
+        return "Pillow cannot identify it as an image"
+    except Exception as error:  # Its decoders raise all kinds.
+        reason = f"Pillow cannot decode it: {error}"
+        return reason.encode(errors="backslashreplace").decode()

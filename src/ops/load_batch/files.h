@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "codec/encoded_image.h"
+#include "foveal/ops/load_batch.h"
+#include "ops/load_batch/plan.h"
+
+namespace foveal {
+
+inline constexpr std::string_view kLoadBatchName = "load_batch";
+
+// "sources[3]"
+std::string source_argument(std::int64_t index);
+
+// Throws unless the view is a frame.
+void check_frame(const TensorView& frame, const SourceName& name);
+
+struct LoadedFile {
+  ImageGeometry geometry;
+  std::optional<std::string> truncated;  // The message that allow_truncated has held back.
+};
+
+// Decodes sources[index] into its slot. If it throws, the slot holds anything.
+LoadedFile load_file(const ImageSource& source, std::int64_t index, const LoadBatchOptions& options,
+                     const BatchTarget& target, const Context& context);
+
+}  // namespace foveal

@@ -1,0 +1,264 @@
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <mutex>
+
+#include "core/checks.h"
+#include "core/overlap.h"
+#include "core/parallel.h"
+#include "foveal/ops/load_batch.h"
+#include "ops/call.h"
+#include "ops/descriptor.h"
+#include "ops/load_batch/files.h"
+#include "ops/load_batch/geometry.h"
+#include "ops/load_batch/slot.h"
+
+namespace foveal {
+namespace {
+
+constexpr std::string_view kOp = kLoadBatchName;
+constexpr std::string_view kInputs[] = {"sources"};
+constexpr std::string_view kAttributes[] = {"size",
+                                            "crops",
+                                            "resize_shorter",
+                                            "letterbox",
+                                            "fill",
+                                            "flips",
+                                            "color",
+                                            "interpolation",
+                                            "mean",
+                                            "std",
+                                            "dtype",
+                                            "output_layout",
+                                            "apply_orientation",
+                                            "allow_truncated",
+                                            "max_pixels",
+                                            "fast",
+                                            "on_error",
+                                            "pass_order",
+                                            "scaling",
+                                            "strict"};
+constexpr DType kSourceDTypes[] = {DType::kUInt8};
+constexpr DType kResultDTypes[] = {DType::kUInt8, DType::kFloat16, DType::kBFloat16,
+                                   DType::kFloat32};
+
+constexpr Descriptor<LoadFramesPlan> kLoadBatch({.name = kOp,
+                                                 .inputs = kInputs,
+                                                 .attributes = kAttributes,
+                                                 .dtypes = kSourceDTypes,
+                                                 .rule = erased_rule<infer_load_batch>},
+                                                load_frames_cpu, FOVEAL_IF_CUDA(load_frames_cuda));
+
+int channel_count(const LoadBatchOptions& options) { return options.color == Color::kGray ? 1 : 3; }
+
+template <class T>
+void check_per_channel(std::string_view name, const std::vector<T>& values, int channels) {
+  if (values.size() != 1 && std::ssize(values) != channels) {
+    fail_argument(kOp, name, " must have 1 value", channels > 1 ? " or 3" : "", ", got ",
+                  values.size());
+  }
+}
+
+void check_statistic(std::string_view name, const std::optional<std::vector<float>>& values,
+                     bool may_be_zero, const LoadBatchOptions& options) {
+  if (!values) return;
+  if (options.dtype == DType::kUInt8) fail_argument(kOp, name, " needs a float dtype, got uint8");
+  check_per_channel(name, *values, channel_count(options));
+  for (const float value : *values) {
+    if (!std::isfinite(value) || (value == 0 && !may_be_zero)) {
+      fail_argument(kOp, name, " must be finite", may_be_zero ? "" : " and not 0", ", got ", value);
+    }
+  }
+}
+
+void check_options(const LoadBatchOptions& options) {
+  if (options.height < 1 || options.width < 1) {
+    fail_argument(kOp, "size must be at least (1, 1), got ", Shape{options.height, options.width});
+  }
+  const int geometries =
+      (options.crops ? 1 : 0) + (options.resize_shorter ? 1 : 0) + (options.letterbox ? 1 : 0);
+  if (geometries > 1) {
+    fail_argument(kOp, "at most one of crops, resize_shorter and letterbox may be given, got ",
+                  geometries);
+  }
+  if (options.resize_shorter) check_at_least(kOp, "resize_shorter", *options.resize_shorter, 1);
+  check_at_least(kOp, "max_pixels", options.max_pixels, 1);
+  if (options.color == Color::kUnchanged) {
+    fail_argument(kOp, "color must be 'rgb' or 'gray', which all images of a batch can share, ",
+                  "got 'unchanged'");
+  }
+  check_dtype(kOp, "dtype", options.dtype, kResultDTypes);
+  check_per_channel("fill", options.fill, channel_count(options));
+  check_statistic("mean", options.mean, true, options);
+  check_statistic("std", options.std, false, options);
+}
+
+ResultFormat result_format(const LoadBatchOptions& options) {
+  ResultFormat format{.channels = channel_count(options), .scaling = options.scaling};
+  for (int channel = 0; channel < format.channels; ++channel) {
+    const auto pick = [=](const auto& values) {
+      return values.data()[values.size() > 1 ? channel : 0];
+    };
+    if (options.letterbox) format.fill[channel] = pick(options.fill);
+    if (options.mean) format.mean[channel] = pick(*options.mean);
+    if (options.std) format.std[channel] = pick(*options.std);
+  }
+  return format;
+}
+
+// Checks each frame, and that all the sources are on one device and apart from `out`.
+void check_sources(std::span<const BatchSource> sources, Device device, const Output& out) {
+  for (std::int64_t index = 0; index < std::ssize(sources); ++index) {
+    const std::string argument = source_argument(index);
+    const SourceName name{kOp, argument, {}};
+    const auto* frame = std::get_if<TensorView>(&sources.data()[index]);
+    if (frame != nullptr) check_frame(*frame, name);
+    const auto bytes = frame != nullptr ? std::span<const std::uint8_t>()
+                                        : std::get<ImageSource>(sources.data()[index]).bytes();
+    const TensorView memory =
+        frame != nullptr ? *frame : TensorView(bytes.data(), {std::ssize(bytes)});
+    if (memory.device() != device) {
+      name.fail(ErrorCode::kInvalidArgument, "must be on ", device, " with sources[0], got ",
+                memory.device());
+    }
+    if (out && may_overlap(*out, memory)) fail_argument(kOp, "out must not overlap ", argument);
+  }
+}
+
+// Fills a batch whose tensors have been allocated.
+class Loader {
+ public:
+  Loader(std::span<const BatchSource> sources, const LoadBatchOptions& options, Batch& batch,
+         const Context& context)
+      : sources_(sources), options_(options), batch_(batch), context_(context) {}
+
+  void load(const MutableTensorView& images) {
+    const BatchTarget target{images,         options_.output_layout,  options_.height,
+                             options_.width, result_format(options_), options_.interpolation,
+                             options_.fast};
+    std::vector<Frame> frames;
+    std::vector<std::int64_t> files;
+    for (std::int64_t index = 0; index < std::ssize(sources_); ++index) {
+      if (const auto* pixels = std::get_if<TensorView>(&sources_.data()[index])) {
+        frames.push_back(plan_frame(*pixels, index));
+      } else {
+        files.push_back(index);
+      }
+    }
+    throw_first_error();
+    load_files(files, target);
+    throw_first_error();
+    if (!frames.empty()) kLoadBatch.launch(images.device(), {frames, target}, context_);
+  }
+
+ private:
+  Frame plan_frame(const TensorView& pixels, std::int64_t index) {
+    Frame frame{.pixels = pixels, .slot = index};
+    frame.failed = !attempt(index, [&] {
+      const std::string argument = source_argument(index);
+      frame.geometry =
+          plan_geometry(options_, index, pixels.size(0), pixels.size(1), {kOp, argument, {}});
+      return frame.geometry;
+    });
+    return frame;
+  }
+
+  void load_files(std::span<const std::int64_t> files, const BatchTarget& target) {
+    constexpr double kNanosecondsPerFile = 100'000;
+    parallel_tasks(context_, std::ssize(files), kNanosecondsPerFile, [&](TaskQueue& queue) {
+      while (const auto task = queue.next()) {
+        check_interrupted(kOp, context_);
+        const std::int64_t index = files.data()[*task];
+        if (attempt(index, [&] { return load_one_file(index, target); })) continue;
+        clear_slot(target, index);
+        // The files before it have all started, so the first error is the same on any threads.
+        if (options_.on_error == OnError::kThrow) queue.cancel();
+      }
+    });
+  }
+
+  ImageGeometry load_one_file(std::int64_t index, const BatchTarget& target) {
+    const auto& source = std::get<ImageSource>(sources_.data()[index]);
+    LoadedFile file = load_file(source, index, options_, target, context_);
+    if (file.truncated) {
+      const std::lock_guard lock(mutex_);
+      batch_.truncated.emplace(index, std::move(*file.truncated));
+    }
+    return file.geometry;
+  }
+
+  // Records the transform of the geometry that `step` returns, or the error that it throws.
+  bool attempt(std::int64_t index, FunctionRef<ImageGeometry()> step) {
+    double* const transform = batch_.transforms.data<double>() + 6 * index;
+    try {
+      std::ranges::copy(source_transform(step(), options_.width), transform);
+      return true;
+    } catch (const Error& error) {
+      if (error.code() == ErrorCode::kInterrupted) throw;
+      std::fill_n(transform, 6, std::numeric_limits<double>::quiet_NaN());
+      const std::lock_guard lock(mutex_);
+      batch_.errors.emplace(index, error);
+      return false;
+    }
+  }
+
+  void throw_first_error() const {
+    if (options_.on_error == OnError::kThrow && !batch_.errors.empty()) {
+      throw Error(batch_.errors.begin()->second);
+    }
+  }
+
+  std::span<const BatchSource> sources_;
+  const LoadBatchOptions& options_;
+  Batch& batch_;
+  const Context& context_;
+  std::mutex mutex_;
+};
+
+}  // namespace
+
+const Operator& load_batch_operator() { return kLoadBatch; }
+
+Spec infer_load_batch(const Spec& sources, const LoadBatchOptions& options) {
+  check_options(options);
+  if (sources.shape.has_rank() && sources.shape.rank() == 0) {
+    fail_argument(kOp, "sources must have shape [N, ...], got ", sources.shape);
+  }
+  Dim count = sources.shape.has_rank() ? sources.shape[0] : Dim();
+  if (options.crops) {
+    count =
+        check_same(kOp, "the number of sources and of crops", count, std::ssize(*options.crops));
+  }
+  if (options.flips) {
+    count =
+        check_same(kOp, "the number of sources and of flips", count, std::ssize(*options.flips));
+  }
+  const Dim channels = channel_count(options);
+  if (options.output_layout == Layout::kChannelsFirst) {
+    return {{count, channels, options.height, options.width}, options.dtype};
+  }
+  return {{count, options.height, options.width, channels}, options.dtype};
+}
+
+Batch load_batch(std::span<const BatchSource> sources, const LoadBatchOptions& options,
+                 const Output& out, const Context& context) {
+  const std::int64_t count = std::ssize(sources);
+  const Spec spec = infer_load_batch({{Dim(count)}, DType::kUInt8}, options);
+  const auto* first = count > 0 ? std::get_if<TensorView>(sources.data()) : nullptr;
+  const Device device = first != nullptr ? first->device() : Device();
+  check_sources(sources, device, out);
+
+  // The sources have been checked, so an empty tensor on their device stands for them.
+  const TensorView stand_in(nullptr, DType::kUInt8, {0}, device);
+  Batch batch{prepare_output(kLoadBatch, spec, {stand_in}, out, context),
+              context.allocator->allocate_result({count, 2, 3}, DType::kFloat64, {}),
+              {},
+              {}};
+  if (count == 0) return batch;
+  write_dense(batch.images, context, [&](const MutableTensorView& images) {
+    Loader(sources, options, batch, context).load(images);
+  });
+  return batch;
+}
+
+}  // namespace foveal

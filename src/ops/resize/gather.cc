@@ -1,0 +1,83 @@
+#include "ops/resize/gather.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+namespace foveal {
+namespace {
+
+constexpr std::int64_t kMaxMoveBytes = 64;
+
+}  // namespace
+
+RowGather::RowGather(const TensorView& image, std::span<const std::int64_t> columns) {
+  const int last = image.rank() - 1;
+  const std::int64_t width = image.size(last - 1);
+  const std::int64_t channels = image.size(last);
+  const std::int64_t pixel_stride = image.byte_strides()[last - 1];
+  const std::int64_t channel_stride = image.byte_strides()[last];
+  const std::int64_t element_bytes = size_of(image.dtype());
+  const bool pixels_are_dense = channels == 1 || channel_stride == element_bytes;
+  const std::int64_t piece_bytes = pixels_are_dense ? channels * element_bytes : element_bytes;
+  const bool row_is_dense = pixels_are_dense && pixel_stride == piece_bytes;
+
+  std::int64_t size = 0;
+  std::int64_t longest = piece_bytes;
+  for (const std::int64_t column : columns) {
+    for (std::int64_t piece = 0; piece < (pixels_are_dense ? 1 : channels); ++piece) {
+      const std::int64_t from = column * pixel_stride + piece * channel_stride;
+      const std::int64_t length = runs_.empty() ? 0 : size - runs_.back().to;
+      if (row_is_dense && length > 0 && from == runs_.back().from + length &&
+          length + piece_bytes <= kMaxMoveBytes / 2) {
+        longest = std::max(longest, length + piece_bytes);
+      } else {
+        runs_.push_back({from, size});
+      }
+      size += piece_bytes;
+    }
+  }
+  runs_.push_back({0, size});
+
+  move_bytes_ = static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(longest)));
+  if (move_bytes_ > kMaxMoveBytes) return;
+  const auto fits = [&](const Run& run) {
+    const bool can_read =
+        row_is_dense ? run.from + move_bytes_ <= width * piece_bytes : move_bytes_ == piece_bytes;
+    return can_read && run.to + move_bytes_ <= size;
+  };
+  moved_runs_ =
+      static_cast<std::size_t>(std::find_if_not(runs_.begin(), runs_.end(), fits) - runs_.begin());
+}
+
+template <std::size_t kBytes>
+void RowGather::copy_runs(const std::byte* row, std::byte* out) const {
+  const Run* run = runs_.data();
+  const Run* const last_moved = run + moved_runs_;
+#pragma GCC unroll 4
+  for (; run != last_moved; ++run) std::memcpy(out + run->to, row + run->from, kBytes);
+  for (const Run* const end = &runs_.back(); run != end; ++run) {
+    std::memcpy(out + run->to, row + run->from, static_cast<std::size_t>(run[1].to - run->to));
+  }
+}
+
+void RowGather::operator()(const std::byte* row, std::byte* out) const {
+  switch (move_bytes_) {
+    case 1:
+      return copy_runs<1>(row, out);
+    case 2:
+      return copy_runs<2>(row, out);
+    case 4:
+      return copy_runs<4>(row, out);
+    case 8:
+      return copy_runs<8>(row, out);
+    case 16:
+      return copy_runs<16>(row, out);
+    case 32:
+      return copy_runs<32>(row, out);
+    default:
+      return copy_runs<kMaxMoveBytes>(row, out);
+  }
+}
+
+}  // namespace foveal

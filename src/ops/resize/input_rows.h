@@ -1,0 +1,93 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <optional>
+#include <vector>
+
+#include "core/visit_dtype.h"
+#include "ops/resize/convert.h"
+#include "ops/resize/gather.h"
+#include "resample/row_stream.h"
+
+namespace foveal {
+
+// The rows that a resize reads, with all the planes stacked.
+struct InputPlanes {
+  // [N, P, H, W, C]. Either P or C is the number of channels, and the other is 1.
+  TensorView view;
+  // The rows of a plane that are used. Empty means all.
+  std::vector<std::int64_t> rows = {};
+  // Picks the columns that are used. Without it, rows are contiguous and aligned.
+  std::optional<RowGather> gather = std::nullopt;
+
+  std::int64_t height() const { return rows.empty() ? view.size(2) : std::ssize(rows); }
+
+  // Calls visit(address) for `count` rows of the stack.
+  template <class Visit>
+  void for_each_row(std::int64_t first, std::int64_t count, const Visit& visit) const {
+    const Strides& strides = view.byte_strides();
+    const std::int64_t plane_height = height();
+    std::int64_t y = first % plane_height;
+    std::int64_t plane = first / plane_height % view.size(1);
+    std::int64_t image = first / plane_height / view.size(1);
+    for (; count > 0; --count) {
+      visit(view.data<std::byte>() + image * strides[0] + plane * strides[1] +
+            (rows.empty() ? y : rows.data()[y]) * strides[2]);
+      if (++y < plane_height) continue;
+      y = 0;
+      if (++plane < view.size(1)) continue;
+      plane = 0;
+      ++image;
+    }
+  }
+};
+
+// Those rows as samples of type T. They are read in place if they are such already.
+template <class T>
+class InputRows final : public RowStream<T> {
+ public:
+  InputRows(const InputPlanes& planes, std::int64_t row_length, const Context& context)
+      : RowStream<T>(context, row_length, is_direct(planes) ? 32 : 4), planes_(planes) {
+    if (planes.gather && planes.view.dtype() != kDType<T>) {
+      gathered_ = {context, row_length * size_of(planes.view.dtype())};
+    }
+  }
+
+  void write(std::int64_t first, std::int64_t count, T* rows, std::int64_t stride) override {
+    planes_.for_each_row(first, count, [&](const std::byte* row) {
+      convert(row, rows);
+      rows += stride;
+    });
+  }
+
+ private:
+  static bool is_direct(const InputPlanes& planes) {
+    return !planes.gather && planes.view.dtype() == kDType<T>;
+  }
+
+  void locate(std::int64_t first, std::int64_t count, const T** addresses) override {
+    if (!is_direct(planes_)) return RowStream<T>::locate(first, count, addresses);
+    planes_.for_each_row(first, count, [&](const std::byte* row) {
+      *addresses++ = reinterpret_cast<const T*>(row);
+    });
+  }
+
+  void convert(const std::byte* row, T* out) const {
+    if constexpr (std::is_same_v<T, float>) {
+      if (planes_.view.dtype() != DType::kFloat32) {
+        if (planes_.gather) (*planes_.gather)(row, gathered_.data());
+        return widen_row(planes_.gather ? gathered_.data() : row, planes_.view.dtype(), out,
+                         this->row_length());
+      }
+    }
+    if (planes_.gather) return (*planes_.gather)(row, reinterpret_cast<std::byte*>(out));
+    std::memcpy(out, row, static_cast<std::size_t>(this->row_length()) * sizeof(T));
+  }
+
+  const InputPlanes& planes_;
+  Scratch<std::byte> gathered_;
+};
+
+}  // namespace foveal

@@ -1,0 +1,178 @@
+#include "resample/blend.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "simd/dispatch.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "resample/blend.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "resample/strip-inl.h"
+#include "resample/weighted_sum-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace foveal::HWY_NAMESPACE {
+namespace {
+
+template <class T, class Sum>
+HWY_INLINE void blend_runs(const Sum& sum, const auto& run, T* HWY_RESTRICT out,
+                           std::int64_t length) {
+  const hn::ScalableTag<T> d;
+  // The last vector overlaps the one before it.
+  for (std::int64_t next = 0; next < length; next += kLanes<T>) {
+    const std::int64_t i = std::min(next, length - kLanes<T>);
+    hn::StoreU(sum(Shifted<T, std::decay_t<decltype(run)>>{run, i}), d, out + i);
+  }
+}
+
+template <class T, WeightWidth kWidth>
+void blend_rows_with(const T* const* rows, const WeightFor<T>* weights, std::int64_t taps,
+                     T* HWY_RESTRICT out, std::int64_t length) {
+  if (length < kLanes<T>) {
+    for (std::int64_t i = 0; i < length; ++i) {
+      out[i] = scalar_sum<T, kWidth>(weights, taps, [&](std::int64_t tap) { return rows[tap][i]; });
+    }
+    return;
+  }
+  with_weighted_sum<T, kWidth>(weights, taps, [&](const auto& sum) HWY_ATTR {
+    blend_runs(sum, sum.pin(rows), out, length);
+  });
+}
+
+// Each row by itself. It suits pixels of a vector or more, and images of very few rows.
+template <class T, WeightWidth kWidth>
+void blend_pixels(const ColumnBlend<T>& blend, const T* row, T* out) {
+  const auto& taps = *blend.taps;
+  const std::int64_t channels = blend.channels;
+  const std::int64_t pixel_step = blend.planar ? 1 : channels;
+  const std::int64_t channel_step = blend.planar ? taps.outputs() : 1;
+  for (std::int64_t x = 0; x < taps.outputs(); ++x, out += pixel_step) {
+    const TapSpan span = taps.span(x);
+    const Strided<T> pixels{row + span.first * channels, channels};
+    if (channels >= kLanes<T> && !blend.planar) {
+      with_weighted_sum<T, kWidth>(taps.weights_of(x), span.count, [&](const auto& sum) HWY_ATTR {
+        blend_runs(sum, pixels, out, channels);
+      });
+      continue;
+    }
+    for (std::int64_t channel = 0; channel < channels; ++channel) {
+      out[channel * channel_step] = scalar_sum<T, kWidth>(
+          taps.weights_of(x), span.count, [&](std::int64_t tap) { return pixels[tap][channel]; });
+    }
+  }
+}
+
+// Turns a strip on its side, so that a vector holds one sample of every row. All the lanes then
+// share their weights, whatever the scale and the number of channels.
+template <class T, WeightWidth kWidth>
+void blend_strip(const ColumnBlend<T>& blend, const T* const* rows, T* const* out_rows) {
+  const hn::ScalableTag<T> d;
+  const auto& taps = *blend.taps;
+  const std::int64_t channels = blend.channels;
+  for (const auto& [outputs, inputs] : blend.chunks) {
+    T* const columns = blend.columns;
+    T* const blended = columns + inputs.count * channels * kLanes<T>;
+    rows_to_columns(rows, inputs.first * channels, inputs.count * channels, columns);
+
+    const std::int64_t pixel_step = (blend.planar ? 1 : channels) * kLanes<T>;
+    const std::int64_t channel_step = (blend.planar ? outputs.count : 1) * kLanes<T>;
+    const TapSpan* span = &taps.span(outputs.first);
+    const WeightFor<T>* weights = taps.weights_of(outputs.first);
+    const std::int64_t weight_stride = taps.stride;
+    const std::int64_t first_input = inputs.first;
+    T* const end = blended + outputs.count * pixel_step;
+    for (T* pixel = blended; pixel != end; pixel += pixel_step, ++span, weights += weight_stride) {
+      const Strided<T> pixels{columns + (span->first - first_input) * channels * kLanes<T>,
+                              channels * kLanes<T>};
+      with_weighted_sum<T, kWidth>(weights, span->count, [&](const auto& sum) HWY_ATTR {
+        for (std::int64_t channel = 0; channel < channels; ++channel) {
+          const Shifted<T, Strided<T>> samples{pixels, channel * kLanes<T>};
+          hn::Store(sum(samples), d, pixel + channel * channel_step);
+        }
+      });
+    }
+
+    if (!blend.planar) {
+      columns_to_rows(blended, outputs.count * channels, out_rows, outputs.first * channels);
+      continue;
+    }
+    for (std::int64_t channel = 0; channel < channels; ++channel) {
+      columns_to_rows(blended + channel * channel_step, outputs.count, out_rows,
+                      channel * taps.outputs() + outputs.first);
+    }
+  }
+}
+
+template <class T, WeightWidth kWidth>
+void blend_columns_with(const ColumnBlend<T>& blend, const T* const* rows, std::int64_t count,
+                        T* out, std::int64_t stride) {
+  if (blend.columns == nullptr) {
+    for (std::int64_t y = 0; y < count; ++y)
+      blend_pixels<T, kWidth>(blend, rows[y], out + y * stride);
+    return;
+  }
+  for (std::int64_t top = 0; top < count; top += kLanes<T>) {
+    // Spare lanes repeat the last row.
+    const T* strip[kLanes<T>];
+    T* out_strip[kLanes<T>];
+    for (std::int64_t lane = 0; lane < kLanes<T>; ++lane) {
+      const std::int64_t y = std::min(top + lane, count - 1);
+      strip[lane] = rows[y];
+      out_strip[lane] = out + y * stride;
+    }
+    blend_strip<T, kWidth>(blend, strip, out_strip);
+  }
+}
+
+// Floats have one width.
+template <class T>
+constexpr WeightWidth kNarrowest =
+    std::is_integral_v<T> ? WeightWidth::kNarrow : WeightWidth::kFull;
+
+}  // namespace
+
+template <class T>
+auto row_kernel(WeightWidth width) {
+  return width == WeightWidth::kFull ? blend_rows_with<T, WeightWidth::kFull>
+                                     : blend_rows_with<T, kNarrowest<T>>;
+}
+
+template <class T>
+auto column_kernel(WeightWidth width) {
+  return width == WeightWidth::kFull ? blend_columns_with<T, WeightWidth::kFull>
+                                     : blend_columns_with<T, kNarrowest<T>>;
+}
+
+}  // namespace foveal::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace foveal {
+
+template <class T>
+void blend_rows(const T* const* rows, const WeightFor<T>* weights, std::int64_t taps,
+                WeightWidth width, T* out, std::int64_t length) {
+  FOVEAL_DISPATCH(row_kernel<T>)(width)(rows, weights, taps, out, length);
+}
+
+template <class T>
+void blend_columns(const ColumnBlend<T>& blend, const T* const* rows, std::int64_t count, T* out,
+                   std::int64_t stride) {
+  FOVEAL_DISPATCH(column_kernel<T>)(blend.width)(blend, rows, count, out, stride);
+}
+
+#define FOVEAL_INSTANTIATE(T)                                                               \
+  template void blend_rows(const T* const*, const WeightFor<T>*, std::int64_t, WeightWidth, \
+                           std::add_pointer_t<T>, std::int64_t);                            \
+  template void blend_columns(const ColumnBlend<T>&, const T* const*, std::int64_t,         \
+                              std::add_pointer_t<T>, std::int64_t);
+FOVEAL_INSTANTIATE(std::uint8_t)
+FOVEAL_INSTANTIATE(float)
+FOVEAL_INSTANTIATE(double)
+#undef FOVEAL_INSTANTIATE
+
+}  // namespace foveal
+#endif

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "resample/taps.h"
+
+// The two passes' kernels, for samples of uint8, float or double. They touch nothing outside their
+// rows, and their results do not depend on the SIMD target.
+namespace foveal {
+
+inline constexpr std::int64_t kMaxVectorBytes = 32;
+
+// The rows that the horizontal pass takes at a time: one for each lane of the widest vector.
+template <class T>
+inline constexpr std::int64_t kStripRows = kMaxVectorBytes / static_cast<std::int64_t>(sizeof(T));
+
+// Whether uint8 samples are blended with all 22 bits of the weights, or with 14 in half the time.
+enum class WeightWidth { kFull, kNarrow };
+
+// out[i] = the sum of rows[k][i] times weight k, for k below `taps` and i below `length`.
+template <class T>
+void blend_rows(const T* const* rows, const WeightFor<T>* weights, std::int64_t taps,
+                WeightWidth width, T* out, std::int64_t length);
+
+// Some consecutive outputs of the horizontal pass, and all the inputs that they use.
+struct ColumnChunk {
+  TapSpan outputs;
+  TapSpan inputs;
+};
+
+template <class T>
+struct ColumnBlend {
+  const Taps<WeightFor<T>>* taps;
+  WeightWidth width;
+  std::int64_t channels;  // Interleaved in the input.
+  bool planar;            // Whether an output row holds one channel after another.
+  std::span<const ColumnChunk> chunks;
+  // Aligned room for the samples of any chunk's inputs and outputs, times kStripRows. Without it
+  // the rows are blended one by one.
+  T* columns;
+};
+
+// Blends along `count` rows, at most kStripRows, into as many that are `stride` samples apart.
+template <class T>
+void blend_columns(const ColumnBlend<T>& blend, const T* const* rows, std::int64_t count, T* out,
+                   std::int64_t stride);
+
+}  // namespace foveal

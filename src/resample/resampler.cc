@@ -1,0 +1,190 @@
+#include "resample/resampler.h"
+
+#include <algorithm>
+
+namespace foveal {
+namespace {
+
+// A chunk's columns, inputs and outputs together, stay in the first-level cache.
+constexpr std::int64_t kChunkSamples = 512;
+// Chunks grow by this many outputs, which fill whole tiles of any type.
+constexpr std::int64_t kChunkGrowth = 16;
+// With more taps than this, the errors of narrow weights would add up to a level.
+constexpr std::int64_t kMaxNarrowTaps = 64;
+
+TapSpan hull(TapSpan a, TapSpan b) {
+  const std::int64_t first = std::min(a.first, b.first);
+  return {first, std::max(a.end(), b.end()) - first};
+}
+
+template <class Weight>
+TapSpan inputs_of(const Taps<Weight>& taps, std::int64_t begin, std::int64_t end) {
+  TapSpan inputs = taps.span(begin);
+  for (std::int64_t output = begin; output < end; ++output)
+    inputs = hull(inputs, taps.span(output));
+  return inputs;
+}
+
+std::vector<ColumnChunk> split_into_chunks(const ExactTaps& taps, std::int64_t channels) {
+  std::vector<ColumnChunk> chunks;
+  for (std::int64_t begin = 0, end = 0; begin < taps.outputs(); begin = end) {
+    // The last step takes the remainder along, so that no chunk is narrower than a tile.
+    end = taps.outputs() - begin < 2 * kChunkGrowth ? taps.outputs() : begin + kChunkGrowth;
+    const ColumnChunk step{{begin, end - begin}, inputs_of(taps, begin, end)};
+    if (!chunks.empty()) {
+      const ColumnChunk grown{hull(chunks.back().outputs, step.outputs),
+                              hull(chunks.back().inputs, step.inputs)};
+      if ((grown.outputs.count + grown.inputs.count) * channels <= kChunkSamples) {
+        chunks.back() = grown;
+        continue;
+      }
+    }
+    chunks.push_back(step);
+  }
+  return chunks;
+}
+
+std::int64_t reach_of(const ExactTaps& taps) {
+  std::int64_t reach = 1;
+  std::int64_t end = 0;
+  for (const TapSpan& span : taps.spans) {
+    end = std::max(end, span.end());
+    reach = std::max(reach, end - span.first);
+  }
+  return reach;
+}
+
+template <class T>
+class HorizontalPass final : public RowStream<T> {
+ public:
+  HorizontalPass(const Resampling<T>& resampling, RowStream<T>& input, const Context& context)
+      : RowStream<T>(context, resampling.horizontal->outputs() * resampling.channels,
+                     kStripRows<T>),
+        input_(input),
+        blend_{&*resampling.horizontal, resampling.width,  resampling.channels,
+               resampling.planar,       resampling.chunks, nullptr} {}
+
+  void write(std::int64_t first, std::int64_t count, T* rows, std::int64_t stride) override {
+    for (std::int64_t done = 0; done < count; done += kStripRows<T>) {
+      const std::int64_t strip = std::min(kStripRows<T>, count - done);
+      blend_.columns = is_worth_transposing(strip) ? columns() : nullptr;
+      blend_columns(blend_, input_.view(first + done, strip), strip, rows + done * stride, stride);
+    }
+  }
+
+ private:
+  void on_restart(std::int64_t begin, std::int64_t end) override {
+    input_.restart(begin, end);
+    input_.keep(kStripRows<T>);
+  }
+
+  bool is_worth_transposing(std::int64_t rows) const {
+    const bool pixels_fill_vectors = blend_.channels >= kStripRows<T> && !blend_.planar;
+    return rows > 1 && !pixels_fill_vectors;
+  }
+
+  T* columns() {
+    if (columns_.size() == 0) {
+      std::int64_t most = 0;
+      for (const auto& [outputs, inputs] : blend_.chunks) {
+        most = std::max(most, outputs.count + inputs.count);
+      }
+      columns_ = {this->context(), saturating_multiply(most, blend_.channels * kStripRows<T>)};
+    }
+    return columns_.data();
+  }
+
+  RowStream<T>& input_;
+  ColumnBlend<T> blend_;
+  Scratch<T> columns_;
+};
+
+template <class T>
+class VerticalPass final : public RowStream<T> {
+ public:
+  VerticalPass(const Resampling<T>& resampling, RowStream<T>& input, const Context& context)
+      : RowStream<T>(context, input.row_length(), kStripRows<T>),
+        input_(input),
+        taps_(*resampling.vertical),
+        reach_(resampling.vertical_reach),
+        width_(resampling.width) {}
+
+  void write(std::int64_t first, std::int64_t count, T* rows, std::int64_t stride) override {
+    std::int64_t plane_start = first / taps_.outputs() * taps_.inputs;
+    std::int64_t y = first % taps_.outputs();
+    for (std::int64_t row = 0; row < count; ++row) {
+      const TapSpan span = taps_.span(y);
+      blend_rows(input_.view(plane_start + span.first, span.count), taps_.weights_of(y), span.count,
+                 width_, rows + row * stride, this->row_length());
+      if (++y == taps_.outputs()) {
+        y = 0;
+        plane_start += taps_.inputs;
+      }
+    }
+  }
+
+ private:
+  void on_restart(std::int64_t begin, std::int64_t end) override {
+    const std::int64_t height = taps_.outputs();
+    const std::int64_t first_plane = begin / height;
+    const std::int64_t last_plane = (end - 1) / height;
+    const bool is_one_plane = first_plane == last_plane;
+    const std::int64_t top = begin % height;
+    const std::int64_t bottom = end - last_plane * height;
+    input_.restart(
+        first_plane * taps_.inputs + inputs_of(taps_, top, is_one_plane ? bottom : height).first,
+        last_plane * taps_.inputs + inputs_of(taps_, is_one_plane ? top : 0, bottom).end());
+    input_.keep(reach_);
+  }
+
+  RowStream<T>& input_;
+  const Taps<WeightFor<T>>& taps_;
+  std::int64_t reach_;
+  WeightWidth width_;
+};
+
+}  // namespace
+
+template <class T>
+Resampling<T>::Resampling(const ExactTaps& vertical_taps, const ExactTaps& horizontal_taps,
+                          const ResamplingOptions& options)
+    : ResamplingOptions(options) {
+  planar = planar && channels > 1;
+  if (std::max(vertical_taps.stride, horizontal_taps.stride) > kMaxNarrowTaps) {
+    width = WeightWidth::kFull;
+  }
+  if (!is_identity(vertical_taps)) {
+    vertical = rounded_for<T>(vertical_taps);
+    vertical_reach = reach_of(vertical_taps);
+  }
+  if (planar || !is_identity(horizontal_taps)) {
+    horizontal = rounded_for<T>(horizontal_taps);
+    chunks = split_into_chunks(horizontal_taps, channels);
+  }
+}
+
+template <class T>
+Resampler<T>::Resampler(const Resampling<T>& resampling, RowStream<T>& source,
+                        const Context& context)
+    : output_(&source) {
+  const auto add_vertical_pass = [&] {
+    if (!resampling.vertical) return;
+    vertical_ = std::make_unique<VerticalPass<T>>(resampling, *output_, context);
+    output_ = vertical_.get();
+  };
+  if (resampling.vertical_first) add_vertical_pass();
+  if (resampling.horizontal) {
+    horizontal_ = std::make_unique<HorizontalPass<T>>(resampling, *output_, context);
+    output_ = horizontal_.get();
+  }
+  if (!resampling.vertical_first) add_vertical_pass();
+}
+
+template struct Resampling<std::uint8_t>;
+template struct Resampling<float>;
+template struct Resampling<double>;
+template class Resampler<std::uint8_t>;
+template class Resampler<float>;
+template class Resampler<double>;
+
+}  // namespace foveal

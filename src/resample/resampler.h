@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "resample/blend.h"
+#include "resample/row_stream.h"
+#include "resample/taps.h"
+
+namespace foveal {
+
+struct ResamplingOptions {
+  std::int64_t channels = 1;  // Interleaved in the source's rows.
+  bool planar = false;        // Whether an output row holds one channel after another.
+  bool vertical_first = false;
+  WeightWidth width = WeightWidth::kFull;
+};
+
+// A separable resize of samples of uint8, float or double. Threads may share it.
+template <class T>
+struct Resampling : ResamplingOptions {
+  Resampling(const ExactTaps& vertical_taps, const ExactTaps& horizontal_taps,
+             const ResamplingOptions& options);
+
+  // A pass that would change nothing is absent.
+  std::optional<Taps<WeightFor<T>>> vertical;
+  std::optional<Taps<WeightFor<T>>> horizontal;
+  // How far the vertical pass looks back from the last row that it has read.
+  std::int64_t vertical_reach = 0;
+  std::vector<ColumnChunk> chunks;
+};
+
+// One thread's passes over a source. The source may stack several planes of the same height, and
+// the output then stacks theirs, so that small planes still fill the strips.
+template <class T>
+class Resampler {
+ public:
+  // The arguments must outlive it.
+  Resampler(const Resampling<T>& resampling, RowStream<T>& source, const Context& context);
+
+  RowStream<T>& output() const { return *output_; }
+
+ private:
+  std::unique_ptr<RowStream<T>> vertical_;
+  std::unique_ptr<RowStream<T>> horizontal_;
+  RowStream<T>* output_;
+};
+
+}  // namespace foveal

@@ -1,0 +1,124 @@
+// Transposes between a strip of rows, one per lane, and its columns, one per vector.
+
+#if defined(FOVEAL_RESAMPLE_STRIP_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef FOVEAL_RESAMPLE_STRIP_INL_H
+#undef FOVEAL_RESAMPLE_STRIP_INL_H
+#else
+#define FOVEAL_RESAMPLE_STRIP_INL_H
+#endif
+
+#include <hwy/highway.h>
+
+#include <algorithm>
+#include <cstdint>
+
+HWY_BEFORE_NAMESPACE();
+namespace foveal::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+namespace {
+
+template <class T>
+constexpr std::int64_t kLanes = hn::MaxLanes(hn::ScalableTag<T>());
+
+// Shuffles work within blocks of 16 bytes, so a tile is that wide.
+template <class T>
+constexpr std::int64_t kTileWidth = 16 / sizeof(T);
+
+template <class T>
+using Tile = hn::Vec<hn::ScalableTag<T>>[kTileWidth<T>];
+
+// Each round is a perfect shuffle, which moves one bit of the row number into the column number.
+template <class T>
+HWY_INLINE void transpose_blocks(Tile<T>& tile) {
+  const hn::ScalableTag<T> d;
+  constexpr std::int64_t kHalf = kTileWidth<T> / 2;
+#pragma GCC unroll 4
+  for (std::int64_t round = 1; round < kTileWidth<T>; round *= 2) {
+    Tile<T> next;
+#pragma GCC unroll 8
+    for (std::int64_t i = 0; i < kHalf; ++i) {
+      next[2 * i] = hn::InterleaveLower(d, tile[i], tile[i + kHalf]);
+      next[2 * i + 1] = hn::InterleaveUpper(d, tile[i], tile[i + kHalf]);
+    }
+#pragma GCC unroll 16
+    for (std::int64_t i = 0; i < kTileWidth<T>; ++i) tile[i] = next[i];
+  }
+}
+
+template <class T>
+HWY_INLINE void read_tile(const T* const* rows, std::int64_t x, T* HWY_RESTRICT columns) {
+  const hn::ScalableTag<T> d;
+  const hn::Full128<T> block;
+  Tile<T> tile;
+#pragma GCC unroll 16
+  for (std::int64_t i = 0; i < kTileWidth<T>; ++i) {
+    if constexpr (kLanes<T> == kTileWidth<T>) {
+      tile[i] = hn::LoadU(block, rows[i] + x);
+    } else {
+      tile[i] = hn::Combine(d, hn::LoadU(block, rows[i + kTileWidth<T>] + x),
+                            hn::LoadU(block, rows[i] + x));
+    }
+  }
+  transpose_blocks<T>(tile);
+#pragma GCC unroll 16
+  for (std::int64_t i = 0; i < kTileWidth<T>; ++i) hn::Store(tile[i], d, columns + i * kLanes<T>);
+}
+
+template <class T>
+HWY_INLINE void write_tile(const T* HWY_RESTRICT columns, T* const* rows, std::int64_t x) {
+  const hn::ScalableTag<T> d;
+  const hn::Full128<T> block;
+  Tile<T> tile;
+#pragma GCC unroll 16
+  for (std::int64_t i = 0; i < kTileWidth<T>; ++i) tile[i] = hn::Load(d, columns + i * kLanes<T>);
+  transpose_blocks<T>(tile);
+#pragma GCC unroll 16
+  for (std::int64_t i = 0; i < kTileWidth<T>; ++i) {
+    if constexpr (kLanes<T> == kTileWidth<T>) {
+      hn::StoreU(tile[i], block, rows[i] + x);
+    } else {
+      hn::StoreU(hn::LowerHalf(block, tile[i]), block, rows[i] + x);
+      hn::StoreU(hn::UpperHalf(block, tile[i]), block, rows[i + kTileWidth<T>] + x);
+    }
+  }
+}
+
+// Vector i of `columns` gets sample first + i of each row, for i below `count`.
+template <class T>
+HWY_NOINLINE void rows_to_columns(const T* const* rows, std::int64_t first, std::int64_t count,
+                                  T* HWY_RESTRICT columns) {
+  if (count < kTileWidth<T>) {
+    for (std::int64_t i = 0; i < count; ++i) {
+      for (std::int64_t lane = 0; lane < kLanes<T>; ++lane) *columns++ = rows[lane][first + i];
+    }
+    return;
+  }
+  // The last tile overlaps the one before it.
+  for (std::int64_t next = 0; next < count; next += kTileWidth<T>) {
+    const std::int64_t i = std::min(next, count - kTileWidth<T>);
+    read_tile(rows, first + i, columns + i * kLanes<T>);
+  }
+}
+
+template <class T>
+HWY_NOINLINE void columns_to_rows(const T* HWY_RESTRICT columns, std::int64_t count, T* const* rows,
+                                  std::int64_t first) {
+  if (count < kTileWidth<T>) {
+    for (std::int64_t i = 0; i < count; ++i) {
+      for (std::int64_t lane = 0; lane < kLanes<T>; ++lane) rows[lane][first + i] = *columns++;
+    }
+    return;
+  }
+  for (std::int64_t next = 0; next < count; next += kTileWidth<T>) {
+    const std::int64_t i = std::min(next, count - kTileWidth<T>);
+    write_tile(columns + i * kLanes<T>, rows, first + i);
+  }
+}
+
+}  // namespace
+}  // namespace foveal::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

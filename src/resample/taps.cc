@@ -1,0 +1,202 @@
+#include "resample/taps.h"
+
+#include <algorithm>
+#include <cmath>
+#include <new>
+
+#include "core/arithmetic.h"
+
+namespace foveal {
+namespace {
+
+template <class Weight>
+Taps<Weight> zero_taps(std::int64_t inputs, std::int64_t outputs, std::int64_t stride) {
+  Taps<Weight> taps{.inputs = inputs, .stride = stride};
+  const std::int64_t count = saturating_multiply(outputs, std::max<std::int64_t>(stride, 2));
+  if (static_cast<std::size_t>(count) > taps.weights.max_size()) throw std::bad_alloc();
+  taps.spans.resize(static_cast<std::size_t>(outputs));
+  taps.weights.resize(static_cast<std::size_t>(outputs * stride));
+  return taps;
+}
+
+// fill(output, weights) writes up to `stride` weights and returns their span. Zeros at its ends are
+// left out, so that an infinite pixel spoils only the outputs that it contributes to.
+template <class Fill>
+ExactTaps make_taps(std::int64_t inputs, std::int64_t outputs, std::int64_t stride, Fill fill) {
+  ExactTaps taps = zero_taps<double>(inputs, outputs, stride);
+  double* weights = taps.weights.data();
+  for (std::int64_t output = 0; output < outputs; ++output, weights += stride) {
+    TapSpan span = fill(output, weights);
+    while (span.count > 1 && weights[span.count - 1] == 0) --span.count;
+    for (; span.count > 1 && weights[0] == 0; ++span.first, --span.count) {
+      std::rotate(weights, weights + 1, weights + span.count);
+    }
+    taps.spans.data()[output] = span;
+  }
+  return taps;
+}
+
+template <class Pick>
+ExactTaps picking_taps(std::int64_t inputs, std::int64_t outputs, Pick pick) {
+  return make_taps(inputs, outputs, 1, [&](std::int64_t output, double* weights) {
+    weights[0] = 1;
+    return TapSpan{pick(output), 1};
+  });
+}
+
+// Without antialiasing: the 2 or 4 pixels around the output's centre, with the border repeated.
+ExactTaps interpolating_taps(ResizeMode mode, std::int64_t inputs, std::int64_t outputs) {
+  const bool is_cubic = mode == ResizeMode::kBicubic;
+  const std::int64_t radius = is_cubic ? 2 : 1;
+  const double step = static_cast<double>(inputs) / static_cast<double>(outputs);
+  return make_taps(inputs, outputs, 2 * radius, [=](std::int64_t output, double* weights) {
+    const double centre = (static_cast<double>(output) + 0.5) * step - 0.5;
+    const auto lowest = static_cast<std::int64_t>(std::floor(centre)) + 1 - radius;
+    const std::int64_t first = std::max<std::int64_t>(lowest, 0);
+    const std::int64_t last = std::min(lowest + 2 * radius, inputs) - 1;
+    for (std::int64_t pixel = lowest; pixel < lowest + 2 * radius; ++pixel) {
+      const double distance = std::fabs(static_cast<double>(pixel) - centre);
+      weights[std::clamp(pixel, first, last) - first] +=
+          is_cubic ? keys_cubic(distance, -0.75) : 1 - distance;
+    }
+    return TapSpan{first, last - first + 1};
+  });
+}
+
+}  // namespace
+
+ExactTaps pillow_taps(ResizeMode mode, const AxisMapping& axis, TapSpan window) {
+  if (axis.is_identity()) {
+    return picking_taps(axis.inputs, window.count,
+                        [=](std::int64_t output) { return window.first + output; });
+  }
+  if (mode == ResizeMode::kNearest) {
+    NearestWalk walk(axis.inputs, axis.outputs, axis.origin, axis.extent);
+    for (std::int64_t skipped = 0; skipped < window.first; ++skipped) walk.next();
+    return picking_taps(axis.inputs, window.count, [&](std::int64_t) { return walk.next(); });
+  }
+  const AxisFilter filter(mode, axis.inputs, axis.outputs, axis.origin, axis.extent);
+  const auto fill = [&](std::int64_t output, double* weights) {
+    const TapSpan span = filter.taps(window.first + output);
+    double total = 0;
+    for (std::int64_t tap = 0; tap < span.count; ++tap) {
+      weights[tap] = filter.weight(window.first + output, span.first + tap);
+      total += weights[tap];
+    }
+    for (std::int64_t tap = 0; tap < span.count; ++tap) weights[tap] /= total;
+    return span;
+  };
+  return make_taps(axis.inputs, window.count, filter.max_taps(), fill);
+}
+
+ExactTaps torch_taps(ResizeMode mode, bool antialias, std::int64_t inputs, std::int64_t outputs) {
+  if (inputs == outputs || (antialias && mode != ResizeMode::kNearest)) {
+    return pillow_taps(mode, {inputs, outputs}, {0, outputs});
+  }
+  if (mode != ResizeMode::kNearest) return interpolating_taps(mode, inputs, outputs);
+  // torch's float32 arithmetic decides where a centre lies on the edge between two pixels.
+  const float step = static_cast<float>(inputs) / static_cast<float>(outputs);
+  return picking_taps(inputs, outputs, [=](std::int64_t output) {
+    const auto centre = static_cast<float>((static_cast<double>(output) + 0.5) * step);
+    return std::min(static_cast<std::int64_t>(centre), inputs - 1);
+  });
+}
+
+ExactTaps transposed(const ExactTaps& taps) {
+  std::vector<TapSpan> users(static_cast<std::size_t>(taps.inputs));
+  const auto for_each_tap = [&](auto visit) {
+    for (std::int64_t output = 0; output < taps.outputs(); ++output) {
+      const TapSpan span = taps.span(output);
+      for (std::int64_t tap = 0; tap < span.count; ++tap) {
+        visit(output, span.first + tap, taps.weights_of(output)[tap]);
+      }
+    }
+  };
+  std::int64_t stride = 1;
+  for_each_tap([&](std::int64_t output, std::int64_t input, double /*weight*/) {
+    TapSpan& span = users.data()[input];
+    if (span.count == 0) span.first = output;
+    span.count = output + 1 - span.first;
+    stride = std::max(stride, span.count);
+  });
+  // An input that nothing uses keeps its place in the order.
+  for (std::size_t input = 1; input < users.size(); ++input) {
+    if (users[input].count == 0) users[input].first = users[input - 1].first;
+  }
+  ExactTaps result = zero_taps<double>(taps.outputs(), taps.inputs, stride);
+  result.spans = std::move(users);
+  for_each_tap([&](std::int64_t output, std::int64_t input, double weight) {
+    result.weights.data()[input * stride + output - result.span(input).first] = weight;
+  });
+  return result;
+}
+
+void mirror(ExactTaps& taps) {
+  std::reverse(taps.spans.begin(), taps.spans.end());
+  double* front = taps.weights.data();
+  double* back = front + (taps.outputs() - 1) * taps.stride;
+  for (; front < back; front += taps.stride, back -= taps.stride) {
+    std::swap_ranges(front, front + taps.stride, back);
+  }
+}
+
+TapSpan drop_unused_ends(ExactTaps& taps) {
+  std::int64_t first = taps.inputs;
+  std::int64_t end = 0;
+  for (const TapSpan& span : taps.spans) {
+    first = std::min(first, span.first);
+    end = std::max(end, span.end());
+  }
+  for (TapSpan& span : taps.spans) span.first -= first;
+  taps.inputs = end - first;
+  return {first, taps.inputs};
+}
+
+std::vector<std::int64_t> drop_unused_inputs(ExactTaps& taps) {
+  std::vector<std::int64_t> used;
+  for (const TapSpan& span : taps.spans) {
+    for (std::int64_t input = span.first; input < span.end(); ++input) used.push_back(input);
+  }
+  if (!std::is_sorted(used.begin(), used.end())) std::sort(used.begin(), used.end());
+  used.erase(std::unique(used.begin(), used.end()), used.end());
+  for (TapSpan& span : taps.spans) {
+    span.first = std::lower_bound(used.begin(), used.end(), span.first) - used.begin();
+  }
+  taps.inputs = static_cast<std::int64_t>(used.size());
+  return used;
+}
+
+bool is_identity(const ExactTaps& taps) {
+  if (taps.inputs != taps.outputs()) return false;
+  for (std::int64_t output = 0; output < taps.outputs(); ++output) {
+    const TapSpan span = taps.span(output);
+    if (span.first != output || span.count != 1 || *taps.weights_of(output) != 1) return false;
+  }
+  return true;
+}
+
+template <class T>
+Taps<WeightFor<T>> rounded_for(const ExactTaps& taps) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return {taps.inputs, taps.stride, taps.spans, {taps.weights.begin(), taps.weights.end()}};
+  } else {
+    Taps<WeightPair> fixed{taps.inputs, divide_up(taps.stride, 2), taps.spans, {}};
+    fixed.weights.resize(static_cast<std::size_t>(taps.outputs() * fixed.stride));
+    for (std::int64_t output = 0; output < taps.outputs(); ++output) {
+      WeightPair* pairs = fixed.weights.data() + output * fixed.stride;
+      for (std::int64_t tap = 0; tap < taps.span(output).count; ++tap) {
+        const std::int32_t weight = to_fixed_weight(taps.weights_of(output)[tap]);
+        const std::int32_t high = (weight + 128) >> 8;
+        pairs[tap / 2].high[tap % 2] = static_cast<std::int16_t>(high);
+        pairs[tap / 2].low[tap % 2] = static_cast<std::int16_t>(weight - 256 * high);
+      }
+    }
+    return fixed;
+  }
+}
+
+template Taps<WeightPair> rounded_for<std::uint8_t>(const ExactTaps&);
+template Taps<float> rounded_for<float>(const ExactTaps&);
+template Taps<double> rounded_for<double>(const ExactTaps&);
+
+}  // namespace foveal

@@ -1,0 +1,216 @@
+// One vector of a pass's output: the sum over the taps of a vector of samples times a weight.
+
+#if defined(FOVEAL_RESAMPLE_WEIGHTED_SUM_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef FOVEAL_RESAMPLE_WEIGHTED_SUM_INL_H
+#undef FOVEAL_RESAMPLE_WEIGHTED_SUM_INL_H
+#else
+#define FOVEAL_RESAMPLE_WEIGHTED_SUM_INL_H
+#endif
+
+#include <hwy/highway.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <cstring>
+
+#include "resample/blend.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace foveal::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+namespace {
+
+// The sums read tap k's samples at samples[k], where `samples` is an array of addresses or one of
+// these two.
+template <class T>
+struct Strided {
+  const T* first;
+  std::int64_t step;
+
+  HWY_INLINE const T* operator[](std::int64_t tap) const { return first + tap * step; }
+};
+
+template <class T, class Samples>
+struct Shifted {
+  const Samples& samples;
+  std::int64_t shift;
+
+  HWY_INLINE const T* operator[](std::int64_t tap) const { return samples[tap] + shift; }
+};
+
+// A tap count that is known only at run time.
+constexpr int kAnyCount = -1;
+
+template <int kTaps>
+struct TapCount {
+  std::int64_t given;
+
+  HWY_INLINE std::int64_t count() const { return kTaps == kAnyCount ? given : kTaps; }
+
+  // A few addresses are copied, so that the stores of a loop do not force them to be read again.
+  template <class T>
+  HWY_INLINE auto pin(const T* const* rows) const {
+    if constexpr (kTaps <= 0) {
+      return rows;
+    } else {
+      std::array<const T*, kTaps> pinned;
+      std::copy_n(rows, kTaps, pinned.begin());
+      return pinned;
+    }
+  }
+};
+
+// Products and sums are rounded apart, so that targets with and without FMA agree.
+template <class T, int kTaps>
+struct FloatSum : TapCount<kTaps> {
+  const T* HWY_RESTRICT weights;
+
+  HWY_INLINE auto operator()(const auto& samples) const {
+    const hn::ScalableTag<T> d;
+    if (this->count() == 0) return hn::Zero(d);
+    auto sum = hn::Mul(hn::LoadU(d, samples[0]), hn::Set(d, weights[0]));
+    for (std::int64_t tap = 1; tap < this->count(); ++tap) {
+      sum = hn::Add(sum, hn::Mul(hn::LoadU(d, samples[tap]), hn::Set(d, weights[tap])));
+    }
+    return sum;
+  }
+};
+
+using Bytes = hn::Vec<hn::ScalableTag<std::uint8_t>>;
+using Words = hn::Vec<hn::ScalableTag<std::int16_t>>;
+using Sums = hn::Vec<hn::ScalableTag<std::int32_t>>;
+
+// a[2i] * b[2i] + a[2i + 1] * b[2i + 1]
+HWY_INLINE Sums dot_pairs(Words a, Words b) {
+  const hn::ScalableTag<std::int32_t> d;
+  Sums second = hn::Zero(d);
+  const Sums first = hn::ReorderWidenMulAccumulate(d, a, b, hn::Zero(d), second);
+  return hn::RearrangeToOddPlusEven(first, second);
+}
+
+// Saturates, and undoes two rounds of InterleaveLower and InterleaveUpper.
+HWY_INLINE Bytes pack_bytes(Sums a, Sums b, Sums c, Sums d) {
+#if HWY_TARGET == HWY_AVX2
+  return {_mm256_packus_epi16(_mm256_packs_epi32(a.raw, b.raw), _mm256_packs_epi32(c.raw, d.raw))};
+#elif HWY_TARGET == HWY_SSE4
+  return {_mm_packus_epi16(_mm_packs_epi32(a.raw, b.raw), _mm_packs_epi32(c.raw, d.raw))};
+#else
+  const hn::Full128<std::int16_t> words;
+  const hn::Full64<std::int16_t> four;
+  const hn::Full64<std::uint8_t> eight;
+  const Words low = hn::Combine(words, hn::DemoteTo(four, b), hn::DemoteTo(four, a));
+  const Words high = hn::Combine(words, hn::DemoteTo(four, d), hn::DemoteTo(four, c));
+  return hn::Combine(hn::Full128<std::uint8_t>(), hn::DemoteTo(eight, high),
+                     hn::DemoteTo(eight, low));
+#endif
+}
+
+HWY_INLINE Words broadcast_pair(const std::int16_t (&pair)[2]) {
+  std::int32_t both = 0;
+  std::memcpy(&both, pair, sizeof(both));
+  return hn::BitCast(hn::ScalableTag<std::int16_t>(), hn::Set(hn::DFromV<Sums>(), both));
+}
+
+// The sums of a quarter of a vector's samples, with the high and with the low part of the weights.
+template <WeightWidth kWidth>
+struct SplitSum {
+  Sums high;
+  Sums low;
+
+  template <bool kIsFirst>
+  HWY_INLINE void add(Bytes pairs, Words high_weights, Words low_weights) {
+    const Words samples = hn::BitCast(hn::DFromV<Words>(), pairs);
+    const Sums high_part = dot_pairs(samples, high_weights);
+    const Sums low_part = dot_pairs(samples, low_weights);
+    high = kIsFirst ? high_part : hn::Add(high, high_part);
+    low = kIsFirst ? low_part : hn::Add(low, low_part);
+  }
+
+  HWY_INLINE Sums rounded() const {
+    constexpr int kBits = kWeightBits - 8;
+    const Sums sum = kWidth == WeightWidth::kFull ? hn::Add(high, hn::ShiftRight<8>(low)) : high;
+    return hn::ShiftRight<kBits>(hn::Add(sum, hn::Set(hn::DFromV<Sums>(), 1 << (kBits - 1))));
+  }
+};
+
+// Pillow's sum, two taps at a time. There is at least one tap.
+template <WeightWidth kWidth, int kTaps>
+struct FixedSum : TapCount<kTaps> {
+  const WeightPair* HWY_RESTRICT weights;
+
+  HWY_INLINE Bytes operator()(const auto& samples) const {
+    const hn::ScalableTag<std::uint8_t> d;
+    // A lone tap has a weight of one.
+    if constexpr (kTaps == 1) {
+      return hn::LoadU(d, samples[0]);
+    } else {
+      SplitSum<kWidth> sums[4];
+      add<true>(sums, samples[0], samples[1], weights[0]);
+      std::int64_t tap = 2;
+      for (; tap + 1 < this->count(); tap += 2) {
+        add<false>(sums, samples[tap], samples[tap + 1], weights[tap / 2]);
+      }
+      if (tap < this->count()) add<false>(sums, samples[tap], samples[tap], weights[tap / 2]);
+      return pack_bytes(sums[0].rounded(), sums[1].rounded(), sums[2].rounded(), sums[3].rounded());
+    }
+  }
+
+  template <bool kIsFirst>
+  static HWY_INLINE void add(SplitSum<kWidth> (&sums)[4], const std::uint8_t* first,
+                             const std::uint8_t* second, const WeightPair& pair) {
+    const hn::ScalableTag<std::uint8_t> d;
+    const Words high = broadcast_pair(pair.high);
+    const Words low = broadcast_pair(pair.low);
+    const Bytes a = hn::LoadU(d, first);
+    const Bytes b = hn::LoadU(d, second);
+    const Bytes lower = hn::InterleaveLower(d, a, b);
+    sums[0].template add<kIsFirst>(hn::InterleaveLower(d, lower, hn::Zero(d)), high, low);
+    sums[1].template add<kIsFirst>(hn::InterleaveUpper(d, lower, hn::Zero(d)), high, low);
+    const Bytes upper = hn::InterleaveUpper(d, a, b);
+    sums[2].template add<kIsFirst>(hn::InterleaveLower(d, upper, hn::Zero(d)), high, low);
+    sums[3].template add<kIsFirst>(hn::InterleaveUpper(d, upper, hn::Zero(d)), high, low);
+  }
+};
+
+template <class T, WeightWidth kWidth, int kTaps>
+using WeightedSum =
+    std::conditional_t<std::is_integral_v<T>, FixedSum<kWidth, kTaps>, FloatSum<T, kTaps>>;
+
+// Calls body(sum) with a sum whose loop over the taps is unrolled if they are few.
+template <class T, WeightWidth kWidth, class Body>
+HWY_INLINE void with_weighted_sum(const WeightFor<T>* weights, std::int64_t taps,
+                                  const Body& body) {
+  if (taps == 2) return body(WeightedSum<T, kWidth, 2>{{taps}, weights});
+  if (taps == 3) return body(WeightedSum<T, kWidth, 3>{{taps}, weights});
+  if (taps == 4) return body(WeightedSum<T, kWidth, 4>{{taps}, weights});
+  if (taps == 1) return body(WeightedSum<T, kWidth, 1>{{taps}, weights});
+  body(WeightedSum<T, kWidth, kAnyCount>{{taps}, weights});
+}
+
+// The same for one sample.
+template <class T, WeightWidth kWidth, class Sample>
+HWY_INLINE T scalar_sum(const WeightFor<T>* weights, std::int64_t taps, const Sample& sample) {
+  if constexpr (std::is_integral_v<T>) {
+    std::int32_t sum = 0;
+    for (std::int64_t tap = 0; tap < taps; ++tap) {
+      const WeightPair& pair = weights[tap / 2];
+      const int half = static_cast<int>(tap & 1);
+      sum += sample(tap) * (kWidth == WeightWidth::kFull ? pair[half] : 256 * pair.high[half]);
+    }
+    return to_pixel(sum);
+  } else {
+    if (taps == 0) return 0;
+    T sum = sample(0) * weights[0];
+    for (std::int64_t tap = 1; tap < taps; ++tap) sum += sample(tap) * weights[tap];
+    return sum;
+  }
+}
+
+}  // namespace
+}  // namespace foveal::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
