@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "core/arithmetic.h"
 #include "core/host_memory.h"
@@ -13,7 +14,7 @@ namespace {
 
 constexpr double kNanosecondsPerByte = 0.08;
 
-// Counts through the tiles like an odometer: the outer axes, then columns of tiles, then rows.
+// Counts through the tiles like an odometer: outer axes, columns of tiles, rows, the inner axis.
 class TileCursor {
  public:
   explicit TileCursor(const TilePlan& plan) : plan_(plan) {
@@ -21,6 +22,7 @@ class TileCursor {
     for (const CopyAxis& axis : plan.outer) wheels_[count_++] = {axis, 1, 0};
     wheels_[count_++] = {whole.columns, plan.tile_columns, 0};
     wheels_[count_++] = {whole.rows, plan.tile_rows, 0};
+    wheels_[count_++] = {plan.inner, 1, 0};
   }
 
   std::int64_t tile_count() const {
@@ -47,7 +49,7 @@ class TileCursor {
   }
 
   Tile tile() const {
-    return {to_, from_, wheels_[count_ - 1].current(), wheels_[count_ - 2].current()};
+    return {to_, from_, wheels_[count_ - 2].current(), wheels_[count_ - 3].current()};
   }
 
  private:
@@ -71,7 +73,7 @@ class TileCursor {
   const TilePlan& plan_;
   std::byte* to_ = plan_.whole.to;
   const std::byte* from_ = plan_.whole.from;
-  Wheel wheels_[kMaxRank + 2];
+  Wheel wheels_[kMaxRank + 3];
   int count_ = 0;
 };
 

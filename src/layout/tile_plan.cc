@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
+#include <utility>
 
 #include "core/arithmetic.h"
 #include "core/host_memory.h"
@@ -17,17 +18,22 @@ constexpr std::int64_t kMiB = 1024 * kKiB;
 constexpr std::int64_t kLine = kCacheLineBytes;
 
 // An inner axis shorter than this does not pay for a loop of its own.
-constexpr std::int64_t kMinLoopCells = 8;
+constexpr std::int64_t kMinLoopCells = 12;
 // Less than this is copied before a table has been worked out.
 constexpr std::int64_t kMinTabulatedBytes = 256;
 
+// A smaller tile costs more to reach than to copy.
+constexpr std::int64_t kMinTileBytes = 256;
 // Tiles that share out work, that must stay in the first-level cache, and in the second.
 constexpr std::int64_t kTaskBytes = 64 * kKiB;
 constexpr std::int64_t kDirectTileBytes = 16 * kKiB;
 constexpr std::int64_t kStagedTileBytes = 128 * kKiB;
+constexpr std::int64_t kStagedRunBytes = 512;
 
-// A copy of this size pushes its own target out of the caches, so streaming costs a reader nothing.
-constexpr std::int64_t kMinStreamedBytes = 12 * kMiB;
+// A copy that touches this much pushes its own target out of the caches, so streaming costs a
+// reader nothing. The scattered writes of a transpose gain from it sooner.
+constexpr std::int64_t kLastCacheBytes = 32 * kMiB;
+constexpr std::int64_t kMinStreamedStagedBytes = 8 * kMiB;
 
 bool is_lane(std::int64_t bytes, std::int64_t widest) {
   return bytes <= widest && std::has_single_bit(static_cast<std::uint64_t>(bytes));
@@ -60,7 +66,9 @@ class Planner {
  private:
   bool try_rows() {
     if (cell_ < kLine && !axes_.empty()) return false;
-    plan_.streaming = total_bytes_ >= kMinStreamedBytes && cell_ >= kKiB;
+    std::int64_t source_bytes = cell_;
+    for (const CopyAxis& axis : axes_) source_bytes *= axis.from_stride != 0 ? axis.size : 1;
+    plan_.streaming = total_bytes_ >= kLastCacheBytes - source_bytes && cell_ >= kKiB;
     use("rows", rows_kernel(plan_.streaming));
     group_.cell_bytes = 1;
     plan_.whole.columns = {cell_, 1, 1};
@@ -102,6 +110,10 @@ class Planner {
   bool try_transpose() {
     const int across = dense_source_axis();
     if (across < 0 || !fits_patch(axes_[across].size, axes_.back().size)) return false;
+    // Up to 7 channels, a shuffle for each does less than patches that overlap.
+    const bool few_channels =
+        axes_[across].size * cell_ < kBlockBytes && axes_[across].size < kMaxWindows;
+    if (few_channels && try_shuffle()) return true;
     use("transpose", transpose_kernel(cell_));
     take_crossing_axes(across);
     size_crossing_tiles();
@@ -156,25 +168,28 @@ class Planner {
 
   bool try_shuffle() {
     if (total_bytes_ < kMinTabulatedBytes) return false;
-    int grouped = 0;
-    std::int64_t bytes = cell_;
-    for (;; ++grouped) {
-      const CopyAxis& axis = axes_[axes_.size() - 1 - grouped];
-      if (axis.to_stride != bytes || bytes > kBlockBytes) return false;
-      if (bytes * axis.size > kBlockBytes || grouped + 1 == axes_.size()) break;
+    // The dense inner axes that can be the columns, with those inside them as the group.
+    int candidates = 0;
+    for (std::int64_t bytes = cell_; candidates < axes_.size() && bytes <= kBlockBytes;) {
+      const CopyAxis& axis = axes_[axes_.size() - 1 - candidates];
+      if (axis.to_stride != bytes) break;
       bytes *= axis.size;
+      ++candidates;
     }
-    const CopyAxis& columns = axes_[axes_.size() - 1 - grouped];
     Shuffle& shuffle = plan_.pattern.shuffle;
-    flatten(grouped);
-    if (!plan_shuffle(group_, columns.from_stride, shuffle) ||
-        columns.size < shuffle.columns + shuffle.margin) {
-      flatten(0);
-      return false;
+    for (int grouped = candidates - 1; grouped >= 0; --grouped) {
+      const CopyAxis& columns = axes_[axes_.size() - 1 - grouped];
+      if (columns.size * columns.to_stride < kBlockBytes) break;
+      flatten(grouped);
+      if (plan_shuffle(group_, columns.from_stride, shuffle) &&
+          columns.size >= shuffle.columns + shuffle.margin) {
+        use("shuffle", shuffle_kernel(shuffle.window_count));
+        tile_innermost(grouped);
+        return true;
+      }
     }
-    use("shuffle", shuffle_kernel(shuffle.window_count));
-    tile_innermost(grouped);
-    return true;
+    flatten(0);
+    return false;
   }
 
   bool try_gather() {
@@ -224,6 +239,18 @@ class Planner {
     return dense ? across : -1;
   }
 
+  // Whether, in the target's order, one step of this axis pushes out the lines that the next reads.
+  bool evicts_between_steps(int across) const {
+    std::int64_t lines = group_.cells;
+    bool aliased = false;
+    for (int i = across + 1; i < axes_.size(); ++i) {
+      const std::int64_t stride = std::abs(axes_[i].from_stride);
+      lines *= stride >= kLine ? axes_[i].size : axes_[i].size * stride / kLine + 1;
+      aliased |= crowds_cache_sets(stride);
+    }
+    return lines > (aliased ? kCacheWays : kDirectTileBytes / kLine);
+  }
+
   // The rows go forwards through the source.
   void take_crossing_axes(int across) {
     Tile& whole = plan_.whole;
@@ -236,13 +263,21 @@ class Planner {
   void tile_innermost(int grouped = 0) {
     for (; grouped > 0; --grouped) axes_.pop_back();
     const int across = finest_source_axis();
-    if (across >= 0 && std::abs(axes_[across].from_stride) <= kLine) {
+    if (across >= 0 && std::abs(axes_[across].from_stride) <= kLine &&
+        evicts_between_steps(across)) {
       take_crossing_axes(across);
       return size_crossing_tiles();
     }
     plan_.whole.columns = take_innermost();
-    plan_.whole.rows = take_innermost();
-    size_tiles_in_order();
+    CopyAxis& rows = plan_.whole.rows;
+    rows = take_innermost();
+    const std::int64_t bytes = rows.size * plan_.whole.columns.size * group_.bytes();
+    if (bytes >= kMinTileBytes || axes_.empty() || axes_.back().size <= rows.size) {
+      return size_tiles_in_order();
+    }
+    plan_.inner = std::exchange(rows, take_innermost());
+    plan_.tile_columns = plan_.whole.columns.size;
+    plan_.tile_rows = std::min(rows.size, kDirectTileBytes / bytes);
   }
 
   // Memory is read once in any case, so the tiles only share out the work.
@@ -263,25 +298,33 @@ class Planner {
     const Tile& whole = plan_.whole;
     const std::int64_t bytes = group_.bytes();
     plan_.staged = deserves_stage();
-    plan_.streaming = plan_.staged && total_bytes_ >= kMinStreamedBytes;
+    plan_.streaming = plan_.staged && total_bytes_ >= kMinStreamedStagedBytes;
     const std::int64_t budget = plan_.staged ? kStagedTileBytes : kDirectTileBytes;
-    const std::int64_t groups = std::clamp<std::int64_t>(budget / bytes, 1, 64 * kKiB);
+    const std::int64_t groups = std::max<std::int64_t>(budget / bytes, 1);
     const std::int64_t side = std::int64_t{1} << ((std::bit_width(std::uint64_t(groups)) - 1) / 2);
     const auto extent = [&](std::int64_t size, std::int64_t across) {
       const auto most = std::max<std::int64_t>(std::bit_floor(std::uint64_t(groups / across)), 1);
       return size <= most + most / 2 ? size : most;
     };
     plan_.tile_columns = extent(whole.columns.size, std::min(whole.rows.size, side));
+    // Longer runs only pay by having fewer partial lines at their ends.
+    if (plan_.staged && whole.rows.to_stride % kLine == 0 && kStagedRunBytes % bytes == 0) {
+      plan_.tile_columns = std::min(plan_.tile_columns, kStagedRunBytes / bytes);
+    }
     plan_.tile_rows = extent(whole.rows.size, plan_.tile_columns);
   }
 
-  // A few rows, or planes that fit the cache, are written in order without one.
+  // A few rows, or planes that fit the cache, are written well enough without one.
   bool deserves_stage() const {
     const Tile& whole = plan_.whole;
-    const bool aliased = whole.rows.to_stride % 512 == 0;
-    return group_.cells == 1 && whole.columns.to_stride == cell_ && whole.rows.size > 8 &&
-           whole.rows.size * whole.columns.size * cell_ >= kDirectTileBytes &&
-           total_bytes_ >= (aliased ? 256 * kKiB : 4 * kMiB);
+    const std::int64_t row_bytes = whole.columns.size * cell_;
+    const bool writes_long_runs = group_.cells == 1 && whole.columns.to_stride == cell_ &&
+                                  (row_bytes >= 2 * kLine || row_bytes == whole.rows.to_stride);
+    if (!writes_long_runs || whole.rows.size <= kCacheWays) return false;
+    if (whole.rows.size * row_bytes < kDirectTileBytes) return false;
+    if (crowds_cache_sets(whole.rows.to_stride)) return total_bytes_ >= 2 * kStagedTileBytes;
+    // Patches of RGB pixels return to each line of the target most often.
+    return total_bytes_ >= kMinStreamedStagedBytes / (cell_ == 3 ? 2 : 1);
   }
 
   TilePlan& plan_;

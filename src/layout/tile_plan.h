@@ -19,6 +19,8 @@ struct TilePlan {
   Tile whole;
   std::int64_t tile_rows = 1;
   std::int64_t tile_columns = 1;
+  // A short axis along which each tile is repeated before the next one.
+  CopyAxis inner;
 
   // Each tile is built in scratch memory and then written out in whole cache lines.
   bool staged = false;

@@ -1,6 +1,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "core/prefetch.h"
 #include "layout/kernels/kernels.h"
 
 namespace foveal::layout {
@@ -34,7 +35,7 @@ struct Cells {
     const Move move{static_cast<std::size_t>(pattern.group.cell_bytes)};
     Tile strip = tile;
     // Rows that share lines of the source must use each before its cache set overflows.
-    const bool aliased = strip.columns.from_stride % 512 == 0 && strip.rows.size > 1 &&
+    const bool aliased = crowds_cache_sets(strip.columns.from_stride) && strip.rows.size > 1 &&
                          std::abs(strip.rows.from_stride) < std::abs(strip.columns.from_stride) &&
                          strip.rows.from_stride != 0;
     for (; aliased && strip.columns.size > kCacheWays; strip.columns.size -= kCacheWays) {
@@ -56,7 +57,12 @@ struct Cells {
         }
         done += cells;
       };
-      while (done + 4 <= count) copy_next(4);
+      while (done + 4 <= count) {
+        // Wide cells are bound by memory, whose prefetcher loses track at each new row.
+        if (move.bytes >= 8)
+          prefetch(from, done * tile.columns.from_stride + tile.rows.from_stride);
+        copy_next(4);
+      }
       while (done < count) copy_next(1);
     }
   }

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 
 #include "layout/canonical.h"
 
@@ -15,6 +16,14 @@ inline constexpr int kMaxGroupCells = 128;
 inline constexpr int kMaxWindows = 8;
 // How many lines the first-level cache holds of those whose addresses are 4096 bytes apart.
 inline constexpr std::int64_t kCacheWays = 8;
+
+// Whether addresses this far apart fall into only a few of that cache's sets.
+inline bool crowds_cache_sets(std::int64_t stride) {
+  constexpr std::int64_t kPeriod = 512;
+  constexpr std::int64_t kDrift = 8;
+  return std::abs(stride) >= kPeriod - kDrift &&
+         (std::abs(stride) + kDrift) % kPeriod <= 2 * kDrift;
+}
 
 struct Tile {
   std::byte* to;

@@ -1,7 +1,9 @@
+#include <algorithm>
 #include <bit>
 #include <cstring>
 
 #include "core/host_memory.h"
+#include "core/prefetch.h"
 #include "layout/kernels/kernels.h"
 #include "simd/dispatch.h"
 
@@ -22,11 +24,8 @@ using Block = hn::Full128<std::uint8_t>;
 
 constexpr std::int64_t kLine = kCacheLineBytes;
 
-// A prefetch never faults, so the address may lie outside any array.
-template <int kLocality>
-HWY_INLINE void prefetch(const std::byte* base, std::int64_t offset) {
-  const auto address = reinterpret_cast<std::uintptr_t>(base) + static_cast<std::uintptr_t>(offset);
-  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, kLocality);
+HWY_INLINE std::int64_t misalignment(const std::byte* address) {
+  return static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(address) % kLine);
 }
 
 HWY_INLINE void copy_line(std::byte* to, const std::byte* from) {
@@ -57,7 +56,7 @@ HWY_INLINE void copy_run(std::byte* to, const std::byte* from, std::int64_t byte
     std::memcpy(to, from, static_cast<std::size_t>(bytes));
     return;
   }
-  const auto head = static_cast<std::int64_t>(-reinterpret_cast<std::uintptr_t>(to) % kLine);
+  const auto head = (kLine - misalignment(to)) % kLine;
   // A line that is both stored to and streamed to is slow, so there the ends must be exact.
   if (head > 0) {
     each_line(to, from);
@@ -76,9 +75,30 @@ HWY_INLINE void copy_run(std::byte* to, const std::byte* from, std::int64_t byte
 
 template <bool kStreaming, class EachLine>
 HWY_INLINE void copy_runs(const Tile tile, const EachLine& each_line) {
+  constexpr std::int64_t kRowsAhead = 8;
   for (std::int64_t row = 0; row < tile.rows.size; ++row) {
+    if (kStreaming) {
+      // The lines at a run's ends are read before they are written.
+      const std::byte* later =
+          tile.to + std::min(row + kRowsAhead, tile.rows.size - 1) * tile.rows.to_stride;
+      if (misalignment(later) != 0) prefetch(later, 0);
+      if (misalignment(later + tile.columns.size) != 0) prefetch(later, tile.columns.size);
+    }
     copy_run<kStreaming>(tile.to + row * tile.rows.to_stride,
                          tile.from + row * tile.rows.from_stride, tile.columns.size, each_line);
+  }
+}
+
+// Too short to repay aligning the stores.
+void copy_short_rows(const Tile tile) {
+  constexpr std::int64_t kRowsAhead = 8;
+  const std::int64_t last = tile.columns.size - kLine;
+  for (std::int64_t row = 0; row < tile.rows.size; ++row) {
+    std::byte* to = tile.to + row * tile.rows.to_stride;
+    const std::byte* from = tile.from + row * tile.rows.from_stride;
+    prefetch(from, kRowsAhead * tile.rows.from_stride);
+    for (std::int64_t done = 0; done < last; done += kLine) copy_line(to + done, from + done);
+    copy_line(to + last, from + last);
   }
 }
 
@@ -87,10 +107,11 @@ HWY_INLINE void copy_runs(const Tile tile, const EachLine& each_line) {
 template <bool kStreaming>
 void copy_rows(const Tile& tile, const Pattern& /*pattern*/) {
   constexpr std::int64_t kAhead = 2048;
+  if (tile.columns.size >= kLine && tile.columns.size < 4 * kLine) return copy_short_rows(tile);
   if (tile.columns.size < 8 * kAhead) return copy_runs<kStreaming>(tile, [](auto... /*line*/) {});
   copy_runs<kStreaming>(tile, [](const std::byte* to, const std::byte* from) {
-    if (!kStreaming) prefetch<3>(to, kAhead);
-    prefetch<3>(from, kAhead);
+    if (!kStreaming) prefetch(to, kAhead);
+    prefetch(from, kAhead);
   });
 }
 
@@ -105,9 +126,10 @@ class SourcePrefetcher {
 
   HWY_INLINE void advance() {
     if (runs_left_ == 0) return;
-    prefetch<2>(from_, run_ + done_);
+    prefetch<kSecondLevelCache>(from_, run_ + done_);
     done_ += kLine;
     if (done_ < run_bytes_) return;
+    prefetch<kSecondLevelCache>(from_, run_ + run_bytes_ - 1);  // An unaligned run has one more.
     done_ = 0;
     run_ += stride_;
     --runs_left_;
@@ -170,8 +192,12 @@ TileKernel fill_kernel(std::int64_t cell_bytes) {
 
 void flush_tile(const Tile& tile, const Tile& next, bool streaming) {
   SourcePrefetcher prefetcher(next);
-  const auto advance = [&](auto... /*line*/) { prefetcher.advance(); };
-  streaming ? copy_runs<true>(tile, advance) : copy_runs<false>(tile, advance);
+  if (streaming) return copy_runs<true>(tile, [&](auto... /*line*/) { prefetcher.advance(); });
+  const std::int64_t ahead = 2 * tile.rows.to_stride;
+  copy_runs<false>(tile, [&](const std::byte* to, const std::byte* /*from*/) {
+    prefetch(to, ahead);
+    prefetcher.advance();
+  });
 }
 
 }  // namespace foveal::layout::HWY_NAMESPACE

@@ -1,3 +1,4 @@
+#include "core/prefetch.h"
 #include "layout/kernels/kernels.h"
 #include "simd/dispatch.h"
 
@@ -55,6 +56,8 @@ void shuffle_columns(const Tile tile, const Shuffle& shuffle, std::int64_t count
     };
     std::int64_t column = 0;
     for (; column + 2 * step < count; column += 2 * step) {
+      // The processor's own prefetcher loses track at each new row.
+      prefetch(from, column * tile.columns.from_stride + tile.rows.from_stride);
       copy_at(column);
       copy_at(column + step);
     }

@@ -138,7 +138,7 @@ struct Transpose {
       if constexpr (sizeof...(Smaller) > 0) return Transpose<Smaller...>::copy(tile, pattern);
       return cells_kernel(pattern.group.cell_bytes)(tile, pattern);
     }
-    const bool aliased = First::kColumns > kCacheWays && columns.from_stride % 1024 == 0 &&
+    const bool aliased = First::kColumns > kCacheWays && crowds_cache_sets(columns.from_stride) &&
                          rows.size * rows.from_stride >= kAliasedBytes;
     for (std::int64_t next = 0; next < columns.size; next += First::kColumns) {
       const std::int64_t column = std::min(next, columns.size - First::kColumns);

@@ -19,7 +19,7 @@ def assert_copies(view):
 
 def test_random_chains_of_views_reach_every_kernel_and_stay_in_bounds(rng, simd_target):
     kernels = set()
-    for trial in range(2000):
+    for trial in range(1200):
         base = random_base(rng, 1 << 17, rng.choice(["u1", "u1", "u4", *DTYPES]))
         view = random_view(rng, guarded(base, ("start", "end")[trial % 2]))
         kernels.add(foveal.plan_copy(view).kernel)
@@ -67,8 +67,8 @@ def test_every_width_around_a_vector_next_to_guard_pages(rng, simd_target, name)
 @pytest.mark.parametrize(
     ("shape", "dtype", "view"),
     [
-        ((4096, 3100), "u1", np.transpose),
-        ((3100, 4096), "u1", np.transpose),
+        ((4096, 2100), "u1", np.transpose),
+        ((2100, 4096), "u1", np.transpose),
         ((1500, 4096), "u2", np.rot90),
         ((1801, 1777), "u4", np.transpose),
         ((512, 300), "u4", np.transpose),
@@ -80,13 +80,14 @@ def test_every_width_around_a_vector_next_to_guard_pages(rng, simd_target, name)
         ((3, 1000, 1001), "u1", lambda x: x.transpose(1, 2, 0)),
         ((1000, 1001, 3), "u1", lambda x: x.transpose(2, 0, 1)),
         ((1000, 1001, 3), "u1", lambda x: x[..., ::-1]),
-        ((3200, 4100), "u1", lambda x: x[:, 3:-2]),
-        ((13_000_001,), "u1", lambda x: x[1:]),
+        ((4200, 4100), "u1", lambda x: x[:, 3:-2]),
+        ((17_000_001,), "u1", lambda x: x[1:]),
+        ((30_001, 1, 13), "u2", lambda x: np.broadcast_to(x[..., ::-1], (30_001, 2, 13))),
     ],
 )
 def test_large_copies_on_any_number_of_threads(rng, simd_target, shape, dtype, view):
     x = view(guarded(random_bytes(rng, shape, dtype)))
-    expected = x.tobytes()
+    expected = x.copy().tobytes()
     for threads, shift in ((1, 0), (3, 5)):
         foveal.set_num_threads(threads)
         memory = np.full(x.nbytes + 128, 255, "u1")

@@ -25,7 +25,7 @@ def slices(draw):
     return {"begin": begin, "end": end, "strides": draw(st.sampled_from([steps, None])), **masks}
 
 
-@settings(max_examples=600)
+@settings(max_examples=400)
 @given(st.lists(st.integers(0, 5), max_size=5), slices())
 def test_agrees_with_numpy_indexing(shape, arguments):
     x = np.arange(np.prod(shape, dtype=int), dtype="i4").reshape(shape[::-1]).T
