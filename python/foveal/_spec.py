@@ -12,7 +12,7 @@ from foveal._errors import InvalidArgument, UnsupportedType
 
 Dimension: TypeAlias = int | tuple[int, int | None] | None
 
-_UNBOUNDED = 2**63 - 1
+UNBOUNDED = 2**63 - 1
 
 
 class Spec:
@@ -37,6 +37,11 @@ class Spec:
         return tuple(_write_dimension(lo, hi) for lo, hi in self._bounds)
 
     @property
+    def bounds(self) -> tuple[tuple[int, int], ...] | None:
+        """Every dimension as `(lo, hi)`, in which `hi` is 2**63 - 1 if there is no bound."""
+        return self._bounds
+
+    @property
     def dtype(self) -> str:
         """The dtype's name, such as "float32"."""
         return self._dtype
@@ -47,7 +52,7 @@ class Spec:
         if self._bounds is None:
             return None
         most = math.prod(hi for _, hi in self._bounds) * self._itemsize
-        return most if most < _UNBOUNDED else None
+        return most if most < UNBOUNDED else None
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Spec):
@@ -77,29 +82,29 @@ def _read_shape(shape: object) -> tuple[tuple[int, int], ...]:
 
 def _read_dimension(dimension: Any) -> tuple[int, int]:
     if dimension is None:
-        return 0, _UNBOUNDED
+        return 0, UNBOUNDED
     try:
         if isinstance(dimension, tuple | list):
             lo, hi = dimension
-            lo, hi = operator.index(lo), _UNBOUNDED if hi is None else operator.index(hi)
+            lo, hi = operator.index(lo), UNBOUNDED if hi is None else operator.index(hi)
         else:
             size = operator.index(dimension)
-            lo, hi = (0, _UNBOUNDED) if size == -1 else (size, size)
+            lo, hi = (0, UNBOUNDED) if size == -1 else (size, size)
     except (TypeError, ValueError):
         raise UnsupportedType(
             f"Spec: a dimension of shape must be an int, None or (lo, hi), got {dimension!r}"
         ) from None
-    if not 0 <= lo <= hi or lo > _UNBOUNDED:
+    if not 0 <= lo <= hi or lo > UNBOUNDED:
         raise InvalidArgument(
             f"Spec: a dimension of shape needs 0 <= lo <= hi and lo < 2**63, got {dimension!r}"
         )
-    return lo, min(hi, _UNBOUNDED)
+    return lo, min(hi, UNBOUNDED)
 
 
 def _write_dimension(lo: int, hi: int) -> Dimension:
     if lo == hi:
         return lo
-    if hi < _UNBOUNDED:
+    if hi < UNBOUNDED:
         return lo, hi
     return (lo, None) if lo > 0 else None
 
