@@ -9,9 +9,7 @@ namespace {
 // These set only the speed.
 constexpr std::uint32_t kMaxLevelsPerAxis = 16;
 constexpr std::uint32_t kMinBoxesPerLevel = 128;
-constexpr double kOctavesPerSparseLevel = 2.5;
-constexpr double kOctavesPerCrowdedLevel = 1.25;
-constexpr double kCrowdedCoverage = 200;  // Boxes over a typical point.
+constexpr std::uint32_t kCodesPerLevel = 5 << 22;  // Two and a half octaves.
 
 template <class T>
 bool has_area(const Box<T>& box) {
@@ -55,7 +53,6 @@ struct BoxGrid<T>::Survey {
   Interval<T> widths;
   Interval<T> heights;
   T least_area = std::numeric_limits<T>::max();
-  T total_area = 0;
   std::uint32_t count = 0;
 
   void include(const Box<T>& box) {
@@ -64,7 +61,6 @@ struct BoxGrid<T>::Survey {
     widths.include(box.width());
     heights.include(box.height());
     least_area = std::min(least_area, box.area());
-    total_area += box.area();
     ++count;
   }
 };
@@ -119,19 +115,11 @@ BoxGrid<T>::BoxGrid(const Box<T>* boxes, std::span<const Rank> ranks, T limit,
   for (std::uint32_t i = 0; i < survey.count; ++i) slots_[--cell_starts_[places[i]]] = ranks[i];
 }
 
-// More levels mean fewer boxes to test but more runs to visit, which pays only in a crowd.
 template <class T>
 void BoxGrid<T>::choose_levels(const Survey& survey) {
-  const double scene =
-      (survey.x.length() + survey.widths.low) * (survey.y.length() + survey.heights.low);
-  const bool is_crowded = survey.total_area > kCrowdedCoverage * scene;
-  const double codes_per_level =
-      0x1p23 * (is_crowded ? kOctavesPerCrowdedLevel : kOctavesPerSparseLevel);
-  const auto levels_for = [&](Interval<T> sizes) {
+  const auto levels_for = [](Interval<T> sizes) {
     SizeLevels levels{SizeLevels::code(sizes.low), SizeLevels::code(sizes.high)};
-    const auto full_levels =
-        static_cast<std::uint32_t>((levels.most - levels.least) / codes_per_level);
-    levels.count = std::min(full_levels + 1, kMaxLevelsPerAxis);
+    levels.count = std::min((levels.most - levels.least) / kCodesPerLevel + 1, kMaxLevelsPerAxis);
     return levels;
   };
   widths_ = levels_for(survey.widths);
@@ -157,7 +145,7 @@ std::uint32_t BoxGrid<T>::choose_cells(const Survey& survey) {
     const double density =
         level.box_count / units(survey.x.length(), across) / units(survey.y.length(), down);
     // Each row is another run to start, and its height adds boxes to test. Columns cost no runs.
-    const double row_height = std::clamp(std::sqrt(50 / density), 0.5, 8.0);
+    const double row_height = std::clamp(std::sqrt(30 / density), 0.5, 8.0);
     const double column_width = std::clamp(1 / (density * row_height), 0.125, 1.0);
     level.x.cells_per_unit = inverse_of<T>(column_width * across);
     level.y.cells_per_unit = inverse_of<T>(row_height * down);

@@ -39,6 +39,7 @@ class BoxGrid {
   [[gnu::always_inline]] void visit_neighbors(const Box<T>& box, const Visit& visit) const {
     const Extent x = Extent::between(box.x1, box.x2);
     const Extent y = Extent::between(box.y1, box.y2);
+    if (levels_.size() == 1) return visit_level(levels_[0], x, y, visit);
     const std::uint32_t narrowest = widths_.level_near(x.size * least_ratio_);
     const std::uint32_t widest = widths_.level_near(x.size * most_ratio_);
     const std::uint32_t tallest = heights_.level_near(y.size * most_ratio_);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <numeric>
 
@@ -47,17 +48,33 @@ HWY_AFTER_NAMESPACE();
 namespace foveal {
 namespace {
 
-constexpr std::size_t kMostForComparisonSort = 48;
-constexpr std::size_t kMostForNarrowDigits = 1500;
+constexpr std::size_t kMostForInsertionSort = 32;
+constexpr int kMostDigitBits = 11;
 
-// A stable radix sort on the key, least significant digit first.
-template <int kDigitBits>
-void radix_sort(std::span<Rank> ranks, const Context& context) {
-  constexpr int kDigits = divide_up(32, kDigitBits);
-  const auto digit = [](Rank rank, int place) {
-    return (rank >> (kRankIndexBits + place * kDigitBits)) & ((1U << kDigitBits) - 1);
+// It gives up, with the order of equal keys intact, after `moves` moves.
+bool insertion_sort(std::span<Rank> ranks, std::int64_t moves) {
+  for (std::size_t i = 1; i < ranks.size(); ++i) {
+    const Rank rank = ranks[i];
+    if (ranks[i - 1] <= rank) continue;
+    std::size_t place = i;
+    for (; place > 0 && rank < ranks[place - 1]; --place) ranks[place] = ranks[place - 1];
+    ranks[place] = rank;
+    moves -= static_cast<std::int64_t>(i - place);
+    if (moves < 0) return false;
+  }
+  return true;
+}
+
+// A stable sort on kDigits digits of (rank - least), the lowest of which starts at bit `shift`.
+template <int kDigits>
+void radix_sort(std::span<Rank> ranks, Rank least, int shift, int digit_bits,
+                const Context& context) {
+  const std::uint32_t radix = 1U << digit_bits;
+  const auto digit = [=](Rank rank, int place) {
+    return (rank - least) >> (shift + place * digit_bits) & (radix - 1);
   };
-  std::array<std::array<std::uint32_t, 1U << kDigitBits>, kDigits> counts{};
+  std::array<std::array<std::uint32_t, 1U << kMostDigitBits>, kDigits> counts;
+  for (auto& count : counts) std::fill_n(count.begin(), radix, 0);
   for (const Rank rank : ranks) {
     for (int place = 0; place < kDigits; ++place) ++counts[place][digit(rank, place)];
   }
@@ -65,9 +82,8 @@ void radix_sort(std::span<Rank> ranks, const Context& context) {
   std::span<Rank> from = ranks;
   std::span<Rank> to = spare.span();
   for (int place = 0; place < kDigits; ++place) {
-    auto& next = counts[place];
-    if (next[digit(from[0], place)] == ranks.size()) continue;
-    std::exclusive_scan(next.begin(), next.end(), next.begin(), 0U);
+    std::uint32_t* next = counts[place].data();
+    std::exclusive_scan(next, next + radix, next, 0U);
     for (const Rank rank : from) to[next[digit(rank, place)]++] = rank;
     std::swap(from, to);
   }
@@ -122,9 +138,28 @@ std::span<Rank> rank_scores(std::span<const T> scores, ScoreFilter filter, Rank*
 }
 
 void sort_ranks(std::span<Rank> ranks, const Context& context) {
-  if (ranks.size() <= kMostForComparisonSort) return std::sort(ranks.begin(), ranks.end());
-  if (ranks.size() <= kMostForNarrowDigits) return radix_sort<8>(ranks, context);
-  radix_sort<11>(ranks, context);
+  const std::int64_t count = std::ssize(ranks);
+  if (ranks.size() <= kMostForInsertionSort) {
+    insertion_sort(ranks, count * count);
+    return;
+  }
+  std::uint32_t least = key_of(ranks[0]);
+  std::uint32_t most = least;
+  for (const Rank rank : ranks) {
+    least = std::min(least, key_of(rank));
+    most = std::max(most, key_of(rank));
+  }
+  const auto key_bits = static_cast<int>(std::bit_width(most - least));
+  const auto count_bits = static_cast<int>(std::bit_width(ranks.size()));
+  // The keys' leading bits nearly always tell them apart, and the few exceptions are quickly
+  // mended.
+  if (count_bits <= 15) {
+    const int digit_bits = std::min(count_bits / 2 + 4, kMostDigitBits);
+    const int ignored_bits = std::max(key_bits - 2 * digit_bits, 0);
+    radix_sort<2>(ranks, make_rank(least, 0), kRankIndexBits + ignored_bits, digit_bits, context);
+    if (insertion_sort(ranks, 2 * count)) return;
+  }
+  radix_sort<3>(ranks, make_rank(least, 0), kRankIndexBits, (key_bits + 2) / 3, context);
 }
 
 template std::span<Rank> find_above(std::span<const float>, float, Rank*);

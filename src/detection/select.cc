@@ -1,7 +1,6 @@
 #include "detection/select.h"
 
 #include <algorithm>
-#include <array>
 #include <numeric>
 #include <utility>
 #include <vector>
@@ -15,7 +14,13 @@ namespace {
 
 constexpr double kNanosecondsPerBox = 25;
 
-// The same ranks, with those of one class next to each other.
+// Up to about a thousand boxes, a scan is at worst level with a grid. Below a threshold of 0 even
+// distant boxes overlap.
+bool suits_scan(std::size_t count, double iou_threshold) {
+  return count <= 1024 || iou_threshold < 0;
+}
+
+// The same ranks, with those of one class next to each other and in the same order.
 class ClassGroups {
  public:
   ClassGroups(const std::int64_t* classes, std::span<const Rank> ranks, const Context& context)
@@ -34,7 +39,9 @@ class ClassGroups {
       starts_.resize(offset(most) + 2);
       for (const Rank rank : ranks) ++starts_[offset(class_of(rank))];
       std::inclusive_scan(starts_.begin(), starts_.end(), starts_.begin());
-      for (const Rank rank : ranks) grouped_[--starts_[offset(class_of(rank))]] = rank;
+      for (auto rank = ranks.rbegin(); rank != ranks.rend(); ++rank) {
+        grouped_[--starts_[offset(class_of(*rank))]] = *rank;
+      }
       starts_.erase(std::unique(starts_.begin(), starts_.end()), starts_.end());
       return;
     }
@@ -70,7 +77,9 @@ void mark_by_class(const Selection<T>& selection, std::span<const Rank> ranks, b
                    const Context& context) {
   const T limit = iou_limit<T>(selection.iou_threshold);
   const auto mark = [&](std::span<const Rank> group) {
-    mark_suppressed(selection.op, selection.boxes, group, limit, suppressed, context);
+    const auto suppress =
+        suits_scan(group.size(), limit) ? suppress_by_scan<T> : suppress_by_grid<T>;
+    suppress(selection.op, selection.boxes, group, limit, suppressed, context);
   };
   if (selection.classes == nullptr) return mark(ranks);
 
@@ -103,14 +112,23 @@ std::span<Rank> filter(std::span<const Rank> from, Rank* to, const Predicate& pa
   return {to, count};
 }
 
-// Runs the whole of NMS, in place, without sorting.
+// The whole answer, in place. A grid needs no order, so then only the survivors are sorted.
 template <class T>
 std::span<Rank> survivors(const Selection<T>& selection, std::span<Rank> ranks,
                           const Context& context) {
+  if (iou_limit<T>(selection.iou_threshold) == 1) {
+    sort_ranks(ranks, context);
+    return ranks;
+  }
   const Scratch<bool> flags(context, std::int64_t{index_of(ranks.back())} + 1);
   bool* const suppressed = flags.data();
+  const bool may_scan =
+      selection.classes != nullptr || suits_scan(ranks.size(), selection.iou_threshold);
+  if (may_scan) sort_ranks(ranks, context);
   mark_by_class(selection, ranks, suppressed, context);
-  return filter(ranks, ranks.data(), [=](Rank rank) { return !suppressed[index_of(rank)]; });
+  ranks = filter(ranks, ranks.data(), [=](Rank rank) { return !suppressed[index_of(rank)]; });
+  if (!may_scan) sort_ranks(ranks, context);
+  return ranks;
 }
 
 // A rank that about `count` of the ranks, and at least one, are no worse than.
@@ -154,7 +172,6 @@ std::span<Rank> select_boxes(const Selection<T>& selection, std::span<Rank> cand
   Scratch<Rank> room;
   std::span<Rank> kept = survivors_of_best(selection, candidates, room, context);
   if (kept.empty()) kept = survivors(selection, candidates, context);
-  sort_ranks(kept, context);
   const std::int64_t count = std::min<std::int64_t>(std::ssize(kept), selection.max_output);
   if (kept.data() != candidates.data()) std::copy_n(kept.begin(), count, candidates.begin());
   return candidates.first(static_cast<std::size_t>(count));

@@ -66,7 +66,7 @@ def ours(name, input, boxes, grad, *options, layout=FIRST, output_layout=FIRST):
         values, argmax = _core.roi_pool_with_argmax(x, boxes, *arguments)
         np.testing.assert_array_equal(values, result)
         gradient = _core.roi_pool_backward(g, boxes, argmax, x.shape, *arguments)
-    assert result.flags.c_contiguous and gradient.flags.c_contiguous
+    assert all(a.flags.c_contiguous for a in (result, gradient))
     return [
         np.moveaxis(a, 3, 1) if how == LAST else a
         for a, how in [(result, output_layout), (gradient, layout)]

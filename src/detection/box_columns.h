@@ -1,0 +1,53 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <limits>
+#include <span>
+
+#include "core/scratch.h"
+#include "detection/box.h"
+#include "detection/ranking.h"
+
+namespace foveal {
+
+// The widest vector of boxes.
+inline constexpr std::int64_t kMostBoxLanes = 8;
+
+// Boxes with one array for each coordinate. A vector of NaN follows the last.
+template <class T>
+struct BoxColumns {
+  T* x1;
+  T* y1;
+  T* x2;
+  T* y2;
+  T* area;
+
+  static std::int64_t pitch(std::size_t count) {
+    return round_up(static_cast<std::int64_t>(count), kMostBoxLanes) + kMostBoxLanes;
+  }
+
+  // The boxes that the ranks name, in that order, in `room` for five pitches.
+  BoxColumns(const Box<T>* boxes, std::span<const Rank> ranks, T* room)
+      : x1(room),
+        y1(x1 + pitch(ranks.size())),
+        x2(y1 + pitch(ranks.size())),
+        y2(x2 + pitch(ranks.size())),
+        area(y2 + pitch(ranks.size())) {
+    for (std::size_t i = 0; i < ranks.size(); ++i) {
+      const Box<T> box = boxes[index_of(ranks[i])];
+      x1[i] = box.x1;
+      y1[i] = box.y1;
+      x2[i] = box.x2;
+      y2[i] = box.y2;
+    }
+    for (std::size_t i = 0; i < ranks.size(); ++i) area[i] = (*this)[i].area();
+    for (T* column : {x1, y1, x2, y2, area}) {
+      std::fill_n(column + ranks.size(), kMostBoxLanes, std::numeric_limits<T>::quiet_NaN());
+    }
+  }
+
+  Box<T> operator[](std::size_t i) const { return {x1[i], y1[i], x2[i], y2[i]}; }
+};
+
+}  // namespace foveal

@@ -1,0 +1,192 @@
+// Greedy NMS without sorting. A box stays exactly when no better box that overlaps it stays, and
+// that can be settled in any order: from any open box, climb to its best open neighbour until there
+// is no better one. That box stays, and its neighbours go.
+//
+// So boxes are taken in the order of the grid, which the caches like, and only those that stay are
+// ever sorted. Every mark is a fact about the final answer, so threads need not agree on anything:
+// one that misses another's mark only repeats its work.
+
+#include <array>
+#include <atomic>
+#include <bit>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "core/parallel.h"
+#include "detection/box_columns.h"
+#include "detection/box_grid.h"
+#include "detection/suppress.h"
+#include "simd/dispatch.h"
+
+#ifndef FOVEAL_DETECTION_SUPPRESS_BY_GRID_ONCE
+#define FOVEAL_DETECTION_SUPPRESS_BY_GRID_ONCE
+namespace foveal {
+namespace {
+
+// Set in a rank, it makes it worse than every open one.
+constexpr Rank kSuppressed = Rank{1} << 63;
+constexpr std::int64_t kSlotsPerTask = 512;
+
+// What the workers share, by slot.
+template <class T>
+struct Field {
+  const BoxGrid<T>* grid;
+  BoxColumns<T> boxes;
+  Rank* ranks;  // Atomic.
+  bool* stays;  // Atomic. Its neighbours have been suppressed.
+  std::int64_t size;
+  T limit;
+};
+
+// For each mask, the numbers of its set bits.
+constexpr auto kSetBits = [] {
+  std::array<std::array<std::uint8_t, kMostBoxLanes>, 1U << kMostBoxLanes> table{};
+  for (std::size_t mask = 0; mask < table.size(); ++mask) {
+    std::size_t count = 0;
+    for (std::uint8_t bit = 0; bit < kMostBoxLanes; ++bit) {
+      if ((mask >> bit & 1U) != 0) table[mask][count++] = bit;
+    }
+  }
+  return table;
+}();
+
+template <class T>
+T read(T& shared) {
+  return std::atomic_ref(shared).load(std::memory_order_relaxed);
+}
+
+template <class T>
+void write(T& shared, T value) {
+  std::atomic_ref(shared).store(value, std::memory_order_relaxed);
+}
+
+}  // namespace
+}  // namespace foveal
+#endif
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "detection/suppress_by_grid.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "detection/overlaps-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace foveal::HWY_NAMESPACE {
+namespace {
+
+// The slots whose boxes overlap that in `slot`, perhaps itself, and perhaps some twice. It tests
+// past the end of a run, since any true overlap may be reported.
+template <class T>
+HWY_INLINE std::span<const std::uint32_t> find_overlaps(const Field<T>& field, std::uint32_t slot,
+                                                        std::vector<std::uint32_t>& room) {
+  const BoxTag<T> d;
+  const hn::Rebind<std::uint32_t, BoxTag<T>> d_slots;
+  const hn::Rebind<std::uint8_t, BoxTag<T>> d_bytes;
+  constexpr std::uint32_t kLanes = hn::MaxLanes(d);
+  const OverlapTest<T> test(field.boxes, slot, field.limit);
+  std::size_t count = 0;
+  field.grid->visit_neighbors(
+      field.boxes[slot], [&](std::uint32_t begin, std::uint32_t end) HWY_ATTR {
+        const std::size_t most = count + (end - begin) + kLanes;
+        if (HWY_UNLIKELY(room.size() < most)) room.resize(most);
+        std::uint32_t* next = room.data() + count;
+        auto first = hn::Set(d_slots, begin);
+        std::size_t i = begin;
+        do {
+          std::uint8_t mask[8];
+          hn::StoreMaskBits(d, test.from(i), mask);
+          const auto lanes = hn::PromoteTo(d_slots, hn::LoadU(d_bytes, kSetBits[mask[0]].data()));
+          hn::StoreU(first + lanes, d_slots, next);
+          next += std::popcount(mask[0]);
+          first += hn::Set(d_slots, kLanes);
+          i += kLanes;
+        } while (i < end);
+        count = static_cast<std::size_t>(next - room.data());
+      });
+  return {room.data(), count};
+}
+
+// Returns the best open neighbour if that is better than the box in `slot`. If not, the box stays.
+template <class T>
+HWY_INLINE std::optional<std::uint32_t> keep_unless_beaten(const Field<T>& field,
+                                                           std::uint32_t slot, Rank rank,
+                                                           std::vector<std::uint32_t>& room) {
+  const std::span<const std::uint32_t> neighbors = find_overlaps(field, slot, room);
+  std::uint32_t best = slot;
+  for (const std::uint32_t other : neighbors) {
+    const Rank other_rank = read(field.ranks[other]);
+    best = other_rank < rank ? other : best;
+    rank = std::min(rank, other_rank);
+  }
+  if (best != slot) return best;
+  for (const std::uint32_t other : neighbors) {
+    write(field.ranks[other], read(field.ranks[other]) | (other != slot ? kSuppressed : 0));
+  }
+  write(field.stays[slot], true);
+  return std::nullopt;
+}
+
+template <class T>
+void settle_slots(std::string_view op, const Field<T>& shared_field, TaskQueue& queue,
+                  const Context& context) {
+  const Field<T> field = shared_field;  // A copy that no store can alias.
+  std::vector<std::uint32_t> room;
+  std::vector<std::uint32_t> waiting;  // Each is beaten by the next, and the last by `slot`.
+  while (const auto task = queue.next()) {
+    if (*task > 0) check_interrupted(op, context);
+    const std::int64_t end = std::min<std::int64_t>((*task + 1) * kSlotsPerTask, field.size);
+    for (auto first = static_cast<std::uint32_t>(*task * kSlotsPerTask); first < end; ++first) {
+      for (std::uint32_t slot = first;;) {
+        const Rank rank = read(field.ranks[slot]);
+        if (rank < kSuppressed && !read(field.stays[slot])) {
+          if (const auto better = keep_unless_beaten(field, slot, rank, room)) {
+            waiting.push_back(std::exchange(slot, *better));
+            continue;
+          }
+        }
+        if (waiting.empty()) break;
+        slot = waiting.back();
+        waiting.pop_back();
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace foveal::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace foveal {
+
+template <class T>
+void suppress_by_grid(std::string_view op, const Box<T>* boxes, std::span<const Rank> ranks,
+                      T limit, bool* suppressed, const Context& context) {
+  constexpr double kNanosecondsPerSlot = 25;
+  const BoxGrid<T> grid(boxes, ranks, limit, context);
+  const std::span<Rank> slots = grid.slots();
+  const Scratch<T> room(context, 5 * BoxColumns<T>::pitch(slots.size()));
+  const Scratch<bool> stays(context, std::ssize(slots));
+  std::fill(stays.begin(), stays.end(), false);
+  const Field<T> field{&grid, {boxes, slots, room.data()}, slots.data(), stays.data(), stays.size(),
+                       limit};
+  parallel_tasks(context, divide_up(field.size, kSlotsPerTask), kSlotsPerTask * kNanosecondsPerSlot,
+                 [&](TaskQueue& queue) {
+                   FOVEAL_DISPATCH(settle_slots<T>)(op, field, queue, context);
+                 });
+
+  if (slots.size() < ranks.size()) {
+    for (const Rank rank : ranks) suppressed[index_of(rank)] = false;
+  }
+  for (const Rank rank : slots) suppressed[index_of(rank)] = rank >= kSuppressed;
+}
+
+template void suppress_by_grid(std::string_view, const Box<float>*, std::span<const Rank>, float,
+                               bool*, const Context&);
+template void suppress_by_grid(std::string_view, const Box<double>*, std::span<const Rank>, double,
+                               bool*, const Context&);
+
+}  // namespace foveal
+#endif
