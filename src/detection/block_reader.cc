@@ -151,9 +151,15 @@ std::optional<BlockReader::Block> BlockReader::next() {
   }
   const Region& region = regions_[next_region_++];
   const Channels channels = schedule_.input_.block(channel_, schedule_.block_width_);
-  if (!ring_) return Block{region.roi, channels, schedule_.input_.window(region.image, channel_)};
+  const Planes& input = schedule_.input_;
+  if (!ring_) {
+    const Window window = input.window(region.image, channel_);
+    return Block{region.roi, channels, window, window.data};
+  }
   repack_rows(region, channels);
-  return Block{region.roi, channels, ring_->window(ring_memory_.data())};
+  return Block{
+      region.roi, channels, ring_->window(ring_memory_.data()),
+      input.row_in_turn(region.image, channels, next_region_, next_row_, ring_->columns.begin)};
 }
 
 }  // namespace foveal

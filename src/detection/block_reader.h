@@ -65,7 +65,8 @@ class BlockReader {
   struct Block {
     std::int32_t roi;
     Channels channels;
-    Window window;  // It holds the RoI's region until the next call.
+    Window window;              // It holds the RoI's region until the next call.
+    const std::byte* upcoming;  // Some of the input that will be read soon.
   };
 
   BlockReader(const ReadSchedule& schedule, TaskQueue& queue)

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstdint>
 #include <limits>
-#include <span>
 
 #include "core/scratch.h"
 #include "detection/box.h"
@@ -27,24 +26,28 @@ struct BoxColumns {
     return round_up(static_cast<std::int64_t>(count), kMostBoxLanes) + kMostBoxLanes;
   }
 
-  // The boxes that the ranks name, in that order, in `room` for five pitches.
-  BoxColumns(const Box<T>* boxes, std::span<const Rank> ranks, T* room)
+  // In `room` for five pitches.
+  BoxColumns(std::size_t count, T* room)
       : x1(room),
-        y1(x1 + pitch(ranks.size())),
-        x2(y1 + pitch(ranks.size())),
-        y2(x2 + pitch(ranks.size())),
-        area(y2 + pitch(ranks.size())) {
-    for (std::size_t i = 0; i < ranks.size(); ++i) {
+        y1(x1 + pitch(count)),
+        x2(y1 + pitch(count)),
+        y2(x2 + pitch(count)),
+        area(y2 + pitch(count)) {
+    for (T* column : {x1, y1, x2, y2, area}) {
+      std::fill_n(column + count, kMostBoxLanes, std::numeric_limits<T>::quiet_NaN());
+    }
+  }
+
+  // Sets places from `begin` up to `end` to the boxes that the ranks in those places name.
+  void gather(const Box<T>* boxes, const Rank* ranks, std::size_t begin, std::size_t end) const {
+    for (std::size_t i = begin; i < end; ++i) {
       const Box<T> box = boxes[index_of(ranks[i])];
       x1[i] = box.x1;
       y1[i] = box.y1;
       x2[i] = box.x2;
       y2[i] = box.y2;
     }
-    for (std::size_t i = 0; i < ranks.size(); ++i) area[i] = (*this)[i].area();
-    for (T* column : {x1, y1, x2, y2, area}) {
-      std::fill_n(column + ranks.size(), kMostBoxLanes, std::numeric_limits<T>::quiet_NaN());
-    }
+    for (std::size_t i = begin; i < end; ++i) area[i] = (*this)[i].area();
   }
 
   Box<T> operator[](std::size_t i) const { return {x1[i], y1[i], x2[i], y2[i]}; }

@@ -1,10 +1,15 @@
 #include "detection/box_grid.h"
 
 #include <bit>
+#include <mutex>
 #include <numeric>
+
+#include "core/parallel.h"
 
 namespace foveal {
 namespace {
+
+constexpr double kNanosecondsPerBoxAndPass = 4;
 
 // These set only the speed.
 constexpr std::uint32_t kMaxLevelsPerAxis = 16;
@@ -26,6 +31,7 @@ struct Interval {
     low = std::min(low, value);
     high = std::max(high, value);
   }
+  void include(Interval other) { *this = {std::min(low, other.low), std::max(high, other.high)}; }
   double length() const { return static_cast<double>(high) - low; }
 };
 
@@ -63,15 +69,31 @@ struct BoxGrid<T>::Survey {
     least_area = std::min(least_area, box.area());
     ++count;
   }
+
+  void include(const Survey& other) {
+    x.include(other.x);
+    y.include(other.y);
+    widths.include(other.widths);
+    heights.include(other.heights);
+    least_area = std::min(least_area, other.least_area);
+    count += other.count;
+  }
 };
 
 template <class T>
 BoxGrid<T>::BoxGrid(const Box<T>* boxes, std::span<const Rank> ranks, T limit,
                     const Context& context) {
   Survey survey;
-  for (const Rank rank : ranks) {
-    if (has_area(boxes[index_of(rank)])) survey.include(boxes[index_of(rank)]);
-  }
+  std::mutex mutex;
+  parallel_for(context, std::ssize(ranks), kNanosecondsPerBoxAndPass,
+               [&](std::int64_t begin, std::int64_t end) {
+                 Survey part;
+                 for (const Rank rank : ranks.subspan(begin, end - begin)) {
+                   if (has_area(boxes[index_of(rank)])) part.include(boxes[index_of(rank)]);
+                 }
+                 const std::lock_guard lock(mutex);
+                 survey.include(part);
+               });
   const T threshold = geometric_threshold(limit, survey.least_area);
   least_ratio_ = threshold;
   most_ratio_ = threshold > 0 ? 1 / threshold : std::numeric_limits<T>::infinity();
@@ -89,30 +111,60 @@ BoxGrid<T>::BoxGrid(const Box<T>* boxes, std::span<const Rank> ranks, T limit,
   choose_levels(survey);
   // Each box's level, and then its cell.
   const Scratch<std::uint32_t> places(context, survey.count);
-  for (std::uint32_t i = 0; i < survey.count; ++i) {
-    const Box<T> box = boxes[index_of(ranks[i])];
-    places[i] = heights_.level_near(box.height()) * widths_.count + widths_.level_near(box.width());
-    Level& level = levels_[places[i]];
-    ++level.box_count;
-    if (box.width() > level.x.largest) [[unlikely]]
-      level.x.largest = box.width();
-    if (box.height() > level.y.largest) [[unlikely]]
-      level.y.largest = box.height();
-  }
-
+  assign_levels(boxes, ranks, places.data(), context);
   cell_starts_ = Scratch<std::uint32_t>(context, std::int64_t{choose_cells(survey)} + 1);
+  assign_cells(boxes, ranks, places.data(), context);
+
   std::fill(cell_starts_.begin(), cell_starts_.end(), 0);
-  for (std::uint32_t i = 0; i < survey.count; ++i) {
-    const Box<T> box = boxes[index_of(ranks[i])];
-    const Level& level = levels_[places[i]];
-    places[i] =
-        level.first_cell + level.ring_cell(level.y.cell(Extent::between(box.y1, box.y2).center),
-                                           level.x.cell(Extent::between(box.x1, box.x2).center));
-  }
   for (const std::uint32_t cell : places) ++cell_starts_[cell];
   std::inclusive_scan(cell_starts_.begin(), cell_starts_.end(), cell_starts_.begin());
   slots_ = Scratch<Rank>(context, survey.count);
-  for (std::uint32_t i = 0; i < survey.count; ++i) slots_[--cell_starts_[places[i]]] = ranks[i];
+  for (std::size_t i = 0; i < ranks.size(); ++i) slots_[--cell_starts_[places[i]]] = ranks[i];
+}
+
+template <class T>
+void BoxGrid<T>::assign_levels(const Box<T>* boxes, std::span<const Rank> ranks,
+                               std::uint32_t* places, const Context& context) {
+  std::mutex mutex;
+  parallel_for(context, std::ssize(ranks), kNanosecondsPerBoxAndPass,
+               [&](std::int64_t begin, std::int64_t end) {
+                 const SizeLevels widths = widths_;  // Copies that no store can alias.
+                 const SizeLevels heights = heights_;
+                 std::vector<Level> part(levels_.size());
+                 for (std::int64_t i = begin; i < end; ++i) {
+                   const Box<T> box = boxes[index_of(ranks[i])];
+                   places[i] = heights.level_near(box.height()) * widths.count +
+                               widths.level_near(box.width());
+                   Level& level = part[places[i]];
+                   ++level.box_count;
+                   // A branch that is rarely taken does not wait for the last box's store, as a
+                   // maximum would.
+                   if (box.width() > level.x.largest) level.x.largest = box.width();
+                   if (box.height() > level.y.largest) level.y.largest = box.height();
+                 }
+                 const std::lock_guard lock(mutex);
+                 for (std::size_t i = 0; i < part.size(); ++i) {
+                   levels_[i].box_count += part[i].box_count;
+                   levels_[i].x.largest = std::max(levels_[i].x.largest, part[i].x.largest);
+                   levels_[i].y.largest = std::max(levels_[i].y.largest, part[i].y.largest);
+                 }
+               });
+}
+
+template <class T>
+void BoxGrid<T>::assign_cells(const Box<T>* boxes, std::span<const Rank> ranks,
+                              std::uint32_t* places, const Context& context) const {
+  parallel_for(context, std::ssize(ranks), kNanosecondsPerBoxAndPass,
+               [&](std::int64_t begin, std::int64_t end) {
+                 for (std::int64_t i = begin; i < end; ++i) {
+                   const Box<T> box = boxes[index_of(ranks[i])];
+                   const Level& level = levels_[places[i]];
+                   places[i] =
+                       level.first_cell +
+                       level.ring_cell(level.y.cell(Extent::between(box.y1, box.y2).center),
+                                       level.x.cell(Extent::between(box.x1, box.x2).center));
+                 }
+               });
 }
 
 template <class T>

@@ -143,8 +143,12 @@ class BoxGrid {
   }
 
   void choose_levels(const Survey& survey);
+  void assign_levels(const Box<T>* boxes, std::span<const Rank> ranks, std::uint32_t* places,
+                     const Context& context);
   // Returns the number of cells.
   std::uint32_t choose_cells(const Survey& survey);
+  void assign_cells(const Box<T>* boxes, std::span<const Rank> ranks, std::uint32_t* places,
+                    const Context& context) const;
 
   // Bounds on the ratio of two overlapping boxes' sizes along an axis, and on their distance over
   // the sum of those sizes.

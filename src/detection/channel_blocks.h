@@ -62,6 +62,27 @@ struct Window {
   std::int64_t offset(std::int32_t x) const { return (x - left) * pixel_stride; }
 };
 
+// Memory that is wanted soon. A kernel asks for a little at each bin, which hides the wait behind
+// its arithmetic; asking for it all at once would only move the wait.
+class Lookahead {
+ public:
+  Lookahead(const std::byte* bins, const std::byte* pixels)
+      : bins_(reinterpret_cast<std::uintptr_t>(bins)),
+        pixels_(reinterpret_cast<std::uintptr_t>(pixels)) {}
+
+  // The addresses may run past the arrays, since a prefetch never faults.
+  [[gnu::always_inline]] void advance(std::size_t bin_bytes) {
+    __builtin_prefetch(reinterpret_cast<const void*>(bins_));
+    __builtin_prefetch(reinterpret_cast<const void*>(pixels_));
+    bins_ += bin_bytes;
+    pixels_ += 64;
+  }
+
+ private:
+  std::uintptr_t bins_;
+  std::uintptr_t pixels_;
+};
+
 // A 4-D view, channels first, in aligned memory: a copy if the view's own is not.
 class Planes {
  public:
@@ -81,6 +102,12 @@ class Planes {
   Window window(std::int64_t item, std::int64_t first_channel) const;
   // Channels by pixels, from (y, x) to the right.
   Matrix run(std::int64_t item, std::int64_t first_channel, std::int32_t y, std::int32_t x) const;
+  // For a Lookahead: (y, x) in the one of the block's channels whose turn it is.
+  const std::byte* row_in_turn(std::int64_t item, Channels block, std::size_t turn, std::int32_t y,
+                               std::int32_t x) const {
+    const auto channel = static_cast<std::uint32_t>(turn) % static_cast<std::uint32_t>(block.count);
+    return run(item, block.first + channel, std::min(y, height() - 1), x).data;
+  }
 
  private:
   TensorView view_;
@@ -116,6 +143,10 @@ class Tile {
     return reinterpret_cast<T*>(memory_.data());
   }
   void clear() const { std::fill(memory_.begin(), memory_.end(), std::byte{0}); }
+  // Where load and store would start.
+  const std::byte* address(std::int64_t roi, Channels channels) const {
+    return planes_.window(roi, channels.first).data;
+  }
   void load(std::int64_t roi, Channels channels) const;
   void store(std::int64_t roi, Channels channels) const;
 

@@ -164,14 +164,19 @@ namespace foveal {
 template <class T>
 void suppress_by_grid(std::string_view op, const Box<T>* boxes, std::span<const Rank> ranks,
                       T limit, bool* suppressed, const Context& context) {
+  constexpr double kNanosecondsPerGather = 4;
   constexpr double kNanosecondsPerSlot = 25;
   const BoxGrid<T> grid(boxes, ranks, limit, context);
   const std::span<Rank> slots = grid.slots();
   const Scratch<T> room(context, 5 * BoxColumns<T>::pitch(slots.size()));
+  const BoxColumns<T> columns(slots.size(), room.data());
+  parallel_for(context, std::ssize(slots), kNanosecondsPerGather,
+               [&](std::int64_t begin, std::int64_t end) {
+                 columns.gather(boxes, slots.data(), begin, end);
+               });
   const Scratch<bool> stays(context, std::ssize(slots));
   std::fill(stays.begin(), stays.end(), false);
-  const Field<T> field{&grid, {boxes, slots, room.data()}, slots.data(), stays.data(), stays.size(),
-                       limit};
+  const Field<T> field{&grid, columns, slots.data(), stays.data(), stays.size(), limit};
   parallel_tasks(context, divide_up(field.size, kSlotsPerTask), kSlotsPerTask * kNanosecondsPerSlot,
                  [&](TaskQueue& queue) {
                    FOVEAL_DISPATCH(settle_slots<T>)(op, field, queue, context);

@@ -27,7 +27,8 @@ std::span<const Rank> scan(const Box<T>* boxes, std::span<const Rank> ranks, T l
   constexpr std::size_t kKeptBetweenCounts = 8;
   constexpr std::size_t kMostKept = 2048;  // So that the caller can be interrupted.
   const std::int64_t pitch = BoxColumns<T>::pitch(ranks.size());
-  const BoxColumns<T> columns(boxes, ranks, room);
+  const BoxColumns<T> columns(ranks.size(), room);
+  columns.gather(boxes, ranks.data(), 0, ranks.size());
   auto* const marks = reinterpret_cast<Mark*>(room + 5 * pitch);  // -1 if suppressed.
   std::fill_n(marks, pitch, 0);
 

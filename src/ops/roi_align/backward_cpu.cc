@@ -100,13 +100,16 @@ void backward(const RoiAlignBackwardPlan& plan, const Context& context) {
       const Channels channels = target.block(*task % blocks * width, width);
       const Window sums = ring ? ring->window() : target.window(image, channels.first);
       std::int32_t next_row = 0;
-      for (const Region& region : regions_of(image, regions)) {
+      const std::span<const Region> own = regions_of(image, regions);
+      for (std::size_t i = 0; i < own.size(); ++i) {
+        const Region& region = own[i];
         if (region.rows.empty()) continue;
-        if (ring)
-          ring->write_rows(image, channels,
-                           {std::exchange(next_row, region.rows.begin), region.rows.begin});
+        if (ring) ring->write_rows(image, channels, {next_row, region.rows.begin});
+        next_row = region.rows.begin;
+        const Lookahead ahead(tile.address(own[std::min(i + 1, own.size() - 1)].roi, channels),
+                              target.row_in_turn(image, channels, i, next_row, 0));
         tile.load(region.roi, channels);
-        spread(cursor.taps(region.roi), sums, tile.data<T>(), grad.width());
+        spread(cursor.taps(region.roi), sums, tile.data<T>(), grad.width(), ahead);
       }
       if (ring) ring->write_rows(image, channels, {next_row, target.height()});
     }

@@ -24,7 +24,8 @@ void align(const RoiAlignPlan& plan, const Context& context) {
     while (const auto block = reader.next()) {
       const RoiTaps<T>& taps = cursor.taps(block->roi);
       if (taps.y.bins.size() < output.height() || taps.x.bins.size() < output.width()) tile.clear();
-      average(taps, block->window, tile.data<T>(), output.width());
+      average(taps, block->window, tile.data<T>(), output.width(),
+              {tile.address(block->roi, block->channels), block->upcoming});
       tile.store(block->roi, block->channels);
     }
   });

@@ -58,7 +58,7 @@ struct Kernels {
 
   template <int kAcross>
   static HWY_NOINLINE void average_with(const RoiTaps<T> taps, const Window pixels, T* bins,
-                                        std::int64_t bins_across) {
+                                        std::int64_t bins_across, Lookahead ahead) {
     const D d;
     const Tap<T>* x_taps = taps.x.taps;
     for (std::int32_t x = taps.x.bins.begin; x < taps.x.bins.end; ++x, x_taps += taps.x.per_bin) {
@@ -66,6 +66,7 @@ struct Kernels {
       const Tap<T>* down = taps.y.taps;
       T* bin = bins + (taps.y.bins.begin * bins_across + x) * kWidth;
       for (std::int32_t y = taps.y.bins.size(); y > 0; --y, bin += bins_across * kWidth) {
+        if (kWidth > 1) ahead.advance(kWidth * sizeof(T));
         Vector total[kVectors];
         for (Vector& sum : total) sum = hn::Zero(d);
         for (const Tap<T>* end = down + taps.y.per_bin; down != end; ++down) {
@@ -90,7 +91,7 @@ struct Kernels {
 
   template <int kAcross>
   static HWY_NOINLINE void spread_with(const RoiTaps<T> taps, const Window pixels, const T* bins,
-                                       std::int64_t bins_across) {
+                                       std::int64_t bins_across, Lookahead ahead) {
     const D d;
     const Tap<T>* x_taps = taps.x.taps;
     for (std::int32_t x = taps.x.bins.begin; x < taps.x.bins.end; ++x, x_taps += taps.x.per_bin) {
@@ -98,6 +99,7 @@ struct Kernels {
       const Tap<T>* down = taps.y.taps;
       const T* bin = bins + (taps.y.bins.begin * bins_across + x) * kWidth;
       for (std::int32_t y = taps.y.bins.size(); y > 0; --y, bin += bins_across * kWidth) {
+        if (kWidth > 1) ahead.advance(kWidth * sizeof(T));
         for (const Tap<T>* end = down + taps.y.per_bin; down != end; ++down) {
           std::byte* row = pixels.row(down->pixel);
           const Vector weight = hn::Set(d, down->weight);
@@ -117,22 +119,24 @@ struct Kernels {
   }
 
   // Two samples in a bin, the usual ratio, have two to four taps.
-  static void average(const RoiTaps<T>& taps, const Window& pixels, T* bins, std::int64_t across) {
+  static void average(const RoiTaps<T>& taps, const Window& pixels, T* bins, std::int64_t across,
+                      Lookahead ahead) {
     if constexpr (std::is_same_v<Element, float>) {
-      if (taps.x.per_bin == 2) return average_with<2>(taps, pixels, bins, across);
-      if (taps.x.per_bin == 3) return average_with<3>(taps, pixels, bins, across);
-      if (taps.x.per_bin == 4) return average_with<4>(taps, pixels, bins, across);
+      if (taps.x.per_bin == 2) return average_with<2>(taps, pixels, bins, across, ahead);
+      if (taps.x.per_bin == 3) return average_with<3>(taps, pixels, bins, across, ahead);
+      if (taps.x.per_bin == 4) return average_with<4>(taps, pixels, bins, across, ahead);
     }
-    average_with<0>(taps, pixels, bins, across);
+    average_with<0>(taps, pixels, bins, across, ahead);
   }
 
-  static void spread(const RoiTaps<T>& taps, const Window& pixels, T* bins, std::int64_t across) {
+  static void spread(const RoiTaps<T>& taps, const Window& pixels, T* bins, std::int64_t across,
+                     Lookahead ahead) {
     if constexpr (std::is_same_v<Element, float>) {
-      if (taps.x.per_bin == 2) return spread_with<2>(taps, pixels, bins, across);
-      if (taps.x.per_bin == 3) return spread_with<3>(taps, pixels, bins, across);
-      if (taps.x.per_bin == 4) return spread_with<4>(taps, pixels, bins, across);
+      if (taps.x.per_bin == 2) return spread_with<2>(taps, pixels, bins, across, ahead);
+      if (taps.x.per_bin == 3) return spread_with<3>(taps, pixels, bins, across, ahead);
+      if (taps.x.per_bin == 4) return spread_with<4>(taps, pixels, bins, across, ahead);
     }
-    spread_with<0>(taps, pixels, bins, across);
+    spread_with<0>(taps, pixels, bins, across, ahead);
   }
 };
 

@@ -7,7 +7,7 @@ namespace foveal {
 // One RoI and one block of channels. `bins` is a Tile's data, with rows of `bins_across`.
 template <class T>
 using AlignKernel = void (*)(const RoiTaps<T>& taps, const Window& pixels, T* bins,
-                             std::int64_t bins_across);
+                             std::int64_t bins_across, Lookahead ahead);
 
 // It writes the bins that have taps, from pixels of this dtype.
 template <class T>

@@ -21,7 +21,7 @@ struct Bins {
 
 // One RoI and one block of channels, into the data of two Tiles. `argmax` may be null.
 using PoolKernel = void (*)(const Bins& bins, const Window& pixels, void* values,
-                            std::int32_t* argmax);
+                            std::int32_t* argmax, Lookahead ahead);
 
 }  // namespace
 }  // namespace foveal
@@ -78,11 +78,13 @@ HWY_INLINE void pool_bin(IndexRange rows, IndexRange columns, std::int32_t image
 }
 
 template <class Element, int kWidth>
-void pool_block(const Bins& bins, const Window& window, void* values, std::int32_t* argmax) {
+void pool_block(const Bins& bins, const Window& window, void* values, std::int32_t* argmax,
+                Lookahead ahead) {
   const Window pixels = window;  // A copy that no store can alias.
   std::int64_t offset = 0;
   for (const IndexRange rows : bins.rows) {
     for (const IndexRange columns : bins.columns) {
+      if (kWidth > 1) ahead.advance(kWidth * sizeof(Element));
       auto* bin = static_cast<RealOf<Element>*>(values) + offset;
       if (argmax != nullptr) {
         pool_bin<Element, kWidth, true>(rows, columns, bins.image_width, pixels, bin,
@@ -167,8 +169,8 @@ void pool(const RoiPoolPlan& plan, const Context& context) {
     std::int32_t placed_roi = -1;
     while (const auto block = reader.next()) {
       if (std::exchange(placed_roi, block->roi) != block->roi) place_bins(block->roi, bins);
-      kernel(bins, block->window, values.data<T>(),
-             places ? places->data<std::int32_t>() : nullptr);
+      kernel(bins, block->window, values.data<T>(), places ? places->data<std::int32_t>() : nullptr,
+             {values.address(block->roi, block->channels), block->upcoming});
       values.store(block->roi, block->channels);
       if (places) places->store(block->roi, block->channels);
     }

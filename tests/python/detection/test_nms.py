@@ -8,7 +8,14 @@ from hypothesis.extra.numpy import arrays
 
 import foveal
 from foveal._bench import scenes
-from support.detection import BOX_KINDS, SCORE_KINDS, THRESHOLDS, reference_nms
+from support.detection import (
+    BOX_KINDS,
+    SCORE_KINDS,
+    THRESHOLDS,
+    best_first,
+    each_simd_target,
+    reference_nms,
+)
 from support.guarded import guarded
 
 THREE = np.array([[0, 0, 10, 10], [1, 1, 11, 11], [20, 20, 30, 30]], np.float32)
@@ -31,19 +38,18 @@ def scene(rng, count, boxes="clustered", scores="random", dtype=np.float32):
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("kind", BOX_KINDS)
-def test_gives_torchvisions_indices(torchvision_nms, simd_target, rng, kind, dtype):
-    # The sizes lie on both sides of the switches to a grid and between the three sorts.
-    counts = [1, 2, 7, 9, 48, 49, 128, 129, 256, 257, 700, 1500, 1501]
+def test_gives_torchvisions_indices(torchvision_nms, rng, kind, dtype):
+    # The sizes lie on both sides of the switches to a radix sort and to a grid.
+    counts = [1, 2, 7, 9, 32, 33, 300, 1024, 1025, 2500]
     score_kinds = itertools.cycle(SCORE_KINDS)
     cases = [(n, rng.choice(THRESHOLDS[:5])) for n in counts]
-    cases += [(n, threshold) for threshold in THRESHOLDS for n in (40, 600)]
+    cases += [(n, threshold) for threshold in THRESHOLDS for n in (40, 1030)]
     for count, threshold in cases:
         boxes, scores = scene(rng, count, kind, next(score_kinds), dtype)
-        np.testing.assert_array_equal(
-            foveal.nms(boxes, scores, threshold),
-            torchvision_nms(boxes, scores, threshold),
-            f"{count} boxes at {threshold}",
-        )
+        expected = torchvision_nms(boxes, scores, threshold).tolist()
+        for target in each_simd_target():
+            kept = foveal.nms(boxes, scores, threshold).tolist()
+            assert kept == expected, f"{count} boxes at {threshold} on {target}"
 
 
 @pytest.mark.slow
@@ -63,8 +69,8 @@ def test_gives_torchvisions_indices_for_many_boxes(torchvision_nms, rng, kind, d
     threshold=st.floats(-0.1, 1.1) | st.floats(),
 )
 def test_any_floats_give_torchvisions_indices(torchvision_nms, boxes, scores, threshold):
-    crowd = scene(np.random.default_rng(0), 300, "integers")
-    for padding in (0, 300):
+    crowd = scene(np.random.default_rng(0), 1100, "integers")
+    for padding in (0, 1100):
         b, s = (
             np.concatenate([a, more[:padding]])
             for a, more in zip((boxes, scores), crowd, strict=True)
@@ -116,6 +122,26 @@ def test_max_output_gives_the_start_of_the_full_answer(rng, kind, score_kind):
         for limit in (0, 1, 2, 30, 300, 650, 651, len(full), len(full) + 1, 2**63 - 1):
             kept = function(boxes, scores, *arguments, 0.5, max_output=limit)
             np.testing.assert_array_equal(kept, full[:limit])
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("count", [33, 1000, 2**15 - 1, 2**15])
+def test_order_of_scores(rng, count, dtype):
+    """A crowd of close scores beside distant ones defeats a sort on the leading bits."""
+    crowded = np.where(
+        rng.random(count) < 0.9, 1 + rng.random(count) * 1e-4, rng.normal(size=count)
+    )
+    for scores in [crowded, *(make(rng, count) for make in SCORE_KINDS.values())]:
+        scores = scores.astype(dtype)
+        kept = foveal.nms(np.zeros((count, 4)), scores, 1)
+        np.testing.assert_array_equal(kept, best_first(scores))
+
+
+def test_a_scan_that_keeps_thousands():
+    """Below 0 there is no grid, and only a NaN IoU, as of two points, spares a box."""
+    boxes = np.zeros((5000, 4), np.float32)
+    boxes[4000:, 2:] = 1
+    assert foveal.nms(boxes, np.ones(5000), -1).tolist() == list(range(4000))
 
 
 @pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
@@ -189,7 +215,7 @@ CLASS_IDS = {
 @pytest.mark.parametrize("ids", CLASS_IDS)
 @pytest.mark.parametrize(("kind", "score_kind"), [("clustered", "tied"), ("damaged", "special")])
 def test_batched_nms_is_nms_within_each_class(simd_target, rng, ids, kind, score_kind):
-    for count, threshold in [(1, 0.5), (30, -1), (1200, 0.5)]:
+    for count, threshold in [(1, 0.5), (30, -1), (1300, 0.5)]:
         boxes, scores = scene(rng, count, kind, score_kind)
         classes = rng.choice(CLASS_IDS[ids], count)
         np.testing.assert_array_equal(

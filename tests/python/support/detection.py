@@ -2,14 +2,30 @@
 
 import numpy as np
 
+import foveal
+from foveal import _core
 from foveal._bench import scenes
+
+
+def each_simd_target():
+    """Loops over the targets inside one test, whose reference is too slow to repeat."""
+    before = foveal.build_info()["simd"]
+    try:
+        for target in _core.simd_targets():
+            _core.set_simd_target(target)
+            yield target
+    finally:
+        _core.set_simd_target(before)
+
+
+def best_first(scores):
+    is_number = ~np.isnan(scores)
+    return np.lexsort((-np.where(is_number, scores, 0), is_number))
 
 
 def reference_nms(boxes, scores, threshold, classes=None):
     """The textbook loop, in the boxes' precision."""
-    order = np.lexsort(
-        (-np.nan_to_num(scores, nan=0, posinf=np.inf, neginf=-np.inf), ~np.isnan(scores))
-    )
+    order = best_first(scores)
     kept = []
     with np.errstate(all="ignore"):
         areas = (boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1])
