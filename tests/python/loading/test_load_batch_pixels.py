@@ -107,7 +107,7 @@ def test_every_value_is_normalised_as_torchvision_does(simd_target, layout, dtyp
     from torchvision.transforms import v2
 
     values = np.arange(256 * width * 3).reshape(256, width, 3) // 3 % 256
-    frame = ((values + [0, 85, 170]) % 256).astype(np.uint8)
+    frame = ((values + np.array([0, 85, 170])) % 256).astype(np.uint8)
     units = {
         "divide": F.to_tensor(frame),
         "multiply": v2.ToDtype(torch.float32, scale=True)(v2.ToImage()(frame)),
