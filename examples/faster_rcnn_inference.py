@@ -26,6 +26,8 @@ def seeded_model() -> torch.nn.Module:
     with torch.no_grad():
         batch, _ = model.transform([synthetic_photo()])
         model.backbone(batch.tensors)
+        # A few hundred candidates then pass the score threshold.
+        model.roi_heads.box_predictor.cls_score.weight *= 8
     return model.eval()
 
 

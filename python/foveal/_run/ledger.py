@@ -4,6 +4,7 @@ Under `foveal run` each process keeps them in a mapped file. They then outlive a
 killed or that leaves through `os._exit`, as most do, and counting costs no system call.
 """
 
+import array
 import json
 import mmap
 import os
@@ -63,7 +64,7 @@ class Ledger:
             self.values[slot] = 0
 
     def _open(self) -> None:
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self._keys: Path | None = None
         memory = self._map_file() or mmap.mmap(-1, _BYTES)
         self.values: memoryview[float] = memoryview(memory).cast("d")
@@ -96,8 +97,10 @@ def read_ledgers(folder: Path) -> dict[str, OperatorStats]:
     entries: list[tuple[Key, float]] = []
     for path in folder.glob("*.keys"):
         *lines, _unfinished = path.read_text().split("\n")
-        values = memoryview(path.with_suffix(".values").read_bytes()).cast("d")
-        entries.extend(zip(map(json.loads, lines), values, strict=False))
+        values = array.array("d")
+        with path.with_suffix(".values").open("rb") as file:
+            values.fromfile(file, len(lines))
+        entries.extend(zip(map(json.loads, lines), values, strict=True))
     return _summarize(entries)
 
 

@@ -76,8 +76,10 @@ def _take_over() -> contextlib.ExitStack:
         if sys.modules.get("torchvision") is not None:
             _take_over_torchvision(undo)
         else:
-            # Importing it takes seconds, which a program that never uses it should not pay.
-            undo.callback(AfterImport({"torchvision"}, _on_torchvision_import).cancel)
+            # Importing it takes seconds, which a program that never uses it should not pay. Our
+            # ImageFolder imports it too, and must be whole by the time it is needed below.
+            modules = {"torchvision", "foveal.torch._image_folder"}
+            undo.callback(AfterImport(modules, _on_torchvision_import).cancel)
         return undo.pop_all()
 
 

@@ -141,6 +141,7 @@ def test_in_a_fresh_process_with_warnings_as_errors():
         assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 1
         assert foveal.torch.stats()["aten::grid_sampler_2d"]["calls"] == 3
 
+        from foveal.torch import ImageFolder
         from torchvision.ops import nms
         nms(torch.rand(3, 4), torch.rand(3), 0.5)
         assert foveal.torch.stats()["torchvision::nms"]["calls"] == 1

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
 
 import pytest
 
@@ -193,3 +194,21 @@ def test_a_program_that_installs_foveal_itself(script):
     process = run("--no-thresholds", path, env={**os.environ, "PYTHONWARNINGS": "error"})
     assert process.returncode == 0, process.stderr
     assert row(process.stderr, "aten::clone")[0] == "2"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("command", "operator"),
+    [
+        ("yolo_validation.py --images 1", "torchvision::nms"),
+        ("registration_3d.py --side 32 --steps 1", "aten::grid_sampler_3d_backward"),
+        ("faster_rcnn_inference.py --images 1", "torchvision::roi_align"),
+    ],
+)
+def test_the_example_programs_pass_verification(command, operator):
+    name, *arguments = command.split()
+    path = Path(__file__).parents[3] / "examples" / name
+    assert "foveal" not in path.read_text().lower()
+    process = run("--verify", str(path), *arguments)
+    assert process.returncode == 0, process.stderr
+    assert int(row(process.stderr, operator)[0]) > 0

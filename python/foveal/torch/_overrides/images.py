@@ -79,7 +79,7 @@ def _orientation(jpeg: memoryview) -> int:
     whatever its type.
     """
     tiff = _first_app1(jpeg)[6:]
-    order: Literal["little", "big"] = "little" if tiff[:2] == b"II" else "big"
+    order: Literal["little", "big"] = "little" if bytes(tiff[:2]) == b"II" else "big"
 
     def read(offset: int, size: int = 2) -> int:
         field = tiff[offset : offset + size]

@@ -72,7 +72,7 @@ class Override:
             theirs if data.dtype is torch.float64 else self.original_in(torch.float64, arguments)
         )
         results = zip(*map(_as_tuple, (ours, theirs, single, double)), strict=False)
-        return worst_of(_compare_rounded(*parts, data) for parts in results)
+        return worst_of(_compare_rounded(data, *parts) for parts in results)
 
     def original_in(self, dtype: torch.dtype, arguments: tuple[Any, ...]) -> Any:
         return self.original(*(_cast(argument, dtype) for argument in arguments))
@@ -183,7 +183,7 @@ def _verify(
 
 
 def _compare_rounded(
-    ours: Tensor | None, theirs: Tensor | None, single: Tensor, double: Tensor, data: Tensor
+    data: Tensor, ours: Tensor | None, theirs: Tensor | None, single: Tensor, double: Tensor
 ) -> Comparison:
     if ours is None or theirs is None:
         return compare_exactly(ours, theirs)
