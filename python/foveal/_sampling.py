@@ -1,10 +1,10 @@
 """Reading images at computed positions."""
 
 from collections.abc import Sequence
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from foveal import _core
-from foveal._arrays import Array, Layout
+from foveal._arrays import Array, Layout, needs_torch_op
 
 __all__ = ["affine_grid", "grid_sample", "warp_affine", "warp_flow", "warp_perspective"]
 
@@ -32,6 +32,8 @@ def grid_sample(
     from the first one's centre.
     """
     options = (mode, padding_mode, align_corners, coordinates, layout, output_layout)
+    if needs_torch_op(input, grid):
+        return _through_torch("grid_sample", input, grid, options, out)
     return _core.grid_sample(input, grid, *options, out)
 
 
@@ -40,6 +42,10 @@ def affine_grid(theta: Array, size: Sequence[int], align_corners: bool = False) 
 
     `size` is that of the image to be made: (N, C, H, W) or (N, C, D, H, W).
     """
+    if needs_torch_op(theta):
+        from foveal.torch._ops import ops
+
+        return ops.affine_grid(theta, size, align_corners)
     return _core.affine_grid(theta, size, align_corners)
 
 
@@ -63,6 +69,8 @@ def warp_affine(
     value outside the image under zeros padding.
     """
     options = (size, mode, padding_mode, inverse, fill, layout, output_layout)
+    if needs_torch_op(input, matrix):
+        return _through_torch("warp_affine", input, matrix, options, out)
     return _core.warp_affine(input, matrix, *options, out)
 
 
@@ -81,6 +89,8 @@ def warp_perspective(
 ) -> Array:
     """Warp images by a homography, `[3,3]` or `[N,3,3]`. The rest is as in `warp_affine`."""
     options = (size, mode, padding_mode, inverse, fill, layout, output_layout)
+    if needs_torch_op(input, matrix):
+        return _through_torch("warp_perspective", input, matrix, options, out)
     return _core.warp_perspective(input, matrix, *options, out)
 
 
@@ -101,4 +111,14 @@ def warp_flow(
     the value outside the image under zeros padding.
     """
     options = (mode, padding_mode, fill, layout, output_layout)
+    if needs_torch_op(input, flow):
+        return _through_torch("warp_flow", input, flow, options, out)
     return _core.warp_flow(input, flow, *options, out)
+
+
+def _through_torch(
+    name: str, input: Array, coordinates: Array, options: Sequence[Any], out: Array | None
+) -> Array:
+    from foveal.torch._ops.sampling import sample
+
+    return sample(name, input, coordinates, options, out)

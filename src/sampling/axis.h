@@ -60,6 +60,7 @@ FOVEAL_HOST_DEVICE Position<Real> clip(Position<Real> position, Real low, Real h
 // Between the mirrors, up to rounding. NaN and infinity go to the first pixel.
 template <class Real>
 FOVEAL_HOST_DEVICE Position<Real> reflect(Position<Real> position, const Axis<Real>& axis) {
+  if (position.value > 0 && position.value < static_cast<Real>(axis.size - 1)) return position;
   const Real distance = std::fabs(position.value - axis.mirror);
   const Real forth = distance - std::trunc(distance / axis.period) * axis.period;
   if (std::isnan(forth)) return {0, 0};
@@ -92,44 +93,39 @@ FOVEAL_HOST_DEVICE std::int64_t fold_tap(std::int64_t index, const Axis<Real>& a
   return index < 0 ? 0 : index > last ? last : index;
 }
 
-// The weights of the taps for a position `t` (0 to 1) past the pixel at or before it. `Number` may
-// be a vector, for which `constant` broadcasts.
-template <int kTaps, class Number, class Constant>
-[[gnu::always_inline]] FOVEAL_HOST_DEVICE inline void tap_weights(const Number& t,
-                                                                  const Constant& constant,
-                                                                  Number* weights) {
-  const Number s = constant(1) - t;
+// The weights of the taps for a position `t` (0 to 1) past the pixel at or before it.
+template <int kTaps, class W>
+FOVEAL_HOST_DEVICE void tap_weights(W t, W* weights) {
+  [[maybe_unused]] const W s = 1 - t;
   if constexpr (kTaps == 1) {
-    weights[0] = constant(1);
+    weights[0] = 1;
   } else if constexpr (kTaps == 2) {
     weights[0] = s;
     weights[1] = t;
   } else {
-    // Keys' kernel with a = -0.75, in factors, which lose less to cancellation.
-    const Number outer = constant(-0.75) * t * s;
+    // Keys' kernel with a = -0.75. In factors, the outer weights lose less to cancellation.
+    const W outer = W(-0.75) * t * s;
     weights[0] = outer * s;
-    weights[1] = (constant(1.25) * t - constant(2.25)) * t * t + constant(1);
-    weights[2] = (constant(1.25) * s - constant(2.25)) * s * s + constant(1);
+    weights[1] = (W(1.25) * t - W(2.25)) * t * t + 1;
+    weights[2] = (W(1.25) * s - W(2.25)) * s * s + 1;
     weights[3] = outer * t;
   }
 }
 
 // The derivatives of tap_weights by `t`.
-template <int kTaps, class Number, class Constant>
-[[gnu::always_inline]] FOVEAL_HOST_DEVICE inline void tap_slopes(const Number& t,
-                                                                 const Constant& constant,
-                                                                 Number* slopes) {
+template <int kTaps, class W>
+FOVEAL_HOST_DEVICE void tap_slopes([[maybe_unused]] W t, W* slopes) {
   if constexpr (kTaps == 1) {
-    slopes[0] = constant(0);
+    slopes[0] = 0;
   } else if constexpr (kTaps == 2) {
-    slopes[0] = constant(-1);
-    slopes[1] = constant(1);
+    slopes[0] = -1;
+    slopes[1] = 1;
   } else {
-    const Number s = constant(1) - t;
-    slopes[0] = (constant(2.25) * t - constant(0.75)) * s;
-    slopes[1] = (constant(3.75) * t - constant(4.5)) * t;
-    slopes[2] = (constant(4.5) - constant(3.75) * s) * s;
-    slopes[3] = (constant(0.75) - constant(2.25) * s) * t;
+    const W s = 1 - t;
+    slopes[0] = (W(2.25) * t - W(0.75)) * s;
+    slopes[1] = (W(3.75) * t - W(4.5)) * t;
+    slopes[2] = (W(4.5) - W(3.75) * s) * s;
+    slopes[3] = (W(0.75) - W(2.25) * s) * t;
   }
 }
 
@@ -154,10 +150,9 @@ FOVEAL_HOST_DEVICE AxisTaps<Weight, kTaps> find_taps(Real coordinate, const Axis
   const Position<Real> position = locate<kTaps>(coordinate, axis);
   const Real whole = kTaps == 1 ? std::nearbyint(position.value) : std::floor(position.value);
   const auto t = static_cast<Weight>(position.value - whole);
-  const auto constant = [](double value) { return static_cast<Weight>(value); };
   AxisTaps<Weight, kTaps> taps;
-  tap_weights<kTaps>(t, constant, taps.weight);
-  tap_slopes<kTaps>(t, constant, taps.slope);
+  tap_weights<kTaps>(t, taps.weight);
+  tap_slopes<kTaps>(t, taps.slope);
   for (int k = 0; k < kTaps; ++k) {
     std::int64_t index = static_cast<std::int64_t>(whole) + k - (kTaps - 1) / 2;
     // A linear position is padded already: a second tap past the edge has no weight.

@@ -1,25 +1,87 @@
-#include <cstring>
-
-#include "core/scratch.h"
+#include "core/parallel.h"
+#include "layout/copy.h"
+#include "ops/call.h"
 #include "ops/grid_sample/matrices.h"
 #include "ops/grid_sample/pointwise.h"
+#include "ops/grid_sample/tiled_pass.h"
+
+namespace foveal::sampling {
+namespace {
+
+// How many channels to interleave in scratch memory, so that one load fetches a tap of several. It
+// is 0 unless the copy will be read enough to pay for itself, and stays in cache meanwhile.
+std::int64_t repack_width(const Sampler& sampler, const TensorView& input, std::int64_t samples) {
+  constexpr std::int64_t kMaxBytes = 16 << 20;
+  const int taps = tap_count(sampler.mode);
+  if (taps == 1 || input.size(1) < kMaxLanes || input.stride(1) == 1 || samples < 128) return 0;
+  if (samples * taps * (sampler.dims == 3 ? taps : 1) < pixel_count(input)) return 0;
+  for (const std::int64_t width : {2 * kMaxLanes, kMaxLanes}) {
+    if (pixel_count(input) <= kMaxBytes / (width * size_of(input.dtype()))) return width;
+  }
+  return 0;
+}
+
+void sample_repacked(const SamplePlan& plan, const Sources& sources, const TensorView& input,
+                     const MutableTensorView& output, std::int64_t width, const Context& context) {
+  const Groups groups(input.size(1), width, kMaxLanes);
+  const auto work = [&](TaskQueue& queue, const Context& inner) {
+    const Scratch<std::byte> memory(
+        inner, pixel_count(input) * groups.max_width() * size_of(input.dtype()));
+    while (const auto task = queue.next()) {
+      check_interrupted(plan.op, context);
+      const std::int64_t n = *task / groups.count();
+      const std::int64_t group = *task % groups.count();
+      const auto part = [&](const auto& image) {
+        return channels_of(image, n, groups.begin(group), groups.width(group));
+      };
+      const TensorView planes = part(input);
+      const MutableTensorView packed =
+          packed_view(memory.data(), input.dtype(), planes.shape(), planes.size(1));
+      copy_view(packed, planes, inner);
+      sample_tiles(plan, sources, packed, part(output), n, inner);
+    }
+  };
+  // With enough groups each worker has its own copy. Otherwise they all share one after another.
+  const std::int64_t count = input.size(0) * groups.count();
+  const int threads = context.executor->concurrency();
+  if (count % threads != 0 && count < 4 * threads) {
+    TaskQueue queue(count);
+    return work(queue, context);
+  }
+  const double nanoseconds =
+      static_cast<double>(pixel_count(output)) * nanoseconds_per_pixel(plan.sampler, width);
+  parallel_tasks(context, count, nanoseconds,
+                 [&](TaskQueue& queue) { work(queue, serial(context)); });
+}
+
+void sample_aligned(const SamplePlan& plan, const TensorView& input,
+                    const MutableTensorView& output, const Context& context) {
+  const Sources sources(plan.sampler, plan.coordinates, output, context);
+  const std::int64_t width = repack_width(plan.sampler, input, pixel_count(output));
+  if (width > 0) {
+    return sample_repacked(plan, sources, input, output, width, context);
+  }
+  sample_tiles(plan, sources, input, output, 0, context);
+}
+
+}  // namespace
+}  // namespace foveal::sampling
 
 namespace foveal {
 
 void sample_cpu(const SamplePlan& plan, const Context& context) {
   check_invertible(plan.op, plan.sampler, plan.coordinates);
-  sample_pointwise(plan, context);
-}
+  std::optional<DenseView> aligned;
+  const TensorView& input =
+      plan.input.is_aligned() ? plan.input : aligned.emplace(plan.input, context);
+  if (!sampling::fits_lanes(plan.sampler, input, plan.output))
+    return sample_pointwise(plan, context);
 
-void sample_backward_cpu(const SampleBackwardPlan& plan, const Context& context) {
-  if (plan.grad_output.empty()) {
-    for (const auto& gradient : {plan.grad_input, plan.grad_coordinates}) {
-      if (gradient && !gradient->empty()) std::memset(gradient->data(), 0, gradient->byte_count());
-    }
-    return;
-  }
-  check_invertible(plan.op, plan.sampler, plan.coordinates);
-  sample_backward_pointwise(plan, context);
+  const auto write = [&](const MutableTensorView& output) {
+    sampling::sample_aligned(plan, input, output, context);
+  };
+  if (plan.output.is_aligned() && sampling::pixel_stride(plan.output)) return write(plan.output);
+  write_dense(plan.output, context, write);
 }
 
 }  // namespace foveal

@@ -1,0 +1,222 @@
+// Loads for the kernels whose lanes are pixels.
+//
+// A gather here is one broadcast load for each lane, merged by blends. That is as fast as the
+// hardware's gathers where those are good and twice as fast elsewhere, and by loading 64 bits at a
+// time it fetches neighbouring taps together.
+
+#if defined(FOVEAL_GRID_SAMPLE_GATHER_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef FOVEAL_GRID_SAMPLE_GATHER_INL_H_
+#undef FOVEAL_GRID_SAMPLE_GATHER_INL_H_
+#else
+#define FOVEAL_GRID_SAMPLE_GATHER_INL_H_
+#endif
+
+#include <hwy/highway.h>
+
+#include <array>
+#include <cstring>
+#include <utility>
+
+#include "ops/grid_sample/kernels/lanes-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace foveal::sampling::HWY_NAMESPACE {
+
+// The Word at byte `kByte` past `address`, in every lane of Lane.
+template <class Lane, class Word, int kByte = 0>
+HWY_INLINE Vec<Lane> broadcast(const void* address) {
+  Word word;
+  std::memcpy(&word, static_cast<const char*>(address) + kByte, sizeof(word));
+  return hn::BitCast(Tag<Lane>(), hn::Set(Tag<Word>(), word));
+}
+
+// 64-bit lane j is that lane of get(j).
+template <class Get>
+HWY_INLINE Vec<double> merge_doubles(const Get& get) {
+  const Vec<double> lower = hn::OddEven(get(1), get(0));
+  if constexpr (kLanes<double> == 2) {
+    return lower;
+  } else {
+    return hn::ConcatUpperLower(Tag<double>(), hn::OddEven(get(3), get(2)), lower);
+  }
+}
+
+// 32-bit lane j starts with the Word at byte kByte past base[offsets[j]].
+template <class Word, int kByte, class T, class Offset>
+HWY_INLINE Vec<float> gather_words(const T* base, const Offset* offsets) {
+  return hn::BitCast(Tag<float>(), merge_doubles([&](int j) FOVEAL_LAMBDA {
+                       const auto even = broadcast<float, Word, kByte>(base + offsets[2 * j]);
+                       const auto odd = broadcast<float, Word, kByte>(base + offsets[2 * j + 1]);
+                       return hn::BitCast(Tag<double>(), hn::OddEven(odd, even));
+                     }));
+}
+
+// gather_words of two neighbouring 32-bit words, with half the loads.
+template <int kByte, class T, class Offset>
+HWY_INLINE void gather_word_pairs(const T* base, const Offset* offsets, Vec<float>* words) {
+  // Each 16-byte block of the two vectors has two pixels of the four that its results will have.
+  const auto two_of_four = [&](int first) FOVEAL_LAMBDA {
+    return hn::BitCast(
+        Tag<float>(), merge_doubles([&](int j) FOVEAL_LAMBDA {
+          return broadcast<double, double, kByte>(base + offsets[first + j / 2 * 4 + j % 2]);
+        }));
+  };
+  const Vec<float> lower = two_of_four(0);
+  const Vec<float> upper = two_of_four(2);
+#if HWY_TARGET == HWY_AVX2
+  // Highway has no ConcatEven within blocks.
+  words[0].raw = _mm256_shuffle_ps(lower.raw, upper.raw, 0x88);
+  words[1].raw = _mm256_shuffle_ps(lower.raw, upper.raw, 0xDD);
+#else
+  words[0] = hn::ConcatEven(Tag<float>(), upper, lower);
+  words[1] = hn::ConcatOdd(Tag<float>(), upper, lower);
+#endif
+}
+
+// The T at byte kByte of each lane.
+template <class T, int kByte>
+HWY_INLINE Vec<float> element_of(Vec<float> words) {
+  const Tag<float> d;
+  const Tag<std::int32_t> di;
+  const Tag<std::uint32_t> du;
+  constexpr int kBits = 8 * sizeof(T);
+  if constexpr (kBits == 32) {
+    return words;
+  } else if constexpr (kBits == 8 && (kByte == 1 || kByte == 2)) {
+    constexpr std::uint32_t kOnly = 0x80808000U + kByte;
+    alignas(16) static constexpr std::uint32_t kPick[] = {kOnly, kOnly + 4, kOnly + 8, kOnly + 12};
+    const auto bytes = hn::TableLookupBytesOr0(hn::BitCast(du, words), hn::LoadDup128(du, kPick));
+    return hn::ConvertTo(d, hn::BitCast(di, bytes));
+  } else if constexpr (std::is_same_v<T, std::int16_t>) {
+    const auto high = hn::ShiftLeft<16 - 8 * kByte>(hn::BitCast(di, words));
+    return hn::ConvertTo(d, hn::ShiftRight<16>(high));
+  } else {
+    auto bits = hn::BitCast(du, words);
+    if constexpr (kByte > 0) bits = hn::ShiftRight<8 * kByte>(bits);
+    if constexpr (8 * kByte + kBits < 32) bits = bits & hn::Set(du, (1U << kBits) - 1);
+    if constexpr (std::is_same_v<T, BFloat16>) return hn::BitCast(d, hn::ShiftLeft<16>(bits));
+    if constexpr (std::is_same_v<T, Float16>) return from_float16_bits(d, hn::BitCast(di, bits));
+    return hn::ConvertTo(d, hn::BitCast(di, bits));
+  }
+}
+
+template <int kWords, int kFirst = 0, class T, class Offset>
+HWY_INLINE void gather_span_words(const T* base, const Offset* offsets, Vec<float>* words) {
+  if constexpr (kWords - kFirst == 1) {
+    words[kFirst] = gather_words<float, 4 * kFirst>(base, offsets);
+  } else if constexpr (kWords - kFirst > 1) {
+    gather_word_pairs<4 * kFirst>(base, offsets, words + kFirst);
+    gather_span_words<kWords, kFirst + 2>(base, offsets, words);
+  }
+}
+
+template <class T, std::size_t... kIndex>
+HWY_INLINE auto elements_of(const Vec<float>* words, std::index_sequence<kIndex...> /*indices*/) {
+  return std::array{element_of<T, kIndex * sizeof(T) % 4>(words[kIndex * sizeof(T) / 4])...};
+}
+
+// Lane j of vector e is base[offsets[j] + e], for kCount values of e. A span of more than two bytes
+// is read up to the next multiple of four.
+template <int kCount, class T, class Offset>
+HWY_INLINE std::array<Vec<Arithmetic<T>>, kCount> gather_span(const T* base,
+                                                              const Offset* offsets) {
+  if constexpr (std::is_same_v<T, double>) {
+    std::array<Vec<double>, kCount> elements;
+    for (int e = 0; e < kCount; ++e) {
+      elements[e] = merge_doubles(
+          [&](int j) FOVEAL_LAMBDA { return hn::Set(Tag<double>(), (base + e)[offsets[j]]); });
+    }
+    return elements;
+  } else {
+    constexpr int kBytes = kCount * sizeof(T);
+    Vec<float> words[(kBytes + 3) / 4];
+    if constexpr (kBytes <= 2) {
+      words[0] = gather_words<hwy::UnsignedFromSize<kBytes>, 0>(base, offsets);
+    } else {
+      gather_span_words<(kBytes + 3) / 4>(base, offsets, words);
+    }
+    return elements_of<T>(words, std::make_index_sequence<kCount>());
+  }
+}
+
+// The offsets of a vector of interior windows, to be kept in registers over several channels.
+template <class W>
+struct LaneOffsets {
+  std::ptrdiff_t of[kLanes<W>];
+
+  HWY_INLINE LaneOffsets(const Windows<W>& windows, int pixel) {
+#pragma GCC unroll 8
+    for (int j = 0; j < kLanes<W>; ++j) of[j] = windows.offset[pixel + j];
+  }
+};
+
+// kCount elements of each window, `stride` apart, which is 1 if kDense.
+template <int kCount, bool kDense, class T, class W>
+HWY_INLINE std::array<Vec<W>, kCount> gather_row(const T* base, const LaneOffsets<W>& offsets,
+                                                 std::ptrdiff_t stride) {
+  if constexpr (kDense) return gather_span<kCount>(opaque(base), offsets.of);
+  std::array<Vec<W>, kCount> row;
+  for (int e = 0; e < kCount; ++e)
+    row[e] = gather_span<1>(opaque(base + e * stride), offsets.of)[0];
+  return row;
+}
+
+// The planes that a vector reads in turn. Planes a power of two apart share the same few cache
+// sets.
+inline constexpr std::int64_t kPlanesPerVector = 4;
+
+// A vector of windows that may have taps outside the lattice, which spans the whole image.
+template <class W, int kTaps, int kDims>
+struct EdgeWindows {
+  // Of each tap, x fastest. A tap outside has the offset of some pixel inside.
+  std::int32_t offsets[window_taps(kTaps, kDims)][kLanes<W>];
+  hn::Mask<Tag<W>> inside[kDims][kTaps];
+  hn::Mask<Tag<W>> outside;  // No tap is inside.
+
+  HWY_INLINE void find(const Windows<W>& windows, const Lattice& lattice, int pixel) {
+    const IndexTag<W> di;
+    hn::Vec<IndexTag<W>> along[kDims][kTaps];
+    for (int axis = 0; axis < kDims; ++axis) {
+      const auto last = hn::Set(di, lattice.end[axis] - 1);
+      const auto first = hn::LoadU(di, windows.first[axis] + pixel);
+      for (int k = 0; k < kTaps; ++k) {
+        const auto index = fold(first + hn::Set(di, k), last, lattice.axes[axis]);
+        const auto clamped = hn::Min(hn::Max(index, hn::Zero(di)), last);
+        const bool is_padded = kTaps == 4 && lattice.axes[axis].padding != Padding::kZeros;
+        inside[axis][k] = widen((is_padded ? clamped : index) == clamped);
+        along[axis][k] = clamped * hn::Set(di, lattice.stride[axis]);
+      }
+    }
+    for (int row = 0; row < window_taps(kTaps, kDims - 1); ++row) {
+      auto start = along[1][row % kTaps];
+      if constexpr (kDims == 3) start = start + along[2][row / kTaps];
+      for (int k = 0; k < kTaps; ++k) hn::StoreU(start + along[0][k], di, offsets[row * kTaps + k]);
+    }
+    outside = widen(hn::LoadU(di, windows.offset + pixel) == hn::Set(di, kOutsideOffset));
+  }
+
+ private:
+  // fold_tap, but for its clamp.
+  template <class Indices>
+  static HWY_INLINE Indices fold(Indices index, Indices last, const Axis<double>& axis) {
+    if (kTaps != 4 || axis.padding != Padding::kReflection) return index;
+    const IndexTag<W> di;
+    const auto edge = hn::Set(di, axis.align_corners ? 0 : 1);
+    index = hn::Min(index, last + last + edge - index);
+    return hn::Max(index, hn::Neg(edge + index));
+  }
+
+  static HWY_INLINE hn::Mask<Tag<W>> widen(hn::Mask<IndexTag<W>> mask) {
+    if constexpr (std::is_same_v<W, float>) {
+      return hn::RebindMask(Tag<W>(), mask);
+    } else {
+      const auto wide = hn::PromoteTo(Tag<std::int64_t>(), hn::VecFromMask(IndexTag<W>(), mask));
+      return hn::MaskFromVec(hn::BitCast(Tag<W>(), wide));
+    }
+  }
+};
+
+}  // namespace foveal::sampling::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,203 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+
+#include "ops/grid_sample/plan.h"
+#include "sampling/axis.h"
+#include "sampling/transform.h"
+
+// The vector kernels. A run of output pixels is located once, which gives each pixel's window of
+// taps; then one of the other kernels does that run for some channels. Axes are in the order
+// (x, y, z), strides count elements, and W is the type that is blended: float or double.
+namespace foveal::sampling {
+
+inline constexpr int kRunPixels = 256;
+// The most lanes that a vector of any target has.
+inline constexpr int kMaxLanes = 8;
+
+// Where the pixels of one channel lie. Offsets fit 32 bits.
+struct Lattice {
+  Axis<double> axes[3];
+  std::int32_t stride[3];
+  // Only the pixels from `begin` up to `end` take part, and offsets count from the first of them.
+  std::int32_t begin[3];
+  std::int32_t end[3];
+  // A window counts as interior only with this many more pixels to its right.
+  std::int32_t overread = 0;
+};
+
+// In place of the offset of a window that has some taps outside the lattice, or all of them.
+inline constexpr std::int32_t kEdgeOffset = std::numeric_limits<std::int32_t>::min() + 1;
+inline constexpr std::int32_t kOutsideOffset = std::numeric_limits<std::int32_t>::min();
+
+// Vectors of a run, each known by its first pixel.
+class VectorList {
+ public:
+  void clear() { size_ = 0; }
+  void push_back(int pixel) { pixels_[size_++] = static_cast<std::int16_t>(pixel); }
+  bool empty() const { return size_ == 0; }
+  // For a loop that replaces the contents and keeps its place in a register.
+  std::int16_t* room() { return pixels_; }
+  void end_at(const std::int16_t* end) { size_ = static_cast<int>(end - pixels_); }
+  const std::int16_t* begin() const { return pixels_; }
+  const std::int16_t* end() const { return pixels_ + size_; }
+
+ private:
+  std::int16_t pixels_[kRunPixels / 2];
+  int size_;
+};
+
+// One value for each pixel of a run. Whole vectors may be read and written from any pixel.
+template <class T>
+using RunOf = T[kRunPixels + 2 * kMaxLanes];
+
+template <class W>
+struct Windows {
+  alignas(64) RunOf<std::int32_t> offset;  // Of the first tap.
+  RunOf<std::int32_t> first[3];            // Its index before any folding; for edges only.
+  RunOf<W> weight[3][4];
+  // For the coordinates' gradient: the cubic weights' derivatives by the position, and the
+  // position's by the coordinate.
+  RunOf<W> slope[3][4];
+  RunOf<W> scale[3];
+  // A last vector that is not full is always an edge.
+  VectorList interior, edge, outside;
+  int count;
+
+  bool all_outside() const { return interior.empty() && edge.empty(); }
+};
+
+// The offsets along each axis of one window's taps, with kOutsideOffset for those outside.
+template <int kTaps, int kDims>
+struct TapOffsets {
+  std::int32_t along[kDims][kTaps];
+
+  template <class W>
+  TapOffsets(const Windows<W>& windows, const Lattice& lattice, int pixel) {
+    for (int axis = 0; axis < kDims; ++axis) {
+      const bool folds = kTaps == 4 && lattice.axes[axis].padding != Padding::kZeros;
+      for (int k = 0; k < kTaps; ++k) {
+        std::int32_t index = windows.first[axis][pixel] + k;
+        if (folds) index = static_cast<std::int32_t>(fold_tap(index, lattice.axes[axis]));
+        const bool inside = index >= lattice.begin[axis] && index < lattice.end[axis];
+        along[axis][k] =
+            inside ? (index - lattice.begin[axis]) * lattice.stride[axis] : kOutsideOffset;
+      }
+    }
+  }
+};
+
+// The coordinates of one image.
+struct Source {
+  Sampler sampler;
+  std::int64_t width, height;  // Of the output.
+  Transform transform;
+  // A grid or flow in float32 or float64. Either a pixel's coordinates are adjacent, or they are
+  // `axis_stride` apart and the pixels are.
+  const void* field;
+  bool interleaved;
+  std::int64_t axis_stride;
+  std::int64_t pixels_ahead;  // From a run to one that comes soon.
+  bool with_slopes;
+};
+
+// Locates the `count` output pixels from `begin`, in C order.
+template <class W>
+using LocateKernel = void (*)(const Source&, const Lattice&, std::int64_t begin, int count,
+                              Windows<W>&);
+template <class W>
+LocateKernel<W> locate_kernel(int taps, int dims, bool in_float64);
+
+// For prefetches, whose addresses need not be valid.
+inline const void* address_past(const void* base, std::ptrdiff_t bytes) {
+  return reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(base) +
+                                       static_cast<std::uintptr_t>(bytes));
+}
+
+// GCC drops a call that does nothing but prefetch, unless it is inlined first.
+[[gnu::always_inline]] inline void prefetch(const void* base, std::ptrdiff_t bytes) {
+  __builtin_prefetch(address_past(base, bytes));
+}
+
+// Some channels of a run, read from `from` and written or added to `to`. One of the two is the
+// lattice, and the other holds the run's pixels.
+struct Transfer {
+  const void* from;
+  void* to;
+  std::int64_t channels;
+  std::int64_t lattice_channel_stride;
+  std::int64_t run_channel_stride;
+  std::int64_t run_pixel_stride;
+  double fill;
+  std::array<std::byte, 32> fill_bytes;  // The fill as an element, repeated.
+  // Bytes from a place in the lattice, and in the run, to one that is needed soon.
+  std::ptrdiff_t ahead;
+  std::ptrdiff_t run_ahead;
+  bool streams;  // Each pixel fills whole cache lines, which may be written past the caches.
+};
+
+template <class W>
+using TransferKernel = void (*)(const Windows<W>&, const Lattice&, const Transfer&);
+
+// Lanes are pixels. The input has any strides, and the run's pixel stride is 1.
+template <class W>
+TransferKernel<W> planar_kernel(DType dtype, int taps, int dims);
+// The same for a 2-D input whose rows hold pixels of `channels` channels without gaps. It needs an
+// overread of 1, and also takes a run of such pixels. Null if there is none for so many channels.
+template <class W>
+TransferKernel<W> interleaved_kernel(DType dtype, int taps, std::int64_t channels);
+// Lanes are channels, of which there are at least kMaxLanes. Both channel strides are 1.
+template <class W>
+TransferKernel<W> packed_kernel(DType dtype, int taps, int dims);
+
+// Copies elements of `bytes` bytes. The run's pixel stride is 1.
+TransferKernel<float> nearest_planar_kernel(std::int64_t bytes);
+// Copies pixels of `channels` such elements. Both channel strides are 1.
+TransferKernel<float> nearest_packed_kernel(std::int64_t bytes, std::int64_t channels);
+
+// Adds the run's gradients, weighted, to the lattice, in an order that is fixed. If `packed`, both
+// channel strides are 1 and the channels are a multiple of kMaxLanes. Either way the sums are the
+// same.
+template <class W>
+TransferKernel<W> scatter_kernel(int taps, int dims, bool packed);
+
+// Adds to sums[axis][pixel] the gradient by the position, summed over the channels in order.
+template <class W>
+struct Differentiation {
+  const W* input;
+  std::int64_t input_channel_stride;
+  const W* grad_output;  // The run's pixels are adjacent.
+  std::int64_t grad_channel_stride;
+  std::int64_t channels;
+  W fill;
+  std::ptrdiff_t ahead, run_ahead;  // As in Transfer.
+  W* sums[3];                       // With room for whole vectors.
+};
+
+template <class W>
+using DifferentiateKernel = void (*)(const Windows<W>&, const Lattice&, const Differentiation<W>&);
+template <class W>
+DifferentiateKernel<W> differentiate_kernel(int taps, int dims);
+
+// Turns `count` adjacent pixels of 32-bit channels, at least 4, into parts of planes.
+struct Unpacking {
+  const float* from;
+  float* to;
+  std::int64_t channel_stride;
+  std::int64_t channels;
+  int count;
+  bool streams;  // The planes are aligned for vectors, and to be written past the caches.
+  // Unless this is null, as many bytes as are written are prefetched from there meanwhile.
+  const void* sweep;
+};
+
+void unpack_planes(const Unpacking& task);
+
+// Between float32 and float16 or bfloat16.
+void convert_floats(const void* from, DType from_dtype, void* to, DType to_dtype,
+                    std::int64_t count);
+
+}  // namespace foveal::sampling

@@ -1,0 +1,247 @@
+// Blending with one output pixel in each lane.
+
+#include "simd/dispatch.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "ops/grid_sample/kernels/planar.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "ops/grid_sample/kernels/gather-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace foveal::sampling::HWY_NAMESPACE {
+namespace {
+
+// Rounds and interleaves three or four channels. Only cubic weights can leave a byte's range.
+template <bool kClamp, std::size_t kChannels>
+HWY_INLINE void store_byte_pixels(const std::array<Vec<float>, kChannels>& channels,
+                                  std::uint8_t* to) {
+  const Tag<float> d;
+  const Tag<std::uint32_t> du;
+  const Tag<std::uint8_t> bytes;
+  // The sum is a whole number, which its lowest byte holds. The next two are 0.
+  const auto rounded = [&](int c) FOVEAL_LAMBDA {
+    const auto value = kClamp ? hn::Clamp(channels[c], hn::Zero(d), hn::Set(d, 255)) : channels[c];
+    return hn::BitCast(du, value + hn::Set(d, 0x1p23F));
+  };
+  const auto pixels = rounded(0) | hn::ShiftLeft<8>(rounded(1)) | hn::ShiftLeft<16>(rounded(2));
+  if constexpr (kChannels == 4) {
+    const auto all = (pixels & hn::Set(du, 0xFFFFFF)) | hn::ShiftLeft<24>(rounded(3));
+    hn::StoreU(hn::BitCast(bytes, all), bytes, to);
+  } else {
+    alignas(16) static constexpr std::uint8_t kPack[16] = {0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14};
+    alignas(32) std::uint8_t packed[kLanes<std::uint8_t>];
+    hn::Store(hn::TableLookupBytes(hn::BitCast(bytes, pixels), hn::LoadDup128(bytes, kPack)), bytes,
+              packed);
+    // The first block's spare bytes are overwritten by the second.
+    if constexpr (kLanes<float> == 8) std::memcpy(to, packed, 16);
+    constexpr int kLast = kLanes<float> / 4 - 1;
+    std::memcpy(to + 12 * kLast, packed + 16 * kLast, 12);
+  }
+}
+
+template <class T, int kTaps, int kDims>
+struct Planar {
+  using W = Arithmetic<T>;
+  using V = Vec<W>;
+  using Edge = EdgeWindows<W, kTaps, kDims>;
+
+  static void run(const Windows<W>& windows, const Lattice& lattice, const Transfer& transfer) {
+    if (lattice.stride[0] == 1) {
+      blend_planes<true>(windows, lattice, transfer);
+    } else {
+      blend_planes<false>(windows, lattice, transfer);
+    }
+    blend_rest(windows, lattice, transfer);
+  }
+
+  template <int kChannels>
+  static void run_interleaved(const Windows<W>& windows, const Lattice& lattice,
+                              const Transfer& given) {
+    const Transfer transfer = given;  // The stores cannot change this copy.
+    const std::ptrdiff_t strides[] = {kChannels, lattice.stride[1]};
+    const T* image = static_cast<const T*>(transfer.from);
+    T* out = static_cast<T*>(transfer.to);
+    for (const int i : windows.interior) {
+      const LaneOffsets<W> offsets(windows, i);
+      prefetch(image + offsets.of[0], transfer.ahead);
+      if (sizeof(T) > 2) prefetch(image + offsets.of[kLanes<W> / 2], transfer.ahead);
+      const auto sums = blend_window<kChannels, true, 1>(windows, i, image, offsets, strides);
+      if (transfer.run_pixel_stride == 1) {
+        for (int c = 0; c < kChannels; ++c)
+          store(sums[c], out + c * transfer.run_channel_stride + i, transfer);
+      } else {
+        prefetch(out + i * kChannels, transfer.run_ahead);
+        if (sizeof(T) > 2) prefetch(out + i * kChannels, transfer.run_ahead + 64);
+        store_pixels(sums, out + i * kChannels);
+      }
+    }
+    blend_rest(windows, lattice, given);
+  }
+
+ private:
+  static HWY_INLINE V weight(const Windows<W>& windows, int axis, int k, int i) {
+    return hn::Load(Tag<W>(), windows.weight[axis][k] + i);
+  }
+
+  static HWY_INLINE void store(V value, T* to, const Transfer& transfer) {
+    prefetch(to, transfer.run_ahead);
+    store_converted(value, Tag<W>(), to);
+  }
+
+  template <std::size_t kChannels>
+  static HWY_INLINE void store_pixels(const std::array<V, kChannels>& channels, T* to) {
+    if constexpr (sizeof(T) == 1) {
+      store_byte_pixels<kTaps == 4>(channels, to);
+    } else {
+      const auto stored = [&](int c) FOVEAL_LAMBDA { return to_stored<T>(Tag<W>(), channels[c]); };
+      hn::StoreInterleaved3(stored(0), stored(1), stored(2), hn::Rebind<Stored<T>, Tag<W>>(),
+                            reinterpret_cast<Stored<T>*>(to));
+    }
+  }
+
+  // The part of the windows at pixel i that spans the axes up to kAxis. If kDense, the taps of a
+  // row are side by side.
+  template <int kChannels, bool kDense, int kAxis>
+  static HWY_INLINE std::array<V, kChannels> blend_window(const Windows<W>& windows, int i,
+                                                          const T* base,
+                                                          const LaneOffsets<W>& offsets,
+                                                          const std::ptrdiff_t* strides) {
+    std::array<V, kChannels> sums;
+    const auto weights = [&](int k) FOVEAL_LAMBDA { return weight(windows, kAxis, k, i); };
+    if constexpr (kAxis == 0) {
+      const auto row = gather_row<kTaps * kChannels, kDense>(base, offsets, strides[0]);
+      for (int c = 0; c < kChannels; ++c) {
+        sums[c] = weighted_sum<kTaps>(weights,
+                                      [&](int k) FOVEAL_LAMBDA { return row[k * kChannels + c]; });
+      }
+    } else {
+      const auto add = [&](int k) FOVEAL_LAMBDA {
+        const auto part = blend_window<kChannels, kDense, kAxis - 1>(
+            windows, i, base + k * strides[kAxis], offsets, strides);
+        for (int c = 0; c < kChannels; ++c) sums[c] = hn::MulAdd(weights(k), part[c], sums[c]);
+      };
+      for (V& sum : sums) sum = empty_sum(Tag<W>());
+      for_each_tap<kTaps, true>(add);
+    }
+    return sums;
+  }
+
+  template <bool kDense>
+  static HWY_NOINLINE void blend_planes(const Windows<W>& windows, const Lattice& lattice,
+                                        const Transfer& given) {
+    const Transfer transfer = given;
+    const std::ptrdiff_t strides[] = {lattice.stride[0], lattice.stride[1], lattice.stride[2]};
+    for (std::int64_t first = 0; first < transfer.channels; first += kPlanesPerVector) {
+      const std::int64_t planes = std::min(kPlanesPerVector, transfer.channels - first);
+      const T* first_plane =
+          static_cast<const T*>(transfer.from) + first * transfer.lattice_channel_stride;
+      T* first_out = static_cast<T*>(transfer.to) + first * transfer.run_channel_stride;
+      for (const int i : windows.interior) {
+        const LaneOffsets<W> offsets(windows, i);
+#pragma GCC unroll 1
+        for (std::int64_t c = 0; c < planes; ++c) {
+          const T* plane = first_plane + c * transfer.lattice_channel_stride;
+          prefetch(plane + offsets.of[0], transfer.ahead);
+          store(blend_window<1, kDense, kDims - 1>(windows, i, plane, offsets, strides)[0],
+                first_out + c * transfer.run_channel_stride + i, transfer);
+        }
+      }
+    }
+  }
+
+  template <int kAxis>
+  static HWY_INLINE V blend_edge(const Windows<W>& windows, int i, const Edge& edge, const T* plane,
+                                 V fill, int first_tap) {
+    if constexpr (kAxis < 0) {
+      return gather_span<1>(plane, edge.offsets[first_tap])[0];
+    } else {
+      const auto weights = [&](int k) FOVEAL_LAMBDA { return weight(windows, kAxis, k, i); };
+      return weighted_sum<kTaps, (kAxis > 0)>(weights, [&](int k) FOVEAL_LAMBDA {
+        const int tap = first_tap + k * window_taps(kTaps, kAxis);
+        const V value = blend_edge<kAxis - 1>(windows, i, edge, plane, fill, tap);
+        return hn::IfThenElse(edge.inside[kAxis][k], value, outside_value(weights(k), fill));
+      });
+    }
+  }
+
+  static HWY_NOINLINE void blend_rest(const Windows<W>& windows, const Lattice& lattice,
+                                      const Transfer& transfer) {
+    const V fill = hn::Set(Tag<W>(), static_cast<W>(transfer.fill));
+    const auto out = [&](std::int64_t c, int i) FOVEAL_LAMBDA {
+      return static_cast<T*>(transfer.to) + c * transfer.run_channel_stride +
+             i * transfer.run_pixel_stride;
+    };
+    for (const int i : windows.edge) {
+      Edge edge;
+      edge.find(windows, lattice, i);
+      for (std::int64_t c = 0; c < transfer.channels; ++c) {
+        const T* plane = static_cast<const T*>(transfer.from) + c * transfer.lattice_channel_stride;
+        const V sum = blend_edge<kDims - 1>(windows, i, edge, plane, fill, 0);
+        store_first(hn::IfThenElse(edge.outside, fill, sum), Tag<W>(), out(c, i), windows.count - i,
+                    transfer.run_pixel_stride);
+      }
+    }
+    // The vector's channels fill as many vectors, whether they lie apart or interleaved.
+    const std::int64_t step =
+        transfer.run_pixel_stride == 1 ? transfer.run_channel_stride : kLanes<W>;
+    for (const int i : windows.outside) {
+      for (std::int64_t c = 0; c < transfer.channels; ++c) {
+        store_converted(fill, Tag<W>(), out(0, i) + c * step);
+      }
+    }
+  }
+};
+
+// Colour images: three channels of any type, and four of bytes.
+template <int kChannels>
+struct Interleaved {
+  template <class T, int kTaps, int /*kDims*/>
+  struct Kernel {
+    static constexpr TransferKernel<Arithmetic<T>> run = [] {
+      if constexpr (kChannels == 3 || sizeof(T) == 1) {
+        return Planar<T, kTaps, 2>::template run_interleaved<kChannels>;
+      } else {
+        return nullptr;
+      }
+    }();
+  };
+};
+
+}  // namespace
+
+template <class W>
+TransferKernel<W> pick_planar(DType dtype, int taps, int dims) {
+  return pick_blend<W, Planar>(dtype, taps, dims);
+}
+
+template <class W>
+TransferKernel<W> pick_interleaved(DType dtype, int taps, std::int64_t channels) {
+  if (channels == 3) return pick_blend<W, Interleaved<3>::Kernel>(dtype, taps, 2);
+  return channels == 4 ? pick_blend<W, Interleaved<4>::Kernel>(dtype, taps, 2) : nullptr;
+}
+
+}  // namespace foveal::sampling::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace foveal::sampling {
+
+template <class W>
+TransferKernel<W> planar_kernel(DType dtype, int taps, int dims) {
+  return FOVEAL_DISPATCH(pick_planar<W>)(dtype, taps, dims);
+}
+
+template <class W>
+TransferKernel<W> interleaved_kernel(DType dtype, int taps, std::int64_t channels) {
+  return FOVEAL_DISPATCH(pick_interleaved<W>)(dtype, taps, channels);
+}
+
+template TransferKernel<float> planar_kernel(DType, int, int);
+template TransferKernel<double> planar_kernel(DType, int, int);
+template TransferKernel<float> interleaved_kernel(DType, int, std::int64_t);
+template TransferKernel<double> interleaved_kernel(DType, int, std::int64_t);
+
+}  // namespace foveal::sampling
+#endif
