@@ -3,3 +3,4 @@
 #include "ops/lists/sampling.inc"
 #include "ops/lists/resize.inc"
 #include "ops/lists/detection.inc"
+FOVEAL_OPERATOR(nms_padded_operator)
