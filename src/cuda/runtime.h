@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <string_view>
 
@@ -28,13 +29,17 @@ class Stream {
   void* handle() const { return where_.stream; }
 
   // These only queue work. `host` may be reused as soon as upload returns.
-  void zero(void* memory, std::size_t bytes) const;
+  void fill(void* memory, std::uint8_t value, std::size_t bytes) const;
+  void zero(void* memory, std::size_t bytes) const { fill(memory, 0, bytes); }
   void copy(void* to, const void* from, std::size_t bytes) const;
   void upload(void* to, const void* host, std::size_t bytes) const;
 
   // These wait for the stream.
   void download(void* host, const void* from, std::size_t bytes) const;
   void synchronize() const;
+
+  // Whether a CUDA graph is being recorded, which forbids waiting.
+  bool is_capturing() const;
 
   // Throws unless `status`, a cudaError_t, is cudaSuccess.
   void check(int status, std::string_view action) const;

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "cuda/runtime.h"
+#include "ops/nms/plan.h"
+
+namespace foveal::cuda {
+
+// Like nms_cuda, but it never waits for the stream: the count goes to device memory.
+void queue_nms(const Stream& stream, const NmsPlan& plan, std::int64_t* kept_count,
+               const Context& context);
+
+}  // namespace foveal::cuda
