@@ -5,6 +5,9 @@ VENV ?= .venv
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CMAKE_ARGS ?=
 
+# The CUDA build and the slow checks then reuse what they have in common with the main build.
+export CMAKE_CXX_COMPILER_LAUNCHER ?= $(shell command -v ccache)
+
 BIN := $(abspath $(VENV))/bin
 CXX_SOURCES = $(shell find include src python tests examples -name '*.h' -o -name '*.cc' -o -name '*.cu')
 
@@ -18,7 +21,7 @@ help: ## List the targets
 demo: $(VENV)/.demo build ## Run the operators on a photo, or on PHOTO=path
 	$(BIN)/python examples/demo.py --output build/demo.png $(if $(PHOTO),-- "$(PHOTO)")
 
-test: lint test-cpp test-python ## Linters, type checker, GoogleTest and pytest
+test: lint test-cpp test-cuda-build test-python ## Linters, type checker, GoogleTest and pytest
 
 lint: $(VENV)/.dev build
 	$(BIN)/ruff check .
