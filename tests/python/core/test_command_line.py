@@ -1,0 +1,57 @@
+import json
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+import foveal
+from foveal._bench import report
+from foveal._bench.measure import measure
+from foveal._bench.workload import Case, Peer, Target, equal, within
+from foveal._cli import main
+
+
+def run(*arguments):
+    return CliRunner().invoke(main, arguments)
+
+
+def test_help_lists_the_commands():
+    assert all(name in run("--help").output for name in ("run", "scan", "bench", "info"))
+
+
+def test_info_shows_the_registry():
+    info = json.loads(run("info", "--json").output)
+    assert info["simd"] == foveal.build_info()["simd"]
+    nms = next(op for op in info["operators"] if op["name"] == "nms")
+    assert nms["dtypes"] == ["float16", "bfloat16", "float32", "float64"]
+    assert all(op["name"] in run("info").output for op in info["operators"])
+
+
+def test_bench_measures_a_row_with_both_allocators():
+    result = run("bench", "--json", "--rounds", "1", "nms, 100 clustered")
+    rows = json.loads(result.output)["rows"]
+    assert [row["allocator"] for row in rows] == ["warm", "default"]
+    assert all(peer["agrees"] for row in rows for peer in row["peers"])
+    assert all(row["seconds"] > 0 for row in rows)
+
+
+def test_bench_refuses_a_pattern_that_matches_nothing():
+    result = run("bench", "no such row")
+    assert result.exit_code == 2
+    assert "no workload matches no such row" in result.output
+
+
+def test_bench_marks_wrong_results_and_missed_targets():
+    peers = [Peer("same", lambda: [1], equal), Peer("other", lambda: [2], equal)]
+    case = Case(lambda: [1], peers, [Target(float("inf"), ("same",)), Target(1, ("absent",))])
+    row = {"suite": "test", "name": "row", "allocator": "warm", **measure(case, rounds=1)}
+    verdicts = list(report.tabulate([row]).columns[6].cells)
+    assert verdicts == ["infx MISSED", "RESULTS DIFFER"]
+
+
+@pytest.mark.parametrize(
+    ("theirs", "agrees"),
+    [([0, 254], True), ([255, 255], False), ([0, np.nan], False), ([0], False)],
+)
+def test_agreement_within_a_tolerance(theirs, agrees):
+    assert within(1)(np.uint8([1, 255]), theirs) == agrees
