@@ -11,7 +11,8 @@ _DTYPES = ("uint8", "uint8", "int16", "float32", "float32", "float64", "complex1
 def random_bytes(rng: np.random.Generator, shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:
     """Elements of any type whose bytes are random, but never make a NaN."""
     size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-    return (np.frombuffer(rng.bytes(size), np.uint8) & np.uint8(0xBF)).view(dtype).reshape(shape)
+    raw: NDArray[np.uint8] = np.frombuffer(rng.bytes(size), np.uint8) & np.uint8(0xBF)
+    return raw.view(np.dtype(dtype)).reshape(shape)
 
 
 def random_base(rng: np.random.Generator, most_bytes: int, dtype: Any = None) -> NDArray[Any]:
@@ -35,7 +36,7 @@ def random_view(rng: np.random.Generator, base: NDArray[Any]) -> NDArray[Any]:
     for _ in range(rng.integers(1, 5)):
         axis = int(rng.integers(view.ndim))
         size = view.shape[axis]
-        before = (slice(None),) * axis
+        before: tuple[Any, ...] = (slice(None),) * axis
         match rng.choice(["select", "slice", "step", "reverse", "permute", "permute", "broadcast"]):
             case "select" if view.ndim > 1:
                 view = view[(*before, int(rng.integers(size)))]

@@ -178,7 +178,7 @@ class _Refinement:
         """Whether onnx's pass has anything new to work with."""
         self._walk(self._graph, facts)
         for dim in _dimensions(self._graph):
-            if dim.dim_param in self._renamed:
+            while dim.dim_param in self._renamed:
                 dim.dim_param = self._renamed[dim.dim_param]
         return self._changed
 

@@ -52,6 +52,16 @@ def test_ranges_follow_the_dimensions_and_survive_saving(given):
     assert ranges["out"].max_bytes == 3 * 8 * 100 * 16 * 4
 
 
+def test_a_symbol_reaches_the_end_of_a_chain_of_any_length():
+    steps = [f"s{i} = Slice(r{i}, start, start, one) r{i + 1} = Relu(s{i})" for i in range(5)]
+    model = parse(f"""g (float[N, 9] r0, int64[1] start) => (float[] r5) <int64[1] one = {{1}}> {{
+        {" ".join(steps)} }}""")
+    # Placeholders at every node are what an exporter leaves that has run onnx's pass already.
+    inferred = infer_shapes(onnx.shape_inference.infer_shapes(model), {"N": (1, 4)})
+    assert [dims_of(inferred, f"r{i}")[0] for i in range(1, 6)] == ["N"] * 5
+    assert shape_ranges(inferred)["r5"] == Spec([(1, 4), (0, 9)])
+
+
 def test_a_range_gives_an_input_its_rank_and_can_fix_a_size():
     model = parse("""g (float[] x) => (float[] y) <int64[1] a = {0}, int64[1] b = {4}> {
         y = Slice(x, a, b) }""")
