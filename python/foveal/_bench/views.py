@@ -11,8 +11,8 @@ _DTYPES = ("uint8", "uint8", "int16", "float32", "float32", "float64", "complex1
 def random_bytes(rng: np.random.Generator, shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:
     """Elements of any type whose bytes are random, but never make a NaN."""
     size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-    raw: NDArray[np.uint8] = np.frombuffer(rng.bytes(size), np.uint8) & np.uint8(0xBF)
-    return raw.view(np.dtype(dtype)).reshape(shape)
+    raw = np.frombuffer(rng.bytes(size), np.uint8) & np.uint8(0xBF)
+    return np.ndarray(shape, dtype, raw)
 
 
 def random_base(rng: np.random.Generator, most_bytes: int, dtype: Any = None) -> NDArray[Any]:

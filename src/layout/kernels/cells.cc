@@ -55,15 +55,14 @@ struct Cells {
         for (std::int64_t i = done; i < done + cells; ++i) {
           move(to + i * tile.columns.to_stride, from + i * tile.columns.from_stride);
         }
-        done += cells;
       };
-      while (done + 4 <= count) {
+      for (; done + 4 <= count; done += 4) {
         // Wide cells are bound by memory, whose prefetcher loses track at each new row.
         if (move.bytes >= 8)
           prefetch(from, done * tile.columns.from_stride + tile.rows.from_stride);
         copy_next(4);
       }
-      while (done < count) copy_next(1);
+      for (; done < count; ++done) copy_next(1);
     }
   }
 };
