@@ -11,8 +11,15 @@ namespace {
 constexpr double kScalarTap = 1.2;
 constexpr double kVectorTap = 0.1;
 constexpr double kRepackedPixel = 0.5;
-constexpr double kScalarRepackedPixel = 1.5;
+constexpr double kScalarRepackedPixel = 3;
 constexpr double kRepackedRowInPixels = 16;
+
+// A larger ring is far from any cache, and costs page faults on each call.
+constexpr std::int64_t kMostRingBytes = 32 << 20;
+
+constexpr double kCyclesPerRoi = 300;
+constexpr double kCyclesWorthPlanning = 200;  // For each RoI.
+constexpr double kCyclesPerTask = 20'000;
 constexpr double kCyclesPerNanosecond = 3;
 
 }  // namespace
@@ -25,23 +32,34 @@ ReadSchedule::ReadSchedule(std::string_view op, const TensorView& input, std::sp
       regions_(regions),
       dtype_(input.dtype()),
       block_width_(input_.block_width_in_place()) {
-  sort_regions(regions, context);
   double taps = 0;
-  double pixels_apart = 0;
-  for (const Region& region : regions) {
-    taps += region.taps;
-    pixels_apart += sweep_over({&region, 1}).pixels;
-  }
+  for (const Region& region : regions) taps += region.taps;
   const auto channels = static_cast<double>(input_.channels());
   cycles_ = channels * taps * (block_width_ > 1 ? kVectorTap : kScalarTap);
+  if (packed_block_width(input_.channels()) > 1 &&
+      cycles_ > kCyclesWorthPlanning * static_cast<double>(regions.size())) {
+    sort_regions(regions, context);
+    if (block_width_ == 1) consider_repacking(taps);
+  }
+  cycles_ += kCyclesPerRoi * static_cast<double>(regions.size());
+  pieces_per_sweep_ = divide_up(input_.channels(), channels_per_piece_);
+  pieces_ = pieces_per_sweep_ *
+            (shared_sweeps_.empty() ? std::ssize(regions) : std::ssize(shared_sweeps_));
+  pieces_per_task_ =
+      1 + static_cast<std::int64_t>(kCyclesPerTask * static_cast<double>(pieces_) / cycles_);
+}
+
+void ReadSchedule::consider_repacking(double taps) {
+  const auto channels = static_cast<double>(input_.channels());
   const int packed_width = packed_block_width(input_.channels());
-  if (block_width_ > 1 || packed_width == 1) return;
+  double pixels_apart = 0;
+  for (const Region& region : regions_) pixels_apart += sweep_over({&region, 1}).pixels;
 
   // With fewer blocks than threads, an image is cut into bands to keep them busy.
   const std::int64_t blocks = divide_up(input_.channels(), packed_width);
-  const std::int64_t threads = context.executor->concurrency();
+  const std::int64_t threads = context_.executor->concurrency();
   const std::int64_t bands = threads > 1 ? divide_up(2 * threads, blocks) : 1;
-  std::vector<Sweep> sweeps = sweeps_by_image(divide_up(std::ssize(regions), bands));
+  std::vector<Sweep> sweeps = sweeps_by_image(divide_up(std::ssize(regions_), bands));
   double pixels_shared = 0;
   for (const Sweep& shared : sweeps) pixels_shared += shared.pixels;
 
@@ -50,13 +68,18 @@ ReadSchedule::ReadSchedule(std::string_view op, const TensorView& input, std::sp
       channels * std::min(pixels_apart, pixels_shared) *
           (channels >= kNarrowBlock ? kRepackedPixel : kScalarRepackedPixel);
   if (packed_cycles >= cycles_) return;
+  for (const Sweep& shared : sweeps) {
+    const RingShape ring(shared.tallest, input_.height(), shared.columns, packed_width,
+                         real_dtype(dtype_));
+    if (ring.bytes() > kMostRingBytes) return;
+  }
   cycles_ = packed_cycles;
-  dtype_ = real_dtype(input.dtype());
+  dtype_ = real_dtype(dtype_);
   block_width_ = packed_width;
-  repack_ = matrix_copy(dtype_, input.dtype());
+  repack_ = matrix_copy(dtype_, input_.view().dtype());
   if (pixels_shared < pixels_apart) {
     shared_sweeps_ = std::move(sweeps);
-    channels_per_task_ = packed_width;
+    channels_per_piece_ = packed_width;
   }
 }
 
@@ -97,31 +120,33 @@ ReadSchedule::Sweep ReadSchedule::sweep(std::int64_t index) const {
   return shared_sweeps_.empty() ? sweep_over({&regions_[index], 1}) : shared_sweeps_[index];
 }
 
-RingShape ReadSchedule::ring_for(const Sweep& sweep) const {
-  return {sweep.tallest, input_.height(), sweep.columns, block_width_, dtype_};
-}
-
 void ReadSchedule::run(FunctionRef<void(TaskQueue&)> worker) const {
-  const std::int64_t sweeps =
-      shared_sweeps_.empty() ? std::ssize(regions_) : std::ssize(shared_sweeps_);
-  const std::int64_t tasks = sweeps * divide_up(input_.channels(), channels_per_task_);
+  const std::int64_t tasks = divide_up(pieces_, pieces_per_task_);
   parallel_tasks(context_, tasks, cycles_ / kCyclesPerNanosecond / static_cast<double>(tasks),
                  worker);
 }
 
-bool BlockReader::start_task() {
-  const std::optional<std::int64_t> task = queue_.next();
-  if (!task) return false;
-  if (*task > 0) check_interrupted(schedule_.op_, schedule_.context_);
+bool BlockReader::start_piece() {
+  if (next_piece_ == end_piece_) {
+    const std::optional<std::int64_t> task = queue_.next();
+    if (!task) return false;
+    if (*task > 0) check_interrupted(schedule_.op_, schedule_.context_);
+    next_piece_ = *task * schedule_.pieces_per_task_;
+    end_piece_ = std::min(next_piece_ + schedule_.pieces_per_task_, schedule_.pieces_);
+  }
   const std::int64_t channels = schedule_.input_.channels();
-  const std::int64_t tasks_per_sweep = divide_up(channels, schedule_.channels_per_task_);
-  const ReadSchedule::Sweep sweep = schedule_.sweep(*task / tasks_per_sweep);
-  regions_ = sweep.regions;
-  channel_ = *task % tasks_per_sweep * schedule_.channels_per_task_;
-  end_channel_ = std::min(channel_ + schedule_.channels_per_task_, channels);
-  if (schedule_.repack_ == nullptr) return true;
+  const std::int64_t index = next_piece_ / schedule_.pieces_per_sweep_;
+  channel_ = next_piece_++ % schedule_.pieces_per_sweep_ * schedule_.channels_per_piece_;
+  end_channel_ = std::min(channel_ + schedule_.channels_per_piece_, channels);
+  if (schedule_.repack_ == nullptr) {
+    regions_ = {&schedule_.regions_[index], 1};
+    return true;
+  }
 
-  ring_ = schedule_.ring_for(sweep);
+  const ReadSchedule::Sweep sweep = schedule_.sweep(index);
+  regions_ = sweep.regions;
+  ring_.emplace(sweep.tallest, schedule_.input_.height(), sweep.columns, schedule_.block_width_,
+                schedule_.dtype_);
   if (ring_memory_.size() < ring_->bytes()) {
     ring_memory_ = Scratch<std::byte>(schedule_.context_, ring_->bytes());
     // Lanes past the last channel are computed on, and subnormal litter there would be slow.
@@ -144,13 +169,13 @@ void BlockReader::repack_rows(const Region& region, Channels channels) {
 
 std::optional<BlockReader::Block> BlockReader::next() {
   if (next_region_ == regions_.size()) {
-    channel_ += schedule_.block_width_;
-    if (channel_ >= end_channel_ && !start_task()) return std::nullopt;
+    channel_ += schedule_.lanes();
+    if (channel_ >= end_channel_ && !start_piece()) return std::nullopt;
     next_region_ = 0;
     next_row_ = 0;
   }
   const Region& region = regions_[next_region_++];
-  const Channels channels = schedule_.input_.block(channel_, schedule_.block_width_);
+  const Channels channels = schedule_.input_.block(channel_, schedule_.lanes());
   const Planes& input = schedule_.input_;
   if (!ring_) {
     const Window window = input.window(region.image, channel_);

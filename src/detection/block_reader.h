@@ -22,9 +22,10 @@ class ReadSchedule {
   // Of the windows.
   DType dtype() const { return dtype_; }
   int block_width() const { return block_width_; }
+  int lanes() const { return block_size(block_width_, input_.channels()); }
   // Whether a worker comes back to a RoI for each block, instead of finishing it at once.
   bool revisits_rois() const {
-    return channels_per_task_ < std::min(kChannelsPerRoiTask, input_.channels());
+    return channels_per_piece_ < std::min(kChannelsPerRoiPiece, input_.channels());
   }
 
   // Each worker reads its share through a BlockReader.
@@ -33,7 +34,7 @@ class ReadSchedule {
  private:
   friend class BlockReader;
 
-  static constexpr std::int64_t kChannelsPerRoiTask = 256;
+  static constexpr std::int64_t kChannelsPerRoiPiece = 256;
 
   // Regions of one image that share repacked rows.
   struct Sweep {
@@ -43,10 +44,10 @@ class ReadSchedule {
     double pixels;  // To repack.
   };
 
+  void consider_repacking(double taps);
   Sweep sweep_over(std::span<const Region> regions) const;
   std::vector<Sweep> sweeps_by_image(std::int64_t longest) const;
   Sweep sweep(std::int64_t index) const;
-  RingShape ring_for(const Sweep& sweep) const;
 
   std::string_view op_;
   const Context& context_;
@@ -56,8 +57,12 @@ class ReadSchedule {
   MatrixCopy repack_ = nullptr;       // Null for reading in place.
   DType dtype_;
   int block_width_;
-  std::int64_t channels_per_task_ = kChannelsPerRoiTask;
+  std::int64_t channels_per_piece_ = kChannelsPerRoiPiece;
   double cycles_;
+  // A piece is some channels of one sweep, and a task is some pieces.
+  std::int64_t pieces_per_sweep_;
+  std::int64_t pieces_;
+  std::int64_t pieces_per_task_;
 };
 
 class BlockReader {
@@ -75,11 +80,13 @@ class BlockReader {
   std::optional<Block> next();
 
  private:
-  bool start_task();
+  bool start_piece();
   void repack_rows(const Region& region, Channels channels);
 
   const ReadSchedule& schedule_;
   TaskQueue& queue_;
+  std::int64_t next_piece_ = 0;
+  std::int64_t end_piece_ = 0;
   std::span<const Region> regions_;
   std::size_t next_region_ = 0;
   std::int64_t channel_ = 0;

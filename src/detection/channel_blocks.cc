@@ -55,24 +55,28 @@ Window Planes::window(std::int64_t item, std::int64_t first_channel) const {
   const Strides& strides = view_.byte_strides();
   // Callers write only to planes that they made from a writable view.
   auto* data = const_cast<std::byte*>(view_.data<std::byte>());
-  return {data + item * strides[0] + first_channel * strides[1], strides[2], strides[3]};
+  return {data + item * strides[0] + first_channel * strides[1], strides[1], strides[2],
+          strides[3]};
 }
 
 Matrix Planes::run(std::int64_t item, std::int64_t first_channel, std::int32_t y,
                    std::int32_t x) const {
   const Window pixels = window(item, first_channel);
-  return {pixels.row(y) + pixels.offset(x), view_.byte_strides()[1], pixels.pixel_stride};
+  return {pixels.row(y) + pixels.offset(x), pixels.channel_stride, pixels.pixel_stride};
 }
 
 RingShape::RingShape(std::int32_t span, std::int32_t height, IndexRange columns_held,
                      int block_width, DType dtype)
     : columns(columns_held),
-      rows(std::min<std::int64_t>(std::bit_ceil(static_cast<std::uint32_t>(span)), height)),
-      element_bytes(size_of(dtype)) {
-  const std::int64_t pixel_bytes = block_width * element_bytes;
+      rows(std::min<std::int64_t>(std::bit_ceil(static_cast<std::uint32_t>(span)), height)) {
+  const std::int64_t pixel_bytes = block_width * size_of(dtype);
   // With an odd length, a column's pixels do not compete for one set of the cache.
-  layout = {nullptr, (columns.size() | 1) * pixel_bytes, pixel_bytes,
-            rows == height ? -1 : static_cast<std::int32_t>(rows - 1), columns.begin};
+  layout = {nullptr,
+            size_of(dtype),
+            (columns.size() | 1) * pixel_bytes,
+            pixel_bytes,
+            rows == height ? -1 : static_cast<std::int32_t>(rows - 1),
+            columns.begin};
 }
 
 Window RingShape::window(std::byte* memory) const {
@@ -81,10 +85,11 @@ Window RingShape::window(std::byte* memory) const {
   return window;
 }
 
-Tile::Tile(const Planes& planes, int block_width, DType dtype, const Context& context)
+Tile::Tile(const Planes& planes, int lanes, DType dtype, const Context& context)
     : planes_(planes),
+      lanes_(lanes),
       element_bytes_(size_of(dtype)),
-      bin_bytes_(block_width * element_bytes_),
+      bin_bytes_(lanes * element_bytes_),
       run_count_(planes.height()),
       run_length_(planes.width()),
       load_(matrix_copy(dtype, planes.view().dtype())),

@@ -6,6 +6,7 @@
 #include <memory>
 #include <span>
 
+#include "core/prefetch.h"
 #include "core/scratch.h"
 #include "detection/matrix_copy.h"
 #include "detection/roi_geometry.h"
@@ -20,6 +21,11 @@ inline constexpr int kWideBlock = 16;
 // The width to repack this many channels to. Too few do not pay for vectors.
 constexpr int packed_block_width(std::int64_t channels) {
   return channels < 3 ? 1 : channels <= kNarrowBlock ? kNarrowBlock : kWideBlock;
+}
+
+// The channels in a block. A scalar kernel also gets several, to spread the cost of a call.
+constexpr int block_size(int width, std::int64_t channels) {
+  return width > 1 ? width : static_cast<int>(std::min<std::int64_t>(channels, kWideBlock));
 }
 
 // Calls body.operator()<kWidth>().
@@ -50,9 +56,11 @@ void sort_regions(std::span<Region> regions, const Context& context);
 // From sorted regions.
 std::span<const Region> regions_of(std::int64_t image, std::span<const Region> regions);
 
-// Pixels whose channels are adjacent. Strides are in bytes.
+// A block's pixels. Strides are in bytes. Kernels with a width above 1 need adjacent channels, and
+// the others take the block's channels one after another.
 struct Window {
   std::byte* data;
+  std::int64_t channel_stride;
   std::int64_t row_stride;
   std::int64_t pixel_stride;
   std::int32_t row_mask = -1;  // In a ring, rows wrap.
@@ -66,21 +74,18 @@ struct Window {
 // its arithmetic; asking for it all at once would only move the wait.
 class Lookahead {
  public:
-  Lookahead(const std::byte* bins, const std::byte* pixels)
-      : bins_(reinterpret_cast<std::uintptr_t>(bins)),
-        pixels_(reinterpret_cast<std::uintptr_t>(pixels)) {}
+  Lookahead(const std::byte* bins, const std::byte* pixels) : bins_(bins), pixels_(pixels) {}
 
-  // The addresses may run past the arrays, since a prefetch never faults.
-  [[gnu::always_inline]] void advance(std::size_t bin_bytes) {
-    __builtin_prefetch(reinterpret_cast<const void*>(bins_));
-    __builtin_prefetch(reinterpret_cast<const void*>(pixels_));
-    bins_ += bin_bytes;
-    pixels_ += 64;
+  [[gnu::always_inline]] void advance(std::int64_t bin_bytes) {
+    prefetch(bins_, count_ * bin_bytes);
+    prefetch(pixels_, count_ * 64);
+    ++count_;
   }
 
  private:
-  std::uintptr_t bins_;
-  std::uintptr_t pixels_;
+  const std::byte* bins_;
+  const std::byte* pixels_;
+  std::int64_t count_ = 0;
 };
 
 // A 4-D view, channels first, in aligned memory: a copy if the view's own is not.
@@ -124,23 +129,31 @@ struct RingShape {
   Window window(std::byte* memory) const;
   // Channels by pixels.
   Matrix row(std::byte* memory, std::int32_t y) const {
-    return {window(memory).row(y), element_bytes, layout.pixel_stride};
+    return {window(memory).row(y), layout.channel_stride, layout.pixel_stride};
   }
 
   IndexRange columns;
   std::int64_t rows;
-  std::int64_t element_bytes;
   Window layout;
 };
 
-// One RoI's bins for one block, [bin][lane], on their way to or from the planes of a result.
+// One RoI's bins for one block: [row][column][lane].
+template <class T>
+struct BinTable {
+  T* data;
+  std::int64_t columns;
+  int lanes;
+  int channels;
+};
+
+// A BinTable on their way to or from the planes of a result.
 class Tile {
  public:
-  Tile(const Planes& planes, int block_width, DType dtype, const Context& context);
+  Tile(const Planes& planes, int lanes, DType dtype, const Context& context);
 
   template <class T>
-  T* data() const {
-    return reinterpret_cast<T*>(memory_.data());
+  BinTable<T> table(Channels channels) const {
+    return {reinterpret_cast<T*>(memory_.data()), planes_.width(), lanes_, channels.count};
   }
   void clear() const { std::fill(memory_.begin(), memory_.end(), std::byte{0}); }
   // Where load and store would start.
@@ -154,6 +167,7 @@ class Tile {
   Matrix from_row(std::int64_t y) const;
 
   const Planes& planes_;
+  int lanes_;
   std::int64_t element_bytes_;
   std::int64_t bin_bytes_;
   // Rows without gaps between them move as one.

@@ -2,7 +2,7 @@
 // threads have no say in the result.
 
 #include <algorithm>
-#include <cstring>
+#include <optional>
 
 #include "core/parallel.h"
 #include "ops/roi_align/kernels.h"
@@ -80,14 +80,17 @@ void backward(const RoiAlignBackwardPlan& plan, const Context& context) {
   // A 16-bit float is too coarse to sum in.
   const bool in_place = plan.grad_input.dtype() == kDType<T> && in_place_cost <= ring_cost;
   const int width = in_place ? target.block_width_in_place() : ring_width;
-  const std::int64_t blocks = divide_up(target.channels(), width);
+  const std::int64_t channels_per_thread =
+      divide_up(target.channels(), divide_up(context.executor->concurrency(), images));
+  const int lanes = in_place ? block_size(width, channels_per_thread) : width;
+  const std::int64_t blocks = divide_up(target.channels(), lanes);
   if (blocks > 1) geometry.tabulate();
   if (in_place) fill_with_zeros(plan.grad_input, context);
   const AlignKernel<T> spread = spread_kernel<T>(width);
 
   const auto worker = [&](TaskQueue& queue) {
     typename AlignGeometry<T>::Cursor cursor(geometry);
-    const Tile tile(grad, width, kDType<T>, context);
+    const Tile tile(grad, lanes, kDType<T>, context);
     std::optional<RingWriter> ring;
     if (!in_place) {
       ring.emplace(target,
@@ -97,7 +100,7 @@ void backward(const RoiAlignBackwardPlan& plan, const Context& context) {
     while (const auto task = queue.next()) {
       check_interrupted(kName, context);
       const std::int64_t image = *task / blocks;
-      const Channels channels = target.block(*task % blocks * width, width);
+      const Channels channels = target.block(*task % blocks * lanes, lanes);
       const Window sums = ring ? ring->window() : target.window(image, channels.first);
       std::int32_t next_row = 0;
       const std::span<const Region> own = regions_of(image, regions);
@@ -109,12 +112,12 @@ void backward(const RoiAlignBackwardPlan& plan, const Context& context) {
         const Lookahead ahead(tile.address(own[std::min(i + 1, own.size() - 1)].roi, channels),
                               target.row_in_turn(image, channels, i, next_row, 0));
         tile.load(region.roi, channels);
-        spread(cursor.taps(region.roi), sums, tile.data<T>(), grad.width(), ahead);
+        spread(cursor.taps(region.roi), sums, tile.table<T>(channels), ahead);
       }
       if (ring) ring->write_rows(image, channels, {next_row, target.height()});
     }
   };
-  const double cost = (in_place ? in_place_cost : ring_cost) * width / static_cast<double>(images);
+  const double cost = (in_place ? in_place_cost : ring_cost) * lanes / static_cast<double>(images);
   parallel_tasks(context, images * blocks, cost, worker);
 }
 

@@ -1,7 +1,5 @@
 #include "ops/roi_align/kernels.h"
 
-#include <array>
-
 #include "simd/dispatch.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -16,6 +14,8 @@ namespace foveal::HWY_NAMESPACE {
 namespace {
 namespace hn = hwy::HWY_NAMESPACE;
 using simd::HWY_NAMESPACE::load_converted;
+
+enum class Direction { kForward, kBackward };
 
 // The taps across one column of bins. kCount of them stay in registers; 0 means any number.
 template <class D, int kCount>
@@ -56,99 +56,101 @@ struct Kernels {
   static constexpr int kLanes = hn::MaxLanes(D());
   static constexpr int kVectors = kWidth / kLanes;
 
-  template <int kAcross>
-  static HWY_NOINLINE void average_with(const RoiTaps<T> taps, const Window pixels, T* bins,
-                                        std::int64_t bins_across, Lookahead ahead) {
+  template <class Across>
+  static HWY_INLINE void average(const Tap<T>* down, int rows, const Across& across,
+                                 const Window& pixels, T* bin) {
     const D d;
-    const Tap<T>* x_taps = taps.x.taps;
-    for (std::int32_t x = taps.x.bins.begin; x < taps.x.bins.end; ++x, x_taps += taps.x.per_bin) {
-      const ColumnTaps<D, kAcross> across(x_taps, taps.x.per_bin, pixels);
-      const Tap<T>* down = taps.y.taps;
-      T* bin = bins + (taps.y.bins.begin * bins_across + x) * kWidth;
-      for (std::int32_t y = taps.y.bins.size(); y > 0; --y, bin += bins_across * kWidth) {
-        if (kWidth > 1) ahead.advance(kWidth * sizeof(T));
-        Vector total[kVectors];
-        for (Vector& sum : total) sum = hn::Zero(d);
-        for (const Tap<T>* end = down + taps.y.per_bin; down != end; ++down) {
-          const std::byte* row = pixels.row(down->pixel);
-          const auto load = [&](int i, int v) HWY_ATTR {
-            return load_converted(
-                d, reinterpret_cast<const Element*>(row + across.offset(i)) + v * kLanes);
-          };
-          Vector line[kVectors];
-          for (int v = 0; v < kVectors; ++v) line[v] = hn::Mul(load(0, v), across.weight(0));
-          for (int i = 1; i < across.count(); ++i) {
-            for (int v = 0; v < kVectors; ++v)
-              line[v] = hn::MulAdd(load(i, v), across.weight(i), line[v]);
-          }
-          const Vector weight = hn::Set(d, down->weight);
-          for (int v = 0; v < kVectors; ++v) total[v] = hn::MulAdd(line[v], weight, total[v]);
-        }
-        for (int v = 0; v < kVectors; ++v) hn::Store(total[v], d, bin + v * kLanes);
+    Vector total[kVectors];
+    for (Vector& sum : total) sum = hn::Zero(d);
+    for (const Tap<T>* end = down + rows; down != end; ++down) {
+      const std::byte* row = pixels.row(down->pixel);
+      const auto load = [&](int i, int v) HWY_ATTR {
+        return load_converted(
+            d, reinterpret_cast<const Element*>(row + across.offset(i)) + v * kLanes);
+      };
+      Vector line[kVectors];
+      for (int v = 0; v < kVectors; ++v) line[v] = hn::Mul(load(0, v), across.weight(0));
+      for (int i = 1; i < across.count(); ++i) {
+        for (int v = 0; v < kVectors; ++v)
+          line[v] = hn::MulAdd(load(i, v), across.weight(i), line[v]);
       }
+      const Vector weight = hn::Set(d, down->weight);
+      for (int v = 0; v < kVectors; ++v) total[v] = hn::MulAdd(line[v], weight, total[v]);
     }
+    for (int v = 0; v < kVectors; ++v) hn::Store(total[v], d, bin + v * kLanes);
   }
 
-  template <int kAcross>
-  static HWY_NOINLINE void spread_with(const RoiTaps<T> taps, const Window pixels, const T* bins,
-                                       std::int64_t bins_across, Lookahead ahead) {
+  template <class Across>
+  static HWY_INLINE void spread(const Tap<T>* down, int rows, const Across& across,
+                                const Window& pixels, const T* bin) {
     const D d;
-    const Tap<T>* x_taps = taps.x.taps;
-    for (std::int32_t x = taps.x.bins.begin; x < taps.x.bins.end; ++x, x_taps += taps.x.per_bin) {
-      const ColumnTaps<D, kAcross> across(x_taps, taps.x.per_bin, pixels);
-      const Tap<T>* down = taps.y.taps;
-      const T* bin = bins + (taps.y.bins.begin * bins_across + x) * kWidth;
-      for (std::int32_t y = taps.y.bins.size(); y > 0; --y, bin += bins_across * kWidth) {
-        if (kWidth > 1) ahead.advance(kWidth * sizeof(T));
-        for (const Tap<T>* end = down + taps.y.per_bin; down != end; ++down) {
-          std::byte* row = pixels.row(down->pixel);
-          const Vector weight = hn::Set(d, down->weight);
-          Vector line[kVectors];
-          for (int v = 0; v < kVectors; ++v)
-            line[v] = hn::Mul(hn::Load(d, bin + v * kLanes), weight);
-          for (int i = 0; i < across.count(); ++i) {
-            T* pixel = reinterpret_cast<T*>(row + across.offset(i));
-            const Vector share = across.weight(i);
-            for (int v = 0; v < kVectors; ++v, pixel += kLanes) {
-              hn::StoreU(hn::MulAdd(line[v], share, hn::LoadU(d, pixel)), d, pixel);
-            }
-          }
+    for (const Tap<T>* end = down + rows; down != end; ++down) {
+      std::byte* row = pixels.row(down->pixel);
+      const Vector weight = hn::Set(d, down->weight);
+      Vector line[kVectors];
+      for (int v = 0; v < kVectors; ++v) line[v] = hn::Mul(hn::Load(d, bin + v * kLanes), weight);
+      for (int i = 0; i < across.count(); ++i) {
+        T* pixel = reinterpret_cast<T*>(row + across.offset(i));
+        const Vector share = across.weight(i);
+        for (int v = 0; v < kVectors; ++v, pixel += kLanes) {
+          hn::StoreU(hn::MulAdd(line[v], share, hn::LoadU(d, pixel)), d, pixel);
         }
       }
     }
   }
 
-  // Two samples in a bin, the usual ratio, have two to four taps.
-  static void average(const RoiTaps<T>& taps, const Window& pixels, T* bins, std::int64_t across,
-                      Lookahead ahead) {
-    if constexpr (std::is_same_v<Element, float>) {
-      if (taps.x.per_bin == 2) return average_with<2>(taps, pixels, bins, across, ahead);
-      if (taps.x.per_bin == 3) return average_with<3>(taps, pixels, bins, across, ahead);
-      if (taps.x.per_bin == 4) return average_with<4>(taps, pixels, bins, across, ahead);
+  // The arguments are copies that no store can alias.
+  template <Direction kDirection, int kAcross>
+  static HWY_NOINLINE void run_with(const RoiTaps<T> taps, const Window window,
+                                    const BinTable<T> bins, Lookahead ahead) {
+    const int lanes = kWidth > 1 ? kWidth : bins.lanes;
+    const Tap<T>* x_taps = taps.x.taps;
+    for (std::int32_t x = taps.x.bins.begin; x < taps.x.bins.end; ++x, x_taps += taps.x.per_bin) {
+      const ColumnTaps<D, kAcross> across(x_taps, taps.x.per_bin, window);
+      Window pixels = window;
+      for (int channel = 0; channel < (kWidth > 1 ? 1 : bins.channels); ++channel) {
+        const Tap<T>* down = taps.y.taps;
+        T* bin = bins.data + (taps.y.bins.begin * bins.columns + x) * lanes + channel;
+        for (std::int32_t left = taps.y.bins.size(); left > 0; --left) {
+          if (kWidth > 1) ahead.advance(kWidth * sizeof(T));
+          if constexpr (kDirection == Direction::kForward) {
+            average(down, taps.y.per_bin, across, pixels, bin);
+          } else {
+            spread(down, taps.y.per_bin, across, pixels, bin);
+          }
+          down += taps.y.per_bin;
+          bin += bins.columns * lanes;
+        }
+        pixels.data += pixels.channel_stride;
+      }
     }
-    average_with<0>(taps, pixels, bins, across, ahead);
   }
 
-  static void spread(const RoiTaps<T>& taps, const Window& pixels, T* bins, std::int64_t across,
-                     Lookahead ahead) {
+  template <Direction kDirection>
+  static void run(const RoiTaps<T>& taps, const Window& pixels, const BinTable<T>& bins,
+                  Lookahead ahead) {
+    // Two samples in a bin, the usual ratio, have two to four taps.
     if constexpr (std::is_same_v<Element, float>) {
-      if (taps.x.per_bin == 2) return spread_with<2>(taps, pixels, bins, across, ahead);
-      if (taps.x.per_bin == 3) return spread_with<3>(taps, pixels, bins, across, ahead);
-      if (taps.x.per_bin == 4) return spread_with<4>(taps, pixels, bins, across, ahead);
+      if (taps.x.per_bin == 2) return run_with<kDirection, 2>(taps, pixels, bins, ahead);
+      if (taps.x.per_bin == 3) return run_with<kDirection, 3>(taps, pixels, bins, ahead);
+      if (taps.x.per_bin == 4) return run_with<kDirection, 4>(taps, pixels, bins, ahead);
     }
-    spread_with<0>(taps, pixels, bins, across, ahead);
+    run_with<kDirection, 0>(taps, pixels, bins, ahead);
   }
 };
 
 template <class Element>
 AlignKernel<RealOf<Element>> choose_average(int block_width) {
-  return visit_block_width(block_width,
-                           []<int kWidth>() { return &Kernels<Element, kWidth>::average; });
+  return visit_block_width(block_width, []<int kWidth>() {
+    return &Kernels<Element, kWidth>::template run<Direction::kForward>;
+  });
 }
 
 template <class T>
 AlignKernel<T> choose_spread(int block_width) {
-  return visit_block_width(block_width, []<int kWidth>() { return &Kernels<T, kWidth>::spread; });
+  return visit_block_width(block_width, []<int kWidth>() {
+    return &Kernels<T, kWidth>::template run<Direction::kBackward>;
+  });
 }
 
 }  // namespace

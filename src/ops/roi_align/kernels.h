@@ -4,10 +4,10 @@
 
 namespace foveal {
 
-// One RoI and one block of channels. `bins` is a Tile's data, with rows of `bins_across`.
+// One RoI and one block of channels.
 template <class T>
-using AlignKernel = void (*)(const RoiTaps<T>& taps, const Window& pixels, T* bins,
-                             std::int64_t bins_across, Lookahead ahead);
+using AlignKernel = void (*)(const RoiTaps<T>& taps, const Window& pixels, const BinTable<T>& bins,
+                             Lookahead ahead);
 
 // It writes the bins that have taps, from pixels of this dtype.
 template <class T>

@@ -2,6 +2,7 @@
 // does.
 
 #include <algorithm>
+#include <cstring>
 
 #include "core/fail.h"
 #include "core/parallel.h"
@@ -18,73 +19,121 @@ constexpr std::string_view kName = "roi_pool_backward";
 constexpr std::int64_t kBytesPerTask = 1 << 20;
 constexpr double kNanosecondsPerBin = 1;
 constexpr double kNanosecondsPerPixel = 0.2;
+// Below one bin in so many pixels, visiting the bins again beats converting whole planes.
+constexpr std::int64_t kSparsePixelsPerBin = 16;
 
-template <class T>
-void add_bins(const T* grad, const std::int32_t* argmax, std::int64_t bins, T* plane,
-              std::int64_t pixels) {
-  for (std::int64_t bin = 0; bin < bins; ++bin) {
-    const std::int32_t pixel = argmax[bin];
-    if (pixel >= 0 && pixel < pixels) {
-      plane[pixel] += grad[bin];
-    } else if (pixel != -1) {
-      fail_argument(kName, "argmax must be from -1 to ", pixels - 1, ", got ", pixel);
+template <class Element>
+class PoolGradient {
+ public:
+  using T = RealOf<Element>;
+
+  PoolGradient(const RoiPoolBackwardPlan& plan, const Context& context)
+      : grad_(plan.grad, context),
+        argmax_(plan.argmax, context),
+        target_(plan.grad_input, context),
+        bins_(plan.grad.size(2) * plan.grad.size(3)),
+        pixels_(std::int64_t{target_.height()} * target_.width()),
+        is_planar_(plan.grad_input.is_contiguous()),
+        in_place_(std::is_same_v<Element, T> && is_planar_) {}
+
+  int channels_per_task() const {
+    const std::int64_t fitting = kBytesPerTask / (pixels_ * size_of(kDType<T>));
+    return static_cast<int>(
+        std::clamp<std::int64_t>(fitting, is_planar_ ? 1 : kNarrowBlock, kWideBlock));
+  }
+  Channels block(std::int64_t index) const {
+    return target_.block(index * channels_per_task(), channels_per_task());
+  }
+  std::int64_t spare_size() const { return in_place_ ? 0 : block(0).count * pixels_; }
+
+  void write(std::int64_t image, Channels channels, std::span<const Region> regions,
+             T* spare) const {
+    auto* const target = reinterpret_cast<Element*>(target_.window(image, channels.first).data);
+    T* const sums = in_place_ ? reinterpret_cast<T*>(target) : spare;
+    const auto add = [sums](std::int64_t pixel, T grad) { sums[pixel] += grad; };
+    if (!in_place_ && is_planar_ && std::ssize(regions) * bins_ < pixels_ / kSparsePixelsPerBin) {
+      std::memset(target, 0, channels.count * pixels_ * sizeof(Element));
+      for_each_bin(channels, regions, [=](std::int64_t pixel, T /*grad*/) { sums[pixel] = 0; });
+      for_each_bin(channels, regions, add);
+      for_each_bin(channels, regions, [=](std::int64_t pixel, T /*grad*/) {
+        target[pixel] = static_cast<Element>(sums[pixel]);
+      });
+      return;
+    }
+    std::fill_n(sums, channels.count * pixels_, 0);
+    for_each_bin(channels, regions, add);
+    if (in_place_) return;
+    const MatrixCopy store = matrix_copy(kDType<Element>, kDType<T>);
+    for (std::int32_t y = 0; y < target_.height(); ++y) {
+      auto* row = reinterpret_cast<std::byte*>(sums + std::int64_t{y} * target_.width());
+      store(target_.run(image, channels.first, y, 0),
+            {row, pixels_ * size_of(kDType<T>), sizeof(T)}, channels.count, target_.width());
     }
   }
-}
 
-template <class T>
+ private:
+  // Calls visit(pixel, grad) for each bin with a maximum. Pixels count on through the block's
+  // planes.
+  template <class Visit>
+  void for_each_bin(Channels channels, std::span<const Region> regions, Visit visit) const {
+    const std::int64_t bins = bins_;
+    const std::int64_t pixels = pixels_;
+    for (const Region& region : regions) {
+      const std::int64_t first = (region.roi * target_.channels() + channels.first) * bins;
+      const std::int32_t* argmax = argmax_.data<std::int32_t>() + first;
+      const T* grad = grad_.data() + first;
+      for (int plane = 0; plane < channels.count; ++plane, argmax += bins, grad += bins) {
+        for (std::int64_t bin = 0; bin < bins; ++bin) {
+          const std::int64_t pixel = static_cast<std::uint32_t>(argmax[bin]);
+          if (pixel < pixels) [[likely]] {
+            visit(plane * pixels + pixel, grad[bin]);
+          } else if (argmax[bin] != -1) {
+            fail_argument(kName, "argmax must be from -1 to ", pixels - 1, ", got ", argmax[bin]);
+          }
+        }
+      }
+    }
+  }
+
+  DenseArray<T> grad_;
+  DenseView argmax_;
+  Planes target_;
+  std::int64_t bins_;
+  std::int64_t pixels_;
+  bool is_planar_;
+  bool in_place_;
+};
+
+template <class Element>
 void backward(const RoiPoolBackwardPlan& plan, const Context& context) {
+  using T = RealOf<Element>;
   const std::int64_t images = plan.grad_input.size(0);
   const RoiList<T> rois(kName, plan.boxes, plan.spatial_scale, images, context);
   const Scratch<Region> regions(context, rois.size());
   for (std::int32_t roi = 0; roi < rois.size(); ++roi) regions[roi] = {roi, rois.image(roi)};
-  sort_regions(regions.span(), context);
+  if (images > 1) sort_regions(regions.span(), context);
 
-  const DenseArray<T> grad(plan.grad, context);
-  const DenseView argmax(plan.argmax, context);
-  const Planes target(plan.grad_input, context);
-  const std::int64_t bins = plan.grad.size(2) * plan.grad.size(3);
-  const std::int64_t pixels = std::int64_t{target.height()} * target.width();
-  const bool in_place = plan.grad_input.dtype() == kDType<T> && plan.grad_input.is_contiguous();
-  const auto width = static_cast<int>(std::clamp<std::int64_t>(
-      kBytesPerTask / (pixels * sizeof(T)), in_place ? 1 : kNarrowBlock, kWideBlock));
-  const std::int64_t blocks = divide_up(target.channels(), width);
-  const MatrixCopy store = matrix_copy(plan.grad_input.dtype(), kDType<T>);
-
-  const auto worker = [&](TaskQueue& queue) {
-    const Scratch<T> spare(context, in_place ? 0 : target.block(0, width).count * pixels);
-    while (const auto task = queue.next()) {
-      check_interrupted(kName, context);
-      const std::int64_t image = *task / blocks;
-      const Channels channels = target.block(*task % blocks * width, width);
-      T* const planes =
-          in_place ? reinterpret_cast<T*>(target.window(image, channels.first).data) : spare.data();
-      std::fill_n(planes, channels.count * pixels, 0);
-      for (const Region& region : regions_of(image, regions.span())) {
-        for (int i = 0; i < channels.count; ++i) {
-          const std::int64_t first = (region.roi * target.channels() + channels.first + i) * bins;
-          add_bins(grad.data() + first, argmax.data<std::int32_t>() + first, bins,
-                   planes + i * pixels, pixels);
-        }
-      }
-      for (std::int32_t y = 0; !in_place && y < target.height(); ++y) {
-        auto* row = reinterpret_cast<std::byte*>(planes + std::int64_t{y} * target.width());
-        store(target.run(image, channels.first, y, 0),
-              {row, pixels * size_of(kDType<T>), sizeof(T)}, channels.count, target.width());
-      }
-    }
-  };
+  const PoolGradient<Element> gradient(plan, context);
+  const std::int64_t blocks = divide_up(plan.grad_input.size(1), gradient.channels_per_task());
   const double nanoseconds =
       kNanosecondsPerBin * static_cast<double>(plan.grad.element_count()) +
       kNanosecondsPerPixel * static_cast<double>(plan.grad_input.element_count());
   parallel_tasks(context, images * blocks, nanoseconds / static_cast<double>(images * blocks),
-                 worker);
+                 [&](TaskQueue& queue) {
+                   const Scratch<T> spare(context, gradient.spare_size());
+                   while (const auto task = queue.next()) {
+                     check_interrupted(kName, context);
+                     const std::int64_t image = *task / blocks;
+                     gradient.write(image, gradient.block(*task % blocks),
+                                    regions_of(image, regions.span()), spare.data());
+                   }
+                 });
 }
 
 }  // namespace
 
 void roi_pool_backward_cpu(const RoiPoolBackwardPlan& plan, const Context& context) {
-  visit_real(plan.grad.dtype(), [&]<class T>() { backward<T>(plan, context); });
+  visit_float_dtype(plan.grad.dtype(), [&]<class Element>() { backward<Element>(plan, context); });
 }
 
 }  // namespace foveal

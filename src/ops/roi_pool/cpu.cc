@@ -19,9 +19,16 @@ struct Bins {
   std::int32_t image_width;
 };
 
-// One RoI and one block of channels, into the data of two Tiles. `argmax` may be null.
-using PoolKernel = void (*)(const Bins& bins, const Window& pixels, void* values,
+// One RoI and one block of channels. `argmax` is laid out like `values`, or null.
+template <class T>
+using PoolKernel = void (*)(const Bins& bins, const Window& pixels, const BinTable<T>& values,
                             std::int32_t* argmax, Lookahead ahead);
+
+// As in torchvision, the search starts from float's lowest in every dtype, and NaN never wins.
+template <class T>
+T initial_maximum(IndexRange rows, IndexRange columns) {
+  return rows.empty() || columns.empty() ? 0 : std::numeric_limits<float>::lowest();
+}
 
 }  // namespace
 }  // namespace foveal
@@ -48,12 +55,10 @@ HWY_INLINE void pool_bin(IndexRange rows, IndexRange columns, std::int32_t image
   constexpr int kLanes = hn::MaxLanes(d);
   constexpr int kVectors = kWidth / kLanes;
 
-  // As in torchvision, the search starts from float's lowest in every dtype, and NaN never wins.
-  const T start = rows.empty() || columns.empty() ? 0 : std::numeric_limits<float>::lowest();
   hn::Vec<decltype(d)> best[kVectors];
   hn::Vec<decltype(d_places)> place[kVectors];
   for (int v = 0; v < kVectors; ++v) {
-    best[v] = hn::Set(d, start);
+    best[v] = hn::Set(d, initial_maximum<T>(rows, columns));
     place[v] = hn::Set(d_places, -1);
   }
   for (std::int32_t y = rows.begin; y < rows.end; ++y) {
@@ -77,31 +82,63 @@ HWY_INLINE void pool_bin(IndexRange rows, IndexRange columns, std::int32_t image
   }
 }
 
-template <class Element, int kWidth>
-void pool_block(const Bins& bins, const Window& window, void* values, std::int32_t* argmax,
-                Lookahead ahead) {
-  const Window pixels = window;  // A copy that no store can alias.
-  std::int64_t offset = 0;
-  for (const IndexRange rows : bins.rows) {
-    for (const IndexRange columns : bins.columns) {
-      if (kWidth > 1) ahead.advance(kWidth * sizeof(Element));
-      auto* bin = static_cast<RealOf<Element>*>(values) + offset;
-      if (argmax != nullptr) {
-        pool_bin<Element, kWidth, true>(rows, columns, bins.image_width, pixels, bin,
-                                        argmax + offset);
-      } else {
-        pool_bin<Element, kWidth, false>(rows, columns, bins.image_width, pixels, bin, nullptr);
-      }
-      offset += kWidth;
+// With one channel a selection would wait for the last, where a branch or a maximum does not.
+template <class Element, bool kWithArgmax>
+HWY_INLINE void pool_scalar_bin(IndexRange rows, IndexRange columns, std::int32_t image_width,
+                                const Window& pixels, RealOf<Element>* value,
+                                std::int32_t* argmax) {
+  using T = RealOf<Element>;
+  T best = initial_maximum<T>(rows, columns);
+  if (kWithArgmax) *argmax = -1;
+  for (std::int32_t y = rows.begin; y < rows.end; ++y) {
+    const std::byte* row = pixels.row(y);
+    for (std::int32_t x = columns.begin; x < columns.end; ++x) {
+      const auto candidate =
+          static_cast<T>(*reinterpret_cast<const Element*>(row + pixels.offset(x)));
+      if (kWithArgmax && candidate > best) *argmax = y * image_width + x;
+      best = candidate > best ? candidate : best;
     }
+  }
+  *value = best;
+}
+
+template <class Element, int kWidth, bool kWithArgmax>
+void pool_block(const Bins& bins, const Window& window, const BinTable<RealOf<Element>>& values,
+                std::int32_t* argmax, Lookahead ahead) {
+  Window pixels = window;
+  for (int channel = 0; channel < (kWidth > 1 ? 1 : values.channels); ++channel) {
+    std::int64_t bin = channel;
+    for (const IndexRange rows : bins.rows) {
+      for (const IndexRange columns : bins.columns) {
+        std::int32_t* place = kWithArgmax ? argmax + bin : nullptr;
+        if constexpr (kWidth > 1) {
+          ahead.advance(kWidth * sizeof(Element));
+          pool_bin<Element, kWidth, kWithArgmax>(rows, columns, bins.image_width, pixels,
+                                                 values.data + bin, place);
+        } else {
+          pool_scalar_bin<Element, kWithArgmax>(rows, columns, bins.image_width, pixels,
+                                                values.data + bin, place);
+        }
+        bin += values.lanes;
+      }
+    }
+    pixels.data += pixels.channel_stride;
   }
 }
 
-PoolKernel choose_pool_kernel(DType dtype, int block_width) {
-  return visit_float_dtype(dtype, [&]<class Element>() {
-    return visit_block_width(block_width,
-                             []<int kWidth>() { return &pool_block<Element, kWidth>; });
-  });
+template <class T>
+PoolKernel<T> choose_pool_kernel([[maybe_unused]] DType dtype, int block_width, bool with_argmax) {
+  const auto choose = [&]<class Element>() {
+    return visit_block_width(block_width, [&]<int kWidth>() -> PoolKernel<T> {
+      if (with_argmax) return pool_block<Element, kWidth, true>;
+      return pool_block<Element, kWidth, false>;
+    });
+  };
+  if constexpr (std::is_same_v<T, double>) {
+    return choose.template operator()<double>();
+  } else {
+    return visit_dtype<float, Float16, BFloat16>(dtype, choose);
+  }
 }
 
 }  // namespace
@@ -143,14 +180,13 @@ void pool(const RoiPoolPlan& plan, const Context& context) {
     IndexRange rows{outline.rows.front().begin, outline.rows.back().end};
     IndexRange columns{outline.columns.front().begin, outline.columns.back().end};
     if (rows.empty() || columns.empty()) rows = columns = {0, 0};
-    // A comparison and a selection cost about two taps of an average.
     const double taps =
-        2 * (1.0 * rows.size() + output.height()) * (1.0 * columns.size() + output.width());
+        (1.0 * rows.size() + output.height()) * (1.0 * columns.size() + output.width());
     regions[roi] = {roi, rois.image(roi), rows, columns, taps};
   }
   const ReadSchedule schedule(kName, input, regions.span(), context);
-  const int width = schedule.block_width();
-  const PoolKernel kernel = FOVEAL_DISPATCH(choose_pool_kernel)(schedule.dtype(), width);
+  const PoolKernel<T> kernel = FOVEAL_DISPATCH(choose_pool_kernel<T>)(
+      schedule.dtype(), schedule.block_width(), plan.argmax != nullptr);
 
   std::optional<Planes> argmax;
   if (plan.argmax != nullptr) {
@@ -162,14 +198,15 @@ void pool(const RoiPoolPlan& plan, const Context& context) {
 
   schedule.run([&](TaskQueue& queue) {
     BlockReader reader(schedule, queue);
-    const Tile values(output, width, kDType<T>, context);
+    const Tile values(output, schedule.lanes(), kDType<T>, context);
     std::optional<Tile> places;
-    if (argmax) places.emplace(*argmax, width, DType::kInt32, context);
+    if (argmax) places.emplace(*argmax, schedule.lanes(), DType::kInt32, context);
     Bins bins;
     std::int32_t placed_roi = -1;
     while (const auto block = reader.next()) {
       if (std::exchange(placed_roi, block->roi) != block->roi) place_bins(block->roi, bins);
-      kernel(bins, block->window, values.data<T>(), places ? places->data<std::int32_t>() : nullptr,
+      kernel(bins, block->window, values.table<T>(block->channels),
+             places ? places->table<std::int32_t>(block->channels).data : nullptr,
              {values.address(block->roi, block->channels), block->upcoming});
       values.store(block->roi, block->channels);
       if (places) places->store(block->roi, block->channels);

@@ -25,8 +25,18 @@ WORKLOADS = [
     ((1, 32, 50, 45), 30, (8, 44), (3, 2)),
     ((1, 11, 120, 130), 2, (90, 110), (1, 1)),
     ((2, 272, 40, 60), 2, (4, 9), (5, 6)),
+    ((2, 19, 90, 70), 3, (50, 60), (2, 1)),
     ((1, 16, 6, 3), 9, (1, 3), (14, 14)),
 ]
+
+
+@pytest.fixture(autouse=True)
+def _one_torch_thread():
+    """Its idle threads spin, which costs more than these small calls do."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(before)
 
 
 def make(rng, workload, dtype=np.float32):
