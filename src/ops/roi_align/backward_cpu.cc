@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "core/parallel.h"
+#include "ops/roi_align/few_samples.h"
 #include "ops/roi_align/kernels.h"
 
 namespace foveal {
@@ -124,6 +125,10 @@ void backward(const RoiAlignBackwardPlan& plan, const Context& context) {
 }  // namespace
 
 void roi_align_backward_cpu(const RoiAlignBackwardPlan& plan, const Context& context) {
+  if (suits_few_samples(plan)) {
+    fill_with_zeros(plan.grad_input, context);
+    return spread_few_samples(kName, plan, context);
+  }
   visit_real(plan.grad.dtype(), [&]<class T>() { backward<T>(plan, context); });
 }
 

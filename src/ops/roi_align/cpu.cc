@@ -1,4 +1,5 @@
 #include "detection/block_reader.h"
+#include "ops/roi_align/few_samples.h"
 #include "ops/roi_align/kernels.h"
 
 namespace foveal {
@@ -31,6 +32,7 @@ void align(const RoiAlignPlan& plan, const Context& context) {
 }  // namespace
 
 void roi_align_cpu(const RoiAlignPlan& plan, const Context& context) {
+  if (suits_few_samples(plan)) return align_few_samples(kName, plan, context);
   visit_real(plan.input.dtype(), [&]<class T>() { align<T>(plan, context); });
 }
 
