@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "core/visit_dtype.h"
-#include "cuda/gradient_sum.h"
+#include "ops/cuda_gradient_sum.h"
 #include "ops/grid_sample/cuda_points.h"
 #include "sampling/cuda_transform_sum.h"
 

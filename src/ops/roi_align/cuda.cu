@@ -2,9 +2,9 @@
 #include <optional>
 #include <vector>
 
-#include "cuda/gradient_sum.h"
 #include "detection/rules.h"
 #include "layout/aligned_view.h"
+#include "ops/cuda_gradient_sum.h"
 #include "ops/roi_align/cuda_bins.h"
 
 namespace foveal::cuda {

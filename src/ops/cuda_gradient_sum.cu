@@ -1,4 +1,4 @@
-#include "cuda/gradient_sum.h"
+#include "ops/cuda_gradient_sum.h"
 
 #include <bit>
 #include <cstdlib>
