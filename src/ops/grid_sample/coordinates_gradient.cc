@@ -70,8 +70,9 @@ class CoordinatesGradient {
     parallel_tasks(context, count, nanoseconds, [&](TaskQueue& queue) {
       Locator<W> locator(sources_, plan_.sampler, true, tiling_.pixels_ahead(), context);
       const Scratch<W> sums(context, dims_ * sums_stride());
+      Poller poller(plan_.op, context);
       while (const auto task = queue.next()) {
-        check_interrupted(plan_.op, context);
+        poller.before_work(nanoseconds);
         const Transform part = differentiate_tile(
             *task / tiling_.count(), tiling_[*task % tiling_.count()], locator, sums.data());
         if (plan_.sampler.has_matrix()) parts[*task] = part;
@@ -81,6 +82,8 @@ class CoordinatesGradient {
   }
 
  private:
+  static constexpr std::int64_t kBytes = sizeof(W);
+
   // Only a tile's last run, or the runs of a narrower tile, can end within a vector.
   std::int64_t sums_stride() const { return round_up(tiling_.max_pixels(), kMaxLanes); }
 
@@ -89,15 +92,15 @@ class CoordinatesGradient {
                                W* sums) const {
     const Source& source = locator.select_image(n);
     const MutableTensorView& field = *plan_.grad_coordinates;
-    Differentiation<W> task{.input_channel_stride = plan_.input.stride(1),
-                            .grad_channel_stride = plan_.grad_output.stride(1),
+    Differentiation<W> task{.input_channel_stride = plan_.input.byte_strides()[1] / kBytes,
+                            .grad_channel_stride = plan_.grad_output.byte_strides()[1] / kBytes,
                             .fill = static_cast<W>(plan_.sampler.fill),
                             .ahead = bytes_ahead(lattice_, dims_, sizeof(W)),
-                            .run_ahead = tiling_.pixels_ahead() * std::int64_t{sizeof(W)}};
+                            .run_ahead = tiling_.pixels_ahead() * kBytes};
     Transform total;
     for (std::int64_t group = 0; group < groups_.count(); ++group) {
       const auto plane = [&](const TensorView& image) {
-        return image.data<W>() + n * image.stride(0) + groups_.begin(group) * image.stride(1);
+        return image.data<W>() + plane_offset(image, n, groups_.begin(group)) / kBytes;
       };
       task.input = plane(plan_.input);
       task.channels = groups_.width(group);

@@ -24,11 +24,14 @@ std::int64_t repack_width(const Sampler& sampler, const TensorView& input, std::
 void sample_repacked(const SamplePlan& plan, const Sources& sources, const TensorView& input,
                      const MutableTensorView& output, std::int64_t width, const Context& context) {
   const Groups groups(input.size(1), width, kMaxLanes);
+  const double nanoseconds =
+      static_cast<double>(pixel_count(output)) * nanoseconds_per_pixel(plan.sampler, width);
   const auto work = [&](TaskQueue& queue, const Context& inner) {
     const Scratch<std::byte> memory(
         inner, pixel_count(input) * groups.max_width() * size_of(input.dtype()));
+    Poller poller(plan.op, context);
     while (const auto task = queue.next()) {
-      check_interrupted(plan.op, context);
+      poller.before_work(nanoseconds);
       const std::int64_t n = *task / groups.count();
       const std::int64_t group = *task % groups.count();
       const auto part = [&](const auto& image) {
@@ -48,8 +51,6 @@ void sample_repacked(const SamplePlan& plan, const Sources& sources, const Tenso
     TaskQueue queue(count);
     return work(queue, context);
   }
-  const double nanoseconds =
-      static_cast<double>(pixel_count(output)) * nanoseconds_per_pixel(plan.sampler, width);
   parallel_tasks(context, count, nanoseconds,
                  [&](TaskQueue& queue) { work(queue, serial(context)); });
 }

@@ -11,7 +11,6 @@
 namespace foveal::sampling {
 namespace {
 
-constexpr std::int64_t kPixelsBetweenPolls = 1 << 16;
 constexpr std::int64_t kStagedPixels = std::int64_t{4} * kRunPixels;
 
 template <class W>
@@ -24,6 +23,8 @@ class InputGradient {
         result_(*plan.grad_input),
         samples_(pixel_count(plan.grad_output)),
         grad_pixel_stride_(*pixel_stride(plan.grad_output) / kBytes),
+        is_channels_last_(pixel_stride(result_) != kBytes),
+        lattice_(lattice_of(result_, plan.sampler)),
         band_axis_(plan.sampler.dims - 1),
         pack_width_(choose_pack_width()),
         groups_(result_.size(1), pack_width_ > 0 ? pack_width_ : planes_per_task()),
@@ -36,6 +37,7 @@ class InputGradient {
     parallel_tasks(
         context_, count, nanoseconds_per_group() / double(bands_), [&](TaskQueue& queue) {
           Locator<W> locator(sources_, plan_.sampler, false, kRunPixels, context_);
+          Poller poller(plan_.op, context_);
           Scratch<W> sums;
           Scratch<W> staging;
           if (pack_width_ > 0) {
@@ -52,9 +54,9 @@ class InputGradient {
                                layers() * (band + 1) / bands_};
             locator.select_image(part.image);
             if (pack_width_ > 0) {
-              sum_packed(part, locator, sums.data(), staging.data());
+              sum_packed(part, locator, poller, sums.data(), staging.data());
             } else {
-              sum_in_place(part, locator);
+              sum_in_place(part, locator, poller);
             }
           }
         });
@@ -70,14 +72,17 @@ class InputGradient {
 
   std::int64_t layers() const { return result_.size(4 - band_axis_); }
   std::int64_t layer_pixels() const { return pixel_count(result_) / layers(); }
-  bool is_channels_last() const { return pixel_stride(result_) != kBytes; }
-  std::int64_t planes_per_task() const { return is_channels_last() ? result_.size(1) : 4; }
+  std::int64_t planes_per_task() const {
+    return is_channels_last_ || samples_ <= kRunPixels ? result_.size(1) : 4;
+  }
 
   // The channels to sum side by side in scratch memory, or 0 to sum them singly in the result.
   std::int64_t choose_pack_width() const {
     const std::int64_t pixels = pixel_count(result_);
-    const bool is_sparse = samples_ * tap_count(plan_.sampler.mode) < pixels / 4;
-    if (result_.size(1) < 4 || (is_sparse && !is_channels_last())) return 0;
+    // Packing costs a pass over the gradient, and some set-up.
+    const int taps = tap_count(plan_.sampler.mode);
+    if (result_.size(1) < 4 || samples_ * taps * taps < std::max<std::int64_t>(pixels / 2, 128))
+      return 0;
     if (pixels > std::numeric_limits<std::int32_t>::max() / kMaxLanes) return 0;
     const bool is_small = pixels * 2 * kMaxLanes * kBytes <= 8 << 20;
     return result_.size(1) > kMaxLanes && is_small ? 2 * kMaxLanes : kMaxLanes;
@@ -102,7 +107,8 @@ class InputGradient {
     return static_cast<std::int64_t>(std::clamp(worthwhile, 1.0, double(wanted)));
   }
 
-  Lattice band_of(Lattice lattice, const Part& part) const {
+  Lattice band_of(const Part& part) const {
+    Lattice lattice = lattice_;
     lattice.begin[band_axis_] = static_cast<std::int32_t>(part.begin);
     lattice.end[band_axis_] = static_cast<std::int32_t>(part.end);
     return lattice;
@@ -116,43 +122,45 @@ class InputGradient {
 
   // Calls body(pixel, count) for stretches of the output in C order.
   template <class Body>
-  void walk(std::int64_t step, const Body& body) const {
+  void walk(std::int64_t step, Poller& poller, const Body& body) const {
     for (std::int64_t pixel = 0; pixel < samples_; pixel += step) {
-      if (pixel % kPixelsBetweenPolls == 0) check_interrupted(plan_.op, context_);
-      body(pixel, std::min(step, samples_ - pixel));
+      const std::int64_t count = std::min(step, samples_ - pixel);
+      poller.before_work(10 * static_cast<double>(count));
+      body(pixel, count);
     }
   }
 
-  void sum_in_place(const Part& part, Locator<W>& locator) const {
-    const Lattice lattice = band_of(lattice_of(result_, plan_.sampler), part);
+  void sum_in_place(const Part& part, Locator<W>& locator, Poller& poller) const {
+    const Lattice lattice = band_of(part);
     W* sums = result_.data<W>() + plane_offset(result_, part.image, part.channel) / kBytes +
               part.begin * lattice.stride[band_axis_];
     const std::int64_t pixels = (part.end - part.begin) * layer_pixels();
+    const std::int64_t plane_step = is_channels_last_ ? pixels : result_.byte_strides()[1] / kBytes;
     for (std::int64_t c = 0; c < part.channels; ++c) {
-      const std::int64_t step = is_channels_last() ? pixels : result_.stride(1);
-      std::fill_n(sums + c * step, pixels, W(0));
+      std::fill_n(sums + c * plane_step, pixels, W(0));
     }
     Transfer transfer{.to = sums,
                       .channels = part.channels,
-                      .lattice_channel_stride = result_.stride(1),
-                      .run_channel_stride = plan_.grad_output.stride(1),
+                      .lattice_channel_stride = result_.byte_strides()[1] / kBytes,
+                      .run_channel_stride = plan_.grad_output.byte_strides()[1] / kBytes,
                       .run_pixel_stride = grad_pixel_stride_,
                       .ahead = bytes_ahead(lattice, plan_.sampler.dims, kBytes),
                       .run_ahead = kRunPixels * grad_pixel_stride_ * kBytes};
-    walk(kRunPixels, [&](std::int64_t pixel, std::int64_t count) {
+    walk(kRunPixels, poller, [&](std::int64_t pixel, std::int64_t count) {
       transfer.from = gradients_of(part, pixel);
       const Windows<W>& windows = locator.locate(lattice, pixel, static_cast<int>(count));
       if (!windows.all_outside()) kernel_(windows, lattice, transfer);
     });
   }
 
-  void sum_packed(const Part& part, Locator<W>& locator, W* sums, W* staging) const {
+  void sum_packed(const Part& part, Locator<W>& locator, Poller& poller, W* sums,
+                  W* staging) const {
     const std::int64_t width = round_up(part.channels, kMaxLanes);
     const MutableTensorView target =
         narrow(channels_of(result_, part.image, part.channel, part.channels), 4 - band_axis_,
                part.begin, part.end);
     const MutableTensorView packed = packed_view(sums, result_.dtype(), target.shape(), width);
-    Lattice lattice = band_of(lattice_of(result_, plan_.sampler), part);
+    Lattice lattice = band_of(part);
     for (int axis = 0; axis < 3; ++axis) {
       lattice.stride[axis] = static_cast<std::int32_t>(packed.stride(4 - axis));
     }
@@ -160,7 +168,7 @@ class InputGradient {
 
     const Context inner = serial(context_);
     Transfer transfer{.to = sums, .channels = width, .run_pixel_stride = width};
-    walk(kStagedPixels, [&](std::int64_t first, std::int64_t length) {
+    walk(kStagedPixels, poller, [&](std::int64_t first, std::int64_t length) {
       bool is_staged = false;
       Tile{first, 1, length, 0}.for_each_run(
           [&](std::int64_t pixel, int count, std::int64_t index) {
@@ -186,6 +194,8 @@ class InputGradient {
   const MutableTensorView& result_;
   std::int64_t samples_;
   std::int64_t grad_pixel_stride_;
+  bool is_channels_last_;
+  Lattice lattice_;
   int band_axis_;
   std::int64_t pack_width_;
   Groups groups_;

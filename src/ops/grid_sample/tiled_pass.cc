@@ -90,8 +90,9 @@ class TiledPass {
     parallel_tasks(context, input_.size(0) * per_image, nanoseconds, [&](TaskQueue& queue) {
       Worker worker{Locator<W>(sources, plan_.sampler, false, tiling_.pixels_ahead(), context),
                     common_transfer(), allocate_staging(context)};
+      Poller poller(plan_.op, context);
       while (const auto task = queue.next()) {
-        check_interrupted(plan_.op, context);
+        poller.before_work(nanoseconds);
         const std::int64_t n = *task / per_image;
         const std::int64_t group = *task % per_image / tiling_.count();
         worker.locator.select_image(first_image + n);

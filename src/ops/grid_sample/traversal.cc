@@ -55,6 +55,7 @@ Lattice lattice_of(const TensorView& image, const Sampler& sampler) {
   for (int axis = 0; axis < 3; ++axis) {
     const std::int64_t size = image.size(4 - axis);
     lattice.axes[axis] = {size, sampler.padding, sampler.align_corners, sampler.normalized};
+    lattice.float_axes[axis] = {size, sampler.padding, sampler.align_corners, sampler.normalized};
     lattice.stride[axis] = size > 1 ? static_cast<std::int32_t>(image.stride(4 - axis)) : 0;
     lattice.end[axis] = static_cast<std::int32_t>(size);
   }
@@ -96,9 +97,11 @@ Tiling::Tiling(const TensorView& output, std::int64_t pixels) {
   length_ = is_wide && height_ > 1 ? kRunPixels : std::min(pixels, total);
   rows_ = std::clamp<std::int64_t>(pixels / length_, 1, height_);
   across_ = divide_up(width_, length_);
+  count_ = across_ * divide_up(height_, rows_);
 }
 
 Tile Tiling::operator[](std::int64_t index) const {
+  if (count_ == 1) return {0, rows_, length_, width_};
   const std::int64_t y = index / across_ * rows_;
   const std::int64_t x = index % across_ * length_;
   return {y * width_ + x, std::min(rows_, height_ - y), std::min(length_, width_ - x), width_};
@@ -107,22 +110,20 @@ Tile Tiling::operator[](std::int64_t index) const {
 Sources::Sources(const Sampler& sampler, const TensorView& coordinates, const TensorView& output,
                  const Context& context)
     : coordinates_(sampler.has_matrix() ? borrowed(coordinates) : widened(coordinates, context)),
-      first_{.sampler = sampler, .width = output.size(4), .height = output.size(3)} {
+      common_{.sampler = sampler, .width = output.size(4), .height = output.size(3)} {
   if (sampler.has_matrix()) return;
   const std::int64_t bytes = size_of(coordinates_.dtype());
   const std::optional<std::int64_t> stride = pixel_stride(coordinates_, 1);
-  first_.interleaved = stride != bytes;
-  if (first_.interleaved && (stride != sampler.dims * bytes || coordinates_.stride(4) != 1)) {
+  common_.interleaved = stride != bytes;
+  if (common_.interleaved && (stride != sampler.dims * bytes || coordinates_.stride(4) != 1)) {
     coordinates_ = dense_copy(coordinates_, context);
   }
-  first_.axis_stride = coordinates_.stride(4);
+  common_.axis_stride = coordinates_.stride(4);
 }
 
-Source Sources::operator[](std::int64_t n) const {
-  Source source = first_;
+void Sources::select_image(std::int64_t n, Source& source) const {
   if (source.sampler.has_matrix()) source.transform = transform_of(source.sampler, coordinates_, n);
   source.field = coordinates_.data<std::byte>() + n * coordinates_.byte_strides()[0];
-  return source;
 }
 
 }  // namespace foveal::sampling

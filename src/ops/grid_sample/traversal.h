@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <utility>
 
 #include "core/arithmetic.h"
+#include "core/parallel.h"
 #include "core/scratch.h"
 #include "ops/grid_sample/kernels/kernels.h"
 
@@ -121,7 +123,7 @@ class Tiling {
  public:
   Tiling(const TensorView& output, std::int64_t pixels);
 
-  std::int64_t count() const { return across_ * divide_up(height_, rows_); }
+  std::int64_t count() const { return count_; }
   std::int64_t max_pixels() const { return rows_ * length_; }
   // From a run to the next one.
   std::int64_t pixels_ahead() const { return rows_ > 1 ? width_ : kRunPixels; }
@@ -131,7 +133,7 @@ class Tiling {
   // A narrow image counts as one long row.
   std::int64_t width_, height_;
   std::int64_t length_, rows_;
-  std::int64_t across_;
+  std::int64_t across_, count_;
 };
 
 // A plan's coordinates, in a form that the locate kernels read.
@@ -141,13 +143,34 @@ class Sources {
           const Context& context);
 
   bool in_float64() const {
-    return first_.sampler.has_matrix() || coordinates_.dtype() == DType::kFloat64;
+    return common_.sampler.has_matrix() || coordinates_.dtype() == DType::kFloat64;
   }
-  Source operator[](std::int64_t n) const;
+  // What all images share. select_image makes it one image's.
+  const Source& common() const { return common_; }
+  void select_image(std::int64_t n, Source& source) const;
 
  private:
   Tensor coordinates_;
-  Source first_;
+  Source common_;
+};
+
+// Asks whether to stop after about a millisecond of work, since asking costs as much as a small
+// task.
+class Poller {
+ public:
+  Poller(std::string_view op, const Context& context) : op_(op), context_(context) {}
+
+  void before_work(double nanoseconds) {
+    since_poll_ += nanoseconds;
+    if (since_poll_ < 1e6) return;
+    since_poll_ = 0;
+    check_interrupted(op_, context_);
+  }
+
+ private:
+  std::string_view op_;
+  const Context& context_;
+  double since_poll_ = 0;
 };
 
 // One worker's windows.
@@ -158,17 +181,16 @@ class Locator {
           std::int64_t pixels_ahead, const Context& context)
       : sources_(sources),
         kernel_(locate_kernel<W>(tap_count(sampler.mode), sampler.dims, sources.in_float64())),
-        with_slopes_(with_slopes),
-        pixels_ahead_(pixels_ahead),
-        windows_(context, 1) {}
+        windows_(context, 1),
+        source_(sources.common()) {
+    source_.with_slopes = with_slopes;
+    source_.pixels_ahead = pixels_ahead;
+    windows_[0].interior.clear();
+    windows_[0].edge.clear();
+  }
 
   const Source& select_image(std::int64_t n) {
-    if (n != image_) {
-      image_ = n;
-      source_ = sources_[n];
-      source_.with_slopes = with_slopes_;
-      source_.pixels_ahead = pixels_ahead_;
-    }
+    if (std::exchange(image_, n) != n) sources_.select_image(n, source_);
     return source_;
   }
 
@@ -180,11 +202,9 @@ class Locator {
  private:
   const Sources& sources_;
   LocateKernel<W> kernel_;
-  bool with_slopes_;
-  std::int64_t pixels_ahead_;
   Scratch<Windows<W>> windows_;
   std::int64_t image_ = -1;
-  Source source_{};
+  Source source_;
 };
 
 }  // namespace foveal::sampling

@@ -7,7 +7,7 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "ops/grid_sample/kernels/gather-inl.h"
+#include "ops/grid_sample/kernels/edges-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace foveal::sampling::HWY_NAMESPACE {
@@ -80,7 +80,7 @@ struct Differentiate {
     for (std::int64_t first = 0; first < task.channels; first += kPlanesPerVector) {
       const std::int64_t end = std::min(task.channels, first + kPlanesPerVector);
       for (const int i : windows.interior) {
-        const LaneOffsets<W> offsets(windows, i);
+        const LaneOffsets<W> offsets(windows.offset + i);
         V sums[kDims];
         for (int axis = 0; axis < kDims; ++axis) sums[axis] = hn::LoadU(d, task.sums[axis] + i);
 #pragma GCC unroll 1
@@ -102,27 +102,53 @@ struct Differentiate {
     }
   }
 
+  static HWY_INLINE Sloped edge_slopes(const Windows<W>& windows, int i,
+                                       const Edges<W, kTaps, kDims>& edges, const W* plane,
+                                       const Lattice& lattice, V fill) {
+    if constexpr (kTaps == 2) {
+      constexpr int kSlices = kDims - 1;
+      const LaneOffsets<W> offsets(edges.offsets);
+      Row rows[kSlices][2];
+      for (int z = 0; z < kSlices; ++z) {
+        for_each_tap<2, false>([&](int y) FOVEAL_LAMBDA {
+          const W* base = plane + y * lattice.stride[1] + z * lattice.stride[2];
+          rows[z][y] = gather_pair(base, offsets, lattice.stride[0]);
+          edges.move_back(0, rows[z][y][0], rows[z][y][1], fill, fill);
+        });
+        for (int x = 0; x < 2; ++x) edges.move_back(1, rows[z][0][x], rows[z][1][x], fill, fill);
+      }
+      if constexpr (kDims == 3) {
+        for (int y = 0; y < 2; ++y) {
+          for (int x = 0; x < 2; ++x) edges.move_back(2, rows[0][y][x], rows[1][y][x], fill, fill);
+        }
+      }
+      return slopes_of(windows, i, [&](int y, int z) FOVEAL_LAMBDA { return rows[z][y]; });
+    } else {
+      return slopes_of(windows, i, [&](int y, int z) FOVEAL_LAMBDA {
+        auto row_inside = edges.inside[1][y];
+        if constexpr (kDims == 3) row_inside = hn::And(row_inside, edges.inside[2][z]);
+        Row row;
+        for (int x = 0; x < 4; ++x) {
+          const V value = gather_span<1>(plane, edges.offsets[(z * 4 + y) * 4 + x])[0];
+          row[x] = hn::IfThenElse(hn::And(row_inside, edges.inside[0][x]), value, fill);
+        }
+        return row;
+      });
+    }
+  }
+
   static HWY_NOINLINE void add_edges(const Windows<W>& windows, const Lattice& lattice,
                                      const Differentiation<W>& task) {
     const Tag<W> d;
     const V fill = hn::Set(d, task.fill);
     for (const int i : windows.edge) {
-      EdgeWindows<W, kTaps, kDims> edge;
-      edge.find(windows, lattice, i);
+      const Edges<W, kTaps, kDims> edges(windows, lattice, i);
+      const auto outside = outside_lanes(windows, i);
       V sums[kDims];
       for (int axis = 0; axis < kDims; ++axis) sums[axis] = hn::LoadU(d, task.sums[axis] + i);
       for (std::int64_t c = 0; c < task.channels; ++c) {
         const W* plane = task.input + c * task.input_channel_stride;
-        const Sloped blend = slopes_of(windows, i, [&](int y, int z) FOVEAL_LAMBDA {
-          auto row_inside = edge.inside[1][y];
-          if constexpr (kDims == 3) row_inside = hn::And(row_inside, edge.inside[2][z]);
-          Row row;
-          for (int x = 0; x < kTaps; ++x) {
-            const V value = gather_span<1>(plane, edge.offsets[(z * kTaps + y) * kTaps + x])[0];
-            row[x] = hn::IfThenElse(hn::And(row_inside, edge.inside[0][x]), value, fill);
-          }
-          return row;
-        });
+        const Sloped blend = edge_slopes(windows, i, edges, plane, lattice, fill);
         const V factor =
             load_first(d, task.grad_output + c * task.grad_channel_stride + i, windows.count - i);
         for (int axis = 0; axis < kDims; ++axis) {
@@ -130,7 +156,7 @@ struct Differentiate {
         }
       }
       for (int axis = 0; axis < kDims; ++axis) {
-        hn::StoreU(hn::IfThenZeroElse(edge.outside, sums[axis]), d, task.sums[axis] + i);
+        hn::StoreU(hn::IfThenZeroElse(outside, sums[axis]), d, task.sums[axis] + i);
       }
     }
   }

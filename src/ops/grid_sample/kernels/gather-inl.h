@@ -144,9 +144,9 @@ template <class W>
 struct LaneOffsets {
   std::ptrdiff_t of[kLanes<W>];
 
-  HWY_INLINE LaneOffsets(const Windows<W>& windows, int pixel) {
+  HWY_INLINE explicit LaneOffsets(const std::int32_t* offsets) {
 #pragma GCC unroll 8
-    for (int j = 0; j < kLanes<W>; ++j) of[j] = windows.offset[pixel + j];
+    for (int j = 0; j < kLanes<W>; ++j) of[j] = offsets[j];
   }
 };
 
@@ -161,60 +161,16 @@ HWY_INLINE std::array<Vec<W>, kCount> gather_row(const T* base, const LaneOffset
   return row;
 }
 
+template <class T, class W>
+HWY_INLINE std::array<Vec<W>, 2> gather_pair(const T* base, const LaneOffsets<W>& offsets,
+                                             std::ptrdiff_t stride) {
+  if (stride == 1) return gather_row<2, true>(base, offsets, 1);
+  return gather_row<2, false>(base, offsets, stride);
+}
+
 // The planes that a vector reads in turn. Planes a power of two apart share the same few cache
 // sets.
 inline constexpr std::int64_t kPlanesPerVector = 4;
-
-// A vector of windows that may have taps outside the lattice, which spans the whole image.
-template <class W, int kTaps, int kDims>
-struct EdgeWindows {
-  // Of each tap, x fastest. A tap outside has the offset of some pixel inside.
-  std::int32_t offsets[window_taps(kTaps, kDims)][kLanes<W>];
-  hn::Mask<Tag<W>> inside[kDims][kTaps];
-  hn::Mask<Tag<W>> outside;  // No tap is inside.
-
-  HWY_INLINE void find(const Windows<W>& windows, const Lattice& lattice, int pixel) {
-    const IndexTag<W> di;
-    hn::Vec<IndexTag<W>> along[kDims][kTaps];
-    for (int axis = 0; axis < kDims; ++axis) {
-      const auto last = hn::Set(di, lattice.end[axis] - 1);
-      const auto first = hn::LoadU(di, windows.first[axis] + pixel);
-      for (int k = 0; k < kTaps; ++k) {
-        const auto index = fold(first + hn::Set(di, k), last, lattice.axes[axis]);
-        const auto clamped = hn::Min(hn::Max(index, hn::Zero(di)), last);
-        const bool is_padded = kTaps == 4 && lattice.axes[axis].padding != Padding::kZeros;
-        inside[axis][k] = widen((is_padded ? clamped : index) == clamped);
-        along[axis][k] = clamped * hn::Set(di, lattice.stride[axis]);
-      }
-    }
-    for (int row = 0; row < window_taps(kTaps, kDims - 1); ++row) {
-      auto start = along[1][row % kTaps];
-      if constexpr (kDims == 3) start = start + along[2][row / kTaps];
-      for (int k = 0; k < kTaps; ++k) hn::StoreU(start + along[0][k], di, offsets[row * kTaps + k]);
-    }
-    outside = widen(hn::LoadU(di, windows.offset + pixel) == hn::Set(di, kOutsideOffset));
-  }
-
- private:
-  // fold_tap, but for its clamp.
-  template <class Indices>
-  static HWY_INLINE Indices fold(Indices index, Indices last, const Axis<double>& axis) {
-    if (kTaps != 4 || axis.padding != Padding::kReflection) return index;
-    const IndexTag<W> di;
-    const auto edge = hn::Set(di, axis.align_corners ? 0 : 1);
-    index = hn::Min(index, last + last + edge - index);
-    return hn::Max(index, hn::Neg(edge + index));
-  }
-
-  static HWY_INLINE hn::Mask<Tag<W>> widen(hn::Mask<IndexTag<W>> mask) {
-    if constexpr (std::is_same_v<W, float>) {
-      return hn::RebindMask(Tag<W>(), mask);
-    } else {
-      const auto wide = hn::PromoteTo(Tag<std::int64_t>(), hn::VecFromMask(IndexTag<W>(), mask));
-      return hn::MaskFromVec(hn::BitCast(Tag<W>(), wide));
-    }
-  }
-};
 
 }  // namespace foveal::sampling::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

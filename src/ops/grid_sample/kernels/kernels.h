@@ -21,6 +21,7 @@ inline constexpr int kMaxLanes = 8;
 // Where the pixels of one channel lie. Offsets fit 32 bits.
 struct Lattice {
   Axis<double> axes[3];
+  Axis<float> float_axes[3];
   std::int32_t stride[3];
   // Only the pixels from `begin` up to `end` take part, and offsets count from the first of them.
   std::int32_t begin[3];
@@ -37,7 +38,12 @@ inline constexpr std::int32_t kOutsideOffset = std::numeric_limits<std::int32_t>
 class VectorList {
  public:
   void clear() { size_ = 0; }
-  void push_back(int pixel) { pixels_[size_++] = static_cast<std::int16_t>(pixel); }
+  // Without a branch, which scattered positions would make unpredictable.
+  void push_back_if(bool condition, int pixel) {
+    pixels_[size_] = static_cast<std::int16_t>(pixel);
+    size_ += static_cast<int>(condition);
+  }
+  int size() const { return size_; }
   bool empty() const { return size_ == 0; }
   // For a loop that replaces the contents and keeps its place in a register.
   std::int16_t* room() { return pixels_; }
@@ -46,7 +52,7 @@ class VectorList {
   const std::int16_t* end() const { return pixels_ + size_; }
 
  private:
-  std::int16_t pixels_[kRunPixels / 2];
+  std::int16_t pixels_[kRunPixels / 2 + 1];
   int size_;
 };
 
@@ -104,7 +110,8 @@ struct Source {
   bool with_slopes;
 };
 
-// Locates the `count` output pixels from `begin`, in C order.
+// Locates the `count` output pixels from `begin`, in C order. The lists, which are the last run's
+// or empty, serve as a hint.
 template <class W>
 using LocateKernel = void (*)(const Source&, const Lattice&, std::int64_t begin, int count,
                               Windows<W>&);

@@ -49,7 +49,7 @@ void expand_cubic(int axis, bool with_slopes, Windows<W>& windows) {
 }
 
 // Most windows lie inside the image, where no padding applies, so a first pass does only those. A
-// second one does the vectors that it leaves.
+// second one does the vectors that it leaves, or all of them if most have lately been edges.
 template <class Real, class W, int kTaps, int kDims>
 class Locate {
  public:
@@ -57,28 +57,23 @@ class Locate {
                   Windows<W>& windows) {
     alignas(64) RunOf<Real> computed[kDims];
     const RunCoordinates<Real, kDims> coordinates(source, begin, count, computed);
-    const Sampler& sampler = source.sampler;
-    Axis<Real> axes[kDims];
-    for (int axis = 0; axis < kDims; ++axis) {
-      axes[axis] = {lattice.axes[axis].size, sampler.padding, sampler.align_corners,
-                    sampler.normalized};
-      if (source.with_slopes) std::fill_n(windows.scale[axis], count, W(axes[axis].scale));
-    }
+    const Axis<Real>* axes = axes_of(lattice);
+    const bool has_first_pass = count >= 64 && windows.interior.size() >= windows.edge.size();
     windows.count = count;
+    windows.interior.clear();
     windows.edge.clear();
     windows.outside.clear();
     VectorList rest;
-    locate_interior(coordinates, axes, sampler.normalized, lattice, windows, rest);
-    for (const int i : rest) {
-      for (int j = i; j < i + kLanes<W>; j += kStep) {
-        const auto values = coordinates.load_first(D(), j, count - j);
-        for (int axis = 0; axis < kDims; ++axis) {
-          pad(to_pixels(values[axis], axes[axis]), axes[axis], source.with_slopes, axis, j,
-              windows);
-        }
+    if (has_first_pass) {
+      for (int axis = 0; axis < kDims && source.with_slopes; ++axis) {
+        std::fill_n(windows.scale[axis], count, W(axes[axis].scale));
       }
-      classify(lattice, i, windows);
+      locate_interior(coordinates, axes, source.sampler.normalized, lattice, windows, rest);
+    } else {
+      rest.clear();
+      for (int i = 0; i < count; i += kLanes<W>) rest.push_back_if(true, i);
     }
+    if (!rest.empty()) locate_rest(coordinates, source.with_slopes, lattice, windows, rest);
     if constexpr (kTaps == 4) {
       for (int axis = 0; axis < kDims; ++axis) expand_cubic(axis, source.with_slopes, windows);
     }
@@ -95,6 +90,14 @@ class Locate {
   template <class Number>
   static HWY_INLINE V set(Number value) {
     return hn::Set(D(), static_cast<Real>(value));
+  }
+
+  static HWY_INLINE const Axis<Real>* axes_of(const Lattice& lattice) {
+    if constexpr (std::is_same_v<Real, float>) {
+      return lattice.float_axes;
+    } else {
+      return lattice.axes;
+    }
   }
 
   static HWY_INLINE V to_pixels(V coordinate, const Axis<Real>& axis) {
@@ -180,24 +183,66 @@ class Locate {
     rest.end_at(left);
   }
 
+  // The second pass's limits along one axis: of positions, and of first taps counted from `begin`.
+  struct Padded {
+    V last, low, high;
+    hn::Vec<IndexTag<W>> begin, stride, last_interior, lead, last_near;
+  };
+
+  static HWY_INLINE void locate_rest(const RunCoordinates<Real, kDims> coordinates, bool with_scale,
+                                     const Lattice& lattice, Windows<W>& windows,
+                                     const VectorList& vectors) {
+    const IndexTag<W> di;
+    const Axis<Real>* axes = axes_of(lattice);
+    const bool is_zeros = axes[0].padding == Padding::kZeros;
+    const V margin = is_zeros ? set(kTaps) : set(kLead);
+    // Folding can bring a cubic tap one pixel beyond its window.
+    const int reach = kTaps == 4 && !is_zeros ? 1 : 0;
+    Padded limits[kDims];
+    for (int axis = 0; axis < kDims; ++axis) {
+      const V last = set(axes[axis].size - 1);
+      const int size = lattice.end[axis] - lattice.begin[axis];
+      limits[axis] = {last,
+                      hn::Neg(margin),
+                      last + margin,
+                      hn::Set(di, lattice.begin[axis]),
+                      hn::Set(di, lattice.stride[axis]),
+                      hn::Set(di, size - kTaps - (axis == 0 ? lattice.overread : 0)),
+                      hn::Set(di, kTaps - 1 + reach),
+                      hn::Set(di, size - 1 + reach)};
+    }
+    const int count = windows.count;
+    for (const int i : vectors) {
+      for (int j = i; j < i + kLanes<W>; j += kStep) {
+        const auto values = coordinates.load_first(D(), j, count - j);
+#pragma GCC unroll 3
+        for (int axis = 0; axis < kDims; ++axis) {
+          pad(values[axis], axes[axis], limits[axis], with_scale, axis, j, windows);
+        }
+      }
+    }
+    // In a loop of its own, because shorter chains of dependent steps overlap better.
+    for (const int i : vectors) classify(limits, i, i + kLanes<W> <= count, windows);
+  }
+
   // Writes `first`, the linear weights and, if asked, `scale`.
-  static HWY_INLINE void pad(V position, const Axis<Real>& axis, bool with_scale, int index, int i,
-                             Windows<W>& windows) {
+  static HWY_INLINE void pad(V coordinate, const Axis<Real>& axis, const Padded& limits,
+                             bool with_scale, int index, int i, Windows<W>& windows) {
+    V position = to_pixels(coordinate, axis);
     V scale = set(axis.scale);
     if (axis.padding == Padding::kReflection) {
       const V distance = hn::Abs(position - set(axis.mirror));
       const V forth = distance - hn::Trunc(distance / set(axis.period)) * set(axis.period);
       const V back = set(axis.period) - forth;
       const auto flipped = hn::Xor(forth > back, position < set(axis.mirror));
-      const auto stays = hn::And(position > set(0), position < set(axis.size - 1));
+      const auto stays = hn::And(position > set(0), position < limits.last);
       const auto lost = hn::IsNaN(forth);
       scale = hn::IfThenZeroElse(lost, hn::IfThenElse(flipped, hn::Neg(scale), scale));
       position = hn::IfThenElse(stays, position, hn::Min(forth, back) + set(axis.mirror));
       position = hn::IfThenZeroElse(lost, position);
     }
-    const int margin = axis.padding == Padding::kZeros ? kTaps : kLead;
-    const V low = set(-margin);
-    const V high = set(axis.size - 1 + margin);
+    const V low = limits.low;
+    const V high = limits.high;
     const auto above = position > low;
     if (with_scale) {
       store_as(hn::IfThenElseZero(hn::And(above, position < high), scale),
@@ -208,32 +253,27 @@ class Locate {
   }
 
   // Writes `offset`, and puts the vector on its list.
-  static HWY_INLINE void classify(const Lattice& lattice, int i, Windows<W>& windows) {
+  static HWY_INLINE void classify(const Padded* limits, int i, bool is_full, Windows<W>& windows) {
     const IndexTag<W> d;
-    // Folding can bring a cubic tap one pixel beyond its window.
-    const int reach = kTaps == 4 && lattice.axes[0].padding != Padding::kZeros ? 1 : 0;
     auto offset = hn::Zero(d);
     auto crossing = hn::Zero(d);  // Negative where a tap is outside,
     auto leaving = hn::Zero(d);   // and where all of them are.
     for (int axis = 0; axis < kDims; ++axis) {
-      const int size = lattice.end[axis] - lattice.begin[axis];
-      const int overread = axis == 0 ? lattice.overread : 0;
-      const auto first = hn::LoadU(d, windows.first[axis] + i) - hn::Set(d, lattice.begin[axis]);
-      offset = offset + first * hn::Set(d, lattice.stride[axis]);
-      crossing = crossing | first | (hn::Set(d, size - kTaps - overread) - first);
-      leaving = leaving | (first + hn::Set(d, kTaps - 1 + reach)) |
-                (hn::Set(d, size - 1 + reach) - first);
+      const Padded& along = limits[axis];
+      const auto first = hn::LoadU(d, windows.first[axis] + i) - along.begin;
+      offset = offset + first * along.stride;
+      crossing = crossing | first | (along.last_interior - first);
+      leaving = leaving | (first + along.lead) | (along.last_near - first);
     }
     const auto crosses = crossing < hn::Zero(d);
     const auto leaves = leaving < hn::Zero(d);
     offset = hn::IfThenElse(crosses, hn::Set(d, kEdgeOffset), offset);
     hn::StoreU(hn::IfThenElse(leaves, hn::Set(d, kOutsideOffset), offset), d, windows.offset + i);
-    VectorList* list = &windows.edge;
-    if (i + kLanes<W> <= windows.count) {
-      if (hn::AllFalse(d, crosses)) list = &windows.interior;
-      if (hn::AllTrue(d, leaves)) list = &windows.outside;
-    }
-    list->push_back(i);
+    const bool is_interior = is_full && hn::AllFalse(d, crosses);
+    const bool is_outside = is_full && hn::AllTrue(d, leaves);
+    windows.interior.push_back_if(is_interior, i);
+    windows.outside.push_back_if(is_outside, i);
+    windows.edge.push_back_if(is_interior == is_outside, i);
   }
 };
 

@@ -7,7 +7,7 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "ops/grid_sample/kernels/gather-inl.h"
+#include "ops/grid_sample/kernels/edges-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace foveal::sampling::HWY_NAMESPACE {
@@ -45,7 +45,7 @@ template <class T, int kTaps, int kDims>
 struct Planar {
   using W = Arithmetic<T>;
   using V = Vec<W>;
-  using Edge = EdgeWindows<W, kTaps, kDims>;
+  using Edge = Edges<W, kTaps, kDims>;
 
   static void run(const Windows<W>& windows, const Lattice& lattice, const Transfer& transfer) {
     if (lattice.stride[0] == 1) {
@@ -64,7 +64,7 @@ struct Planar {
     const T* image = static_cast<const T*>(transfer.from);
     T* out = static_cast<T*>(transfer.to);
     for (const int i : windows.interior) {
-      const LaneOffsets<W> offsets(windows, i);
+      const LaneOffsets<W> offsets(windows.offset + i);
       prefetch(image + offsets.of[0], transfer.ahead);
       if (sizeof(T) > 2) prefetch(image + offsets.of[kLanes<W> / 2], transfer.ahead);
       const auto sums = blend_window<kChannels, true, 1>(windows, i, image, offsets, strides);
@@ -139,7 +139,7 @@ struct Planar {
           static_cast<const T*>(transfer.from) + first * transfer.lattice_channel_stride;
       T* first_out = static_cast<T*>(transfer.to) + first * transfer.run_channel_stride;
       for (const int i : windows.interior) {
-        const LaneOffsets<W> offsets(windows, i);
+        const LaneOffsets<W> offsets(windows.offset + i);
 #pragma GCC unroll 1
         for (std::int64_t c = 0; c < planes; ++c) {
           const T* plane = first_plane + c * transfer.lattice_channel_stride;
@@ -151,35 +151,73 @@ struct Planar {
     }
   }
 
-  template <int kAxis>
-  static HWY_INLINE V blend_edge(const Windows<W>& windows, int i, const Edge& edge, const T* plane,
-                                 V fill, int first_tap) {
-    if constexpr (kAxis < 0) {
-      return gather_span<1>(plane, edge.offsets[first_tap])[0];
-    } else {
-      const auto weights = [&](int k) FOVEAL_LAMBDA { return weight(windows, kAxis, k, i); };
-      return weighted_sum<kTaps, (kAxis > 0)>(weights, [&](int k) FOVEAL_LAMBDA {
-        const int tap = first_tap + k * window_taps(kTaps, kAxis);
-        const V value = blend_edge<kAxis - 1>(windows, i, edge, plane, fill, tap);
-        return hn::IfThenElse(edge.inside[kAxis][k], value, outside_value(weights(k), fill));
-      });
+  // What one vector of edges has in common for all its channels.
+  struct EdgeBlend {
+    Edge edges;
+    V weights[kDims][kTaps];
+    V outside[kDims][kTaps];
+
+    HWY_INLINE EdgeBlend(const Windows<W>& windows, const Lattice& lattice, int i, V fill)
+        : edges(windows, lattice, i) {
+      for (int axis = 0; axis < kDims; ++axis) {
+        for (int k = 0; k < kTaps; ++k) {
+          weights[axis][k] = weight(windows, axis, k, i);
+          outside[axis][k] = outside_value(weights[axis][k], fill);
+        }
+      }
     }
-  }
+
+    template <int kAxis>
+    HWY_INLINE V linear(const T* base, const LaneOffsets<W>& offsets,
+                        const std::ptrdiff_t* strides) const {
+      std::array<V, 2> taps;
+      if constexpr (kAxis > 0) {
+        taps = {linear<kAxis - 1>(base, offsets, strides),
+                linear<kAxis - 1>(base + strides[kAxis], offsets, strides)};
+      } else {
+        taps = gather_pair(base, offsets, strides[0]);
+      }
+      edges.move_back(kAxis, taps[0], taps[1], outside[kAxis][0], outside[kAxis][1]);
+      return weighted_sum<2>([&](int k) FOVEAL_LAMBDA { return weights[kAxis][k]; },
+                             [&](int k) FOVEAL_LAMBDA { return taps[k]; });
+    }
+
+    template <int kAxis>
+    HWY_INLINE V cubic(const T* plane, int first_tap) const {
+      if constexpr (kAxis < 0) {
+        return gather_span<1>(plane, edges.offsets[first_tap])[0];
+      } else {
+        const auto tap = [&](int k) FOVEAL_LAMBDA {
+          const V value = cubic<kAxis - 1>(plane, first_tap + k * window_taps(4, kAxis));
+          return hn::IfThenElse(edges.inside[kAxis][k], value, outside[kAxis][k]);
+        };
+        return weighted_sum<4, (kAxis > 0)>([&](int k) FOVEAL_LAMBDA { return weights[kAxis][k]; },
+                                            tap);
+      }
+    }
+  };
 
   static HWY_NOINLINE void blend_rest(const Windows<W>& windows, const Lattice& lattice,
                                       const Transfer& transfer) {
     const V fill = hn::Set(Tag<W>(), static_cast<W>(transfer.fill));
+    const std::ptrdiff_t strides[] = {lattice.stride[0], lattice.stride[1], lattice.stride[2]};
     const auto out = [&](std::int64_t c, int i) FOVEAL_LAMBDA {
       return static_cast<T*>(transfer.to) + c * transfer.run_channel_stride +
              i * transfer.run_pixel_stride;
     };
     for (const int i : windows.edge) {
-      Edge edge;
-      edge.find(windows, lattice, i);
+      const EdgeBlend blend(windows, lattice, i, fill);
+      const auto outside = outside_lanes(windows, i);
       for (std::int64_t c = 0; c < transfer.channels; ++c) {
         const T* plane = static_cast<const T*>(transfer.from) + c * transfer.lattice_channel_stride;
-        const V sum = blend_edge<kDims - 1>(windows, i, edge, plane, fill, 0);
-        store_first(hn::IfThenElse(edge.outside, fill, sum), Tag<W>(), out(c, i), windows.count - i,
+        V sum;
+        if constexpr (kTaps == 2) {
+          sum =
+              blend.template linear<kDims - 1>(plane, LaneOffsets<W>(blend.edges.offsets), strides);
+        } else {
+          sum = blend.template cubic<kDims - 1>(plane, 0);
+        }
+        store_first(hn::IfThenElse(outside, fill, sum), Tag<W>(), out(c, i), windows.count - i,
                     transfer.run_pixel_stride);
       }
     }

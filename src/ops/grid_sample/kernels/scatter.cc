@@ -13,19 +13,49 @@ HWY_BEFORE_NAMESPACE();
 namespace foveal::sampling::HWY_NAMESPACE {
 namespace {
 
-// Calls body(i) for each pixel of a run. Neighbours add to the same memory, and would wait for each
-// other's stores, so every fourth pixel of a block comes first.
-template <class Body>
-HWY_INLINE void in_scatter_order(int count, const Body& body) {
-  constexpr int kBlock = 64;
-  for (int begin = 0; begin < count; begin += kBlock) {
-    const int end = std::min(count, begin + kBlock);
-#pragma GCC unroll 1
-    for (int phase = 0; phase < 4; ++phase) {
-      for (int i = begin + phase; i < end; i += 4) body(i);
+// The pixels of a run that have a tap inside, in the order in which they are added. Neighbours add
+// to the same memory and would wait for each other's stores, so every fourth pixel of a block comes
+// first.
+class ScatterOrder {
+ public:
+  template <class W>
+  explicit ScatterOrder(const Windows<W>& windows)
+      : begin_(kAll.data()), end_(begin_ + kRunPixels) {
+    const int count = windows.count;
+    if (windows.interior.size() * kLanes<W> == kRunPixels) return;
+    std::uint8_t* next = kept_;
+    for (int block = 0; block < count; block += kBlock) {
+      const int end = std::min(count, block + kBlock);
+      for (int phase = 0; phase < 4; ++phase) {
+        for (int i = block + phase; i < end; i += 4) {
+          *next = static_cast<std::uint8_t>(i);
+          next += static_cast<int>(windows.offset[i] != kOutsideOffset);
+        }
+      }
     }
+    begin_ = kept_;
+    end_ = next;
   }
-}
+  ScatterOrder(const ScatterOrder&) = delete;
+
+  const std::uint8_t* begin() const { return begin_; }
+  const std::uint8_t* end() const { return end_; }
+
+ private:
+  static constexpr int kBlock = 64;
+  static constexpr auto kAll = [] {
+    static_assert(kRunPixels <= 256);
+    std::array<std::uint8_t, kRunPixels> order{};
+    for (int i = 0; i < kRunPixels; ++i) {
+      order[i] = static_cast<std::uint8_t>(i - i % kBlock + i % 16 * 4 + i % kBlock / 16);
+    }
+    return order;
+  }();
+
+  std::uint8_t kept_[kRunPixels];
+  const std::uint8_t* begin_;
+  const std::uint8_t* end_;
+};
 
 // D has a whole vector of adjacent channels, or one lane.
 template <class D, int kTaps, int kDims>
@@ -69,17 +99,17 @@ struct Scatter {
     Transfer transfer = given;  // The stores cannot change this copy.
     if constexpr (kChannels > 0) transfer.channels = kChannels;
     const std::ptrdiff_t strides[] = {lattice.stride[0], lattice.stride[1], lattice.stride[2]};
-    in_scatter_order(windows.count, [&](int i) FOVEAL_LAMBDA {
+    for (const int i : ScatterOrder(windows)) {
       const std::int32_t offset = windows.offset[i];
-      if (HWY_LIKELY(offset > kEdgeOffset)) {
+      if (HWY_LIKELY(offset != kEdgeOffset)) {
         add_pixel<Lanes>(windows, transfer, i, offset, [&](int axis, int k, W*& at) FOVEAL_LAMBDA {
           at += k * strides[axis];
           return true;
         });
-      } else if (offset == kEdgeOffset) {
+      } else {
         add_edge_pixel(windows, lattice, given, i);
       }
-    });
+    }
   }
 
   static HWY_NOINLINE void add_edge_pixel(const Windows<W>& windows, const Lattice& lattice,
