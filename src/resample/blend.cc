@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/arithmetic.h"
 #include "simd/dispatch.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -21,28 +22,28 @@ template <class T, class Sum>
 HWY_INLINE void blend_runs(const Sum& sum, const auto& run, T* HWY_RESTRICT out,
                            std::int64_t length) {
   const hn::ScalableTag<T> d;
+  using Samples = Shifted<T, std::decay_t<decltype(run)>>;
   // The last vector overlaps the one before it.
-  for (std::int64_t next = 0; next < length; next += kLanes<T>) {
-    const std::int64_t i = std::min(next, length - kLanes<T>);
-    hn::StoreU(sum(Shifted<T, std::decay_t<decltype(run)>>{run, i}), d, out + i);
-  }
+  const std::int64_t last = length - kLanes<T>;
+  for (std::int64_t i = 0; i < last; i += kLanes<T>) hn::StoreU(sum(Samples{run, i}), d, out + i);
+  hn::StoreU(sum(Samples{run, last}), d, out + last);
 }
 
 template <class T, WeightWidth kWidth>
-void blend_rows_with(const T* const* rows, const WeightFor<T>* weights, std::int64_t taps,
-                     T* HWY_RESTRICT out, std::int64_t length) {
-  if (length < kLanes<T>) {
-    for (std::int64_t i = 0; i < length; ++i) {
-      out[i] = scalar_sum<T, kWidth>(weights, taps, [&](std::int64_t tap) { return rows[tap][i]; });
-    }
-    return;
-  }
+void blend_rows(const T* const* rows, const WeightFor<T>* weights, std::int64_t taps,
+                T* HWY_RESTRICT out, std::int64_t length) {
   with_weighted_sum<T, kWidth>(weights, taps, [&](const auto& sum) HWY_ATTR {
-    blend_runs(sum, sum.pin(rows), out, length);
+    const auto pinned = sum.pin(rows);
+    if (length >= kLanes<T>) return blend_runs(sum, pinned, out, length);
+#pragma GCC unroll 1
+    for (std::int64_t i = 0; i < length; ++i) {
+      out[i] = scalar_sum<T, kWidth>(weights, sum.count(),
+                                     [&](std::int64_t tap) { return pinned[tap][i]; });
+    }
   });
 }
 
-// Each row by itself. It suits pixels of a vector or more, and images of very few rows.
+// Each row by itself. It suits pixels of a vector or more, and images of one row.
 template <class T, WeightWidth kWidth>
 void blend_pixels(const ColumnBlend<T>& blend, const T* row, T* out) {
   const auto& taps = *blend.taps;
@@ -52,18 +53,46 @@ void blend_pixels(const ColumnBlend<T>& blend, const T* row, T* out) {
   for (std::int64_t x = 0; x < taps.outputs(); ++x, out += pixel_step) {
     const TapSpan span = taps.span(x);
     const Strided<T> pixels{row + span.first * channels, channels};
-    if (channels >= kLanes<T> && !blend.planar) {
-      with_weighted_sum<T, kWidth>(taps.weights_of(x), span.count, [&](const auto& sum) HWY_ATTR {
-        blend_runs(sum, pixels, out, channels);
-      });
-      continue;
-    }
-    for (std::int64_t channel = 0; channel < channels; ++channel) {
-      out[channel * channel_step] = scalar_sum<T, kWidth>(
-          taps.weights_of(x), span.count, [&](std::int64_t tap) { return pixels[tap][channel]; });
-    }
+    const WeightFor<T>* weights = taps.weights_of(x);
+    with_weighted_sum<T, kWidth>(weights, span.count, [&](const auto& sum) HWY_ATTR {
+      if (channels >= kLanes<T> && !blend.planar) return blend_runs(sum, pixels, out, channels);
+#pragma GCC unroll 1
+      for (std::int64_t channel = 0; channel < channels; ++channel) {
+        out[channel * channel_step] = scalar_sum<T, kWidth>(
+            weights, sum.count(), [&](std::int64_t tap) { return pixels[tap][channel]; });
+      }
+    });
   }
 }
+
+// Fetches the next chunk of a strip, a little at a time, while the current one is blended. The
+// hardware cannot follow that many rows.
+template <class T>
+class ChunkPrefetcher {
+ public:
+  ChunkPrefetcher(const T* const* rows, TapSpan samples, std::int64_t steps)
+      : rows_(rows), end_(samples.end()), x_(samples.first) {
+    groups_per_step_ = divide_up(divide_up(samples.count, kLine) * (kLanes<T> / kGroup), steps);
+  }
+
+  HWY_INLINE void step() {
+    for (std::int64_t group = 0; group < groups_per_step_ && x_ < end_; ++group) {
+      for (std::int64_t row = 0; row < kGroup; ++row) __builtin_prefetch(rows_[row_ + row] + x_);
+      row_ = (row_ + kGroup) & (kLanes<T> - 1);
+      if (row_ == 0) x_ += kLine;
+    }
+  }
+
+ private:
+  static constexpr std::int64_t kLine = 64 / sizeof(T);
+  static constexpr std::int64_t kGroup = std::min<std::int64_t>(4, kLanes<T>);
+
+  const T* const* rows_;
+  std::int64_t end_;
+  std::int64_t x_;
+  std::int64_t row_ = 0;
+  std::int64_t groups_per_step_;
+};
 
 // Turns a strip on its side, so that a vector holds one sample of every row. All the lanes then
 // share their weights, whatever the scale and the number of channels.
@@ -72,7 +101,11 @@ void blend_strip(const ColumnBlend<T>& blend, const T* const* rows, T* const* ou
   const hn::ScalableTag<T> d;
   const auto& taps = *blend.taps;
   const std::int64_t channels = blend.channels;
-  for (const auto& [outputs, inputs] : blend.chunks) {
+  for (const ColumnChunk& chunk : blend.chunks) {
+    const auto [outputs, inputs] = chunk;
+    const TapSpan next = &chunk == &blend.chunks.back() ? TapSpan() : (&chunk)[1].inputs;
+    ChunkPrefetcher<T> prefetcher(rows, {next.first * channels, next.count * channels},
+                                  outputs.count);
     T* const columns = blend.columns;
     T* const blended = columns + inputs.count * channels * kLanes<T>;
     rows_to_columns(rows, inputs.first * channels, inputs.count * channels, columns);
@@ -85,6 +118,7 @@ void blend_strip(const ColumnBlend<T>& blend, const T* const* rows, T* const* ou
     const std::int64_t first_input = inputs.first;
     T* const end = blended + outputs.count * pixel_step;
     for (T* pixel = blended; pixel != end; pixel += pixel_step, ++span, weights += weight_stride) {
+      prefetcher.step();
       const Strided<T> pixels{columns + (span->first - first_input) * channels * kLanes<T>,
                               channels * kLanes<T>};
       with_weighted_sum<T, kWidth>(weights, span->count, [&](const auto& sum) HWY_ATTR {
@@ -107,8 +141,8 @@ void blend_strip(const ColumnBlend<T>& blend, const T* const* rows, T* const* ou
 }
 
 template <class T, WeightWidth kWidth>
-void blend_columns_with(const ColumnBlend<T>& blend, const T* const* rows, std::int64_t count,
-                        T* out, std::int64_t stride) {
+void blend_columns(const ColumnBlend<T>& blend, const T* const* rows, std::int64_t count, T* out,
+                   std::int64_t stride) {
   if (blend.columns == nullptr) {
     for (std::int64_t y = 0; y < count; ++y)
       blend_pixels<T, kWidth>(blend, rows[y], out + y * stride);
@@ -127,23 +161,16 @@ void blend_columns_with(const ColumnBlend<T>& blend, const T* const* rows, std::
   }
 }
 
-// Floats have one width.
-template <class T>
-constexpr WeightWidth kNarrowest =
-    std::is_integral_v<T> ? WeightWidth::kNarrow : WeightWidth::kFull;
-
 }  // namespace
 
 template <class T>
-auto row_kernel(WeightWidth width) {
-  return width == WeightWidth::kFull ? blend_rows_with<T, WeightWidth::kFull>
-                                     : blend_rows_with<T, kNarrowest<T>>;
-}
-
-template <class T>
-auto column_kernel(WeightWidth width) {
-  return width == WeightWidth::kFull ? blend_columns_with<T, WeightWidth::kFull>
-                                     : blend_columns_with<T, kNarrowest<T>>;
+BlendKernels<T> kernels_for([[maybe_unused]] WeightWidth width) {
+  if constexpr (std::is_integral_v<T>) {
+    if (width == WeightWidth::kNarrow) {
+      return {blend_rows<T, WeightWidth::kNarrow>, blend_columns<T, WeightWidth::kNarrow>};
+    }
+  }
+  return {blend_rows<T, WeightWidth::kFull>, blend_columns<T, WeightWidth::kFull>};
 }
 
 }  // namespace foveal::HWY_NAMESPACE
@@ -153,26 +180,13 @@ HWY_AFTER_NAMESPACE();
 namespace foveal {
 
 template <class T>
-void blend_rows(const T* const* rows, const WeightFor<T>* weights, std::int64_t taps,
-                WeightWidth width, T* out, std::int64_t length) {
-  FOVEAL_DISPATCH(row_kernel<T>)(width)(rows, weights, taps, out, length);
+BlendKernels<T> blend_kernels(WeightWidth width) {
+  return FOVEAL_DISPATCH(kernels_for<T>)(width);
 }
 
-template <class T>
-void blend_columns(const ColumnBlend<T>& blend, const T* const* rows, std::int64_t count, T* out,
-                   std::int64_t stride) {
-  FOVEAL_DISPATCH(column_kernel<T>)(blend.width)(blend, rows, count, out, stride);
-}
-
-#define FOVEAL_INSTANTIATE(T)                                                               \
-  template void blend_rows(const T* const*, const WeightFor<T>*, std::int64_t, WeightWidth, \
-                           std::add_pointer_t<T>, std::int64_t);                            \
-  template void blend_columns(const ColumnBlend<T>&, const T* const*, std::int64_t,         \
-                              std::add_pointer_t<T>, std::int64_t);
-FOVEAL_INSTANTIATE(std::uint8_t)
-FOVEAL_INSTANTIATE(float)
-FOVEAL_INSTANTIATE(double)
-#undef FOVEAL_INSTANTIATE
+template BlendKernels<std::uint8_t> blend_kernels(WeightWidth);
+template BlendKernels<float> blend_kernels(WeightWidth);
+template BlendKernels<double> blend_kernels(WeightWidth);
 
 }  // namespace foveal
 #endif

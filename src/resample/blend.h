@@ -18,11 +18,6 @@ inline constexpr std::int64_t kStripRows = kMaxVectorBytes / static_cast<std::in
 // Whether uint8 samples are blended with all 22 bits of the weights, or with 14 in half the time.
 enum class WeightWidth { kFull, kNarrow };
 
-// out[i] = the sum of rows[k][i] times weight k, for k below `taps` and i below `length`.
-template <class T>
-void blend_rows(const T* const* rows, const WeightFor<T>* weights, std::int64_t taps,
-                WeightWidth width, T* out, std::int64_t length);
-
 // Some consecutive outputs of the horizontal pass, and all the inputs that they use.
 struct ColumnChunk {
   TapSpan outputs;
@@ -32,7 +27,6 @@ struct ColumnChunk {
 template <class T>
 struct ColumnBlend {
   const Taps<WeightFor<T>>* taps;
-  WeightWidth width;
   std::int64_t channels;  // Interleaved in the input.
   bool planar;            // Whether an output row holds one channel after another.
   std::span<const ColumnChunk> chunks;
@@ -41,9 +35,18 @@ struct ColumnBlend {
   T* columns;
 };
 
-// Blends along `count` rows, at most kStripRows, into as many that are `stride` samples apart.
 template <class T>
-void blend_columns(const ColumnBlend<T>& blend, const T* const* rows, std::int64_t count, T* out,
-                   std::int64_t stride);
+struct BlendKernels {
+  // out[i] = the sum of rows[k][i] times weight k, for k below `taps` and i below `length`.
+  void (*rows)(const T* const* rows, const WeightFor<T>* weights, std::int64_t taps, T* out,
+               std::int64_t length);
+  // Blends along `count` rows, at most kStripRows, into as many that are `stride` samples apart.
+  void (*columns)(const ColumnBlend<T>& blend, const T* const* rows, std::int64_t count, T* out,
+                  std::int64_t stride);
+};
+
+// Floats ignore `width`.
+template <class T>
+BlendKernels<T> blend_kernels(WeightWidth width);
 
 }  // namespace foveal

@@ -61,14 +61,15 @@ class HorizontalPass final : public RowStream<T> {
       : RowStream<T>(context, resampling.horizontal->outputs() * resampling.channels,
                      kStripRows<T>),
         input_(input),
-        blend_{&*resampling.horizontal, resampling.width,  resampling.channels,
-               resampling.planar,       resampling.chunks, nullptr} {}
+        kernel_(resampling.kernels.columns),
+        blend_{&*resampling.horizontal, resampling.channels, resampling.planar, resampling.chunks,
+               nullptr} {}
 
   void write(std::int64_t first, std::int64_t count, T* rows, std::int64_t stride) override {
     for (std::int64_t done = 0; done < count; done += kStripRows<T>) {
       const std::int64_t strip = std::min(kStripRows<T>, count - done);
       blend_.columns = is_worth_transposing(strip) ? columns() : nullptr;
-      blend_columns(blend_, input_.view(first + done, strip), strip, rows + done * stride, stride);
+      kernel_(blend_, input_.view(first + done, strip), strip, rows + done * stride, stride);
     }
   }
 
@@ -95,6 +96,7 @@ class HorizontalPass final : public RowStream<T> {
   }
 
   RowStream<T>& input_;
+  decltype(BlendKernels<T>::columns) kernel_;
   ColumnBlend<T> blend_;
   Scratch<T> columns_;
 };
@@ -107,15 +109,15 @@ class VerticalPass final : public RowStream<T> {
         input_(input),
         taps_(*resampling.vertical),
         reach_(resampling.vertical_reach),
-        width_(resampling.width) {}
+        kernel_(resampling.kernels.rows) {}
 
   void write(std::int64_t first, std::int64_t count, T* rows, std::int64_t stride) override {
     std::int64_t plane_start = first / taps_.outputs() * taps_.inputs;
     std::int64_t y = first % taps_.outputs();
     for (std::int64_t row = 0; row < count; ++row) {
       const TapSpan span = taps_.span(y);
-      blend_rows(input_.view(plane_start + span.first, span.count), taps_.weights_of(y), span.count,
-                 width_, rows + row * stride, this->row_length());
+      kernel_(input_.view(plane_start + span.first, span.count), taps_.weights_of(y), span.count,
+              rows + row * stride, this->row_length());
       if (++y == taps_.outputs()) {
         y = 0;
         plane_start += taps_.inputs;
@@ -140,7 +142,7 @@ class VerticalPass final : public RowStream<T> {
   RowStream<T>& input_;
   const Taps<WeightFor<T>>& taps_;
   std::int64_t reach_;
-  WeightWidth width_;
+  decltype(BlendKernels<T>::rows) kernel_;
 };
 
 }  // namespace
@@ -153,6 +155,7 @@ Resampling<T>::Resampling(const ExactTaps& vertical_taps, const ExactTaps& horiz
   if (std::max(vertical_taps.stride, horizontal_taps.stride) > kMaxNarrowTaps) {
     width = WeightWidth::kFull;
   }
+  kernels = blend_kernels<T>(width);
   if (!is_identity(vertical_taps)) {
     vertical = rounded_for<T>(vertical_taps);
     vertical_reach = reach_of(vertical_taps);

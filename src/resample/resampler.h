@@ -24,6 +24,7 @@ struct Resampling : ResamplingOptions {
   Resampling(const ExactTaps& vertical_taps, const ExactTaps& horizontal_taps,
              const ResamplingOptions& options);
 
+  BlendKernels<T> kernels;
   // A pass that would change nothing is absent.
   std::optional<Taps<WeightFor<T>>> vertical;
   std::optional<Taps<WeightFor<T>>> horizontal;

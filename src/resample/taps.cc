@@ -154,13 +154,10 @@ TapSpan drop_unused_ends(ExactTaps& taps) {
 
 std::vector<std::int64_t> drop_unused_inputs(ExactTaps& taps) {
   std::vector<std::int64_t> used;
-  for (const TapSpan& span : taps.spans) {
-    for (std::int64_t input = span.first; input < span.end(); ++input) used.push_back(input);
-  }
-  if (!std::is_sorted(used.begin(), used.end())) std::sort(used.begin(), used.end());
-  used.erase(std::unique(used.begin(), used.end()), used.end());
+  used.reserve(taps.weights.size());
   for (TapSpan& span : taps.spans) {
-    span.first = std::lower_bound(used.begin(), used.end(), span.first) - used.begin();
+    for (std::int64_t input = span.first; input < span.end(); ++input) used.push_back(input);
+    span.first = std::ssize(used) - span.count;
   }
   taps.inputs = static_cast<std::int64_t>(used.size());
   return used;

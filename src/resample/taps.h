@@ -59,7 +59,8 @@ ExactTaps transposed(const ExactTaps& taps);
 // Reverses the order of the outputs.
 void mirror(ExactTaps& taps);
 
-// Both renumber the inputs to leave out unused ones, and return the old numbers of the rest.
+// Both renumber the inputs to leave out unused ones, and return the old numbers of the rest. The
+// second is for spans that lie apart: it repeats an input that two of them share.
 TapSpan drop_unused_ends(ExactTaps& taps);
 std::vector<std::int64_t> drop_unused_inputs(ExactTaps& taps);
 

@@ -15,6 +15,7 @@
 #include <cstring>
 
 #include "resample/blend.h"
+#include "resample/pack-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace foveal::HWY_NAMESPACE {
@@ -79,33 +80,12 @@ struct FloatSum : TapCount<kTaps> {
   }
 };
 
-using Bytes = hn::Vec<hn::ScalableTag<std::uint8_t>>;
-using Words = hn::Vec<hn::ScalableTag<std::int16_t>>;
-using Sums = hn::Vec<hn::ScalableTag<std::int32_t>>;
-
 // a[2i] * b[2i] + a[2i + 1] * b[2i + 1]
 HWY_INLINE Sums dot_pairs(Words a, Words b) {
   const hn::ScalableTag<std::int32_t> d;
   Sums second = hn::Zero(d);
   const Sums first = hn::ReorderWidenMulAccumulate(d, a, b, hn::Zero(d), second);
   return hn::RearrangeToOddPlusEven(first, second);
-}
-
-// Saturates, and undoes two rounds of InterleaveLower and InterleaveUpper.
-HWY_INLINE Bytes pack_bytes(Sums a, Sums b, Sums c, Sums d) {
-#if HWY_TARGET == HWY_AVX2
-  return {_mm256_packus_epi16(_mm256_packs_epi32(a.raw, b.raw), _mm256_packs_epi32(c.raw, d.raw))};
-#elif HWY_TARGET == HWY_SSE4
-  return {_mm_packus_epi16(_mm_packs_epi32(a.raw, b.raw), _mm_packs_epi32(c.raw, d.raw))};
-#else
-  const hn::Full128<std::int16_t> words;
-  const hn::Full64<std::int16_t> four;
-  const hn::Full64<std::uint8_t> eight;
-  const Words low = hn::Combine(words, hn::DemoteTo(four, b), hn::DemoteTo(four, a));
-  const Words high = hn::Combine(words, hn::DemoteTo(four, d), hn::DemoteTo(four, c));
-  return hn::Combine(hn::Full128<std::uint8_t>(), hn::DemoteTo(eight, high),
-                     hn::DemoteTo(eight, low));
-#endif
 }
 
 HWY_INLINE Words broadcast_pair(const std::int16_t (&pair)[2]) {
@@ -127,6 +107,10 @@ struct SplitSum {
     const Sums low_part = dot_pairs(samples, low_weights);
     high = kIsFirst ? high_part : hn::Add(high, high_part);
     low = kIsFirst ? low_part : hn::Add(low, low_part);
+#if HWY_ARCH_X86
+    // GCC would put off all eight additions to the end of the loop, and run out of registers.
+    if constexpr (kWidth == WeightWidth::kFull) asm volatile("" : "+x"(high.raw), "+x"(low.raw));
+#endif
   }
 
   HWY_INLINE Sums rounded() const {
@@ -150,10 +134,11 @@ struct FixedSum : TapCount<kTaps> {
       SplitSum<kWidth> sums[4];
       add<true>(sums, samples[0], samples[1], weights[0]);
       std::int64_t tap = 2;
-      for (; tap + 1 < this->count(); tap += 2) {
-        add<false>(sums, samples[tap], samples[tap + 1], weights[tap / 2]);
+      const WeightPair* pair = weights + 1;
+      for (; tap + 1 < this->count(); tap += 2, ++pair) {
+        add<false>(sums, samples[tap], samples[tap + 1], *pair);
       }
-      if (tap < this->count()) add<false>(sums, samples[tap], samples[tap], weights[tap / 2]);
+      if (tap < this->count()) add<false>(sums, samples[tap], samples[tap], *pair);
       return pack_bytes(sums[0].rounded(), sums[1].rounded(), sums[2].rounded(), sums[3].rounded());
     }
   }
@@ -190,13 +175,13 @@ HWY_INLINE void with_weighted_sum(const WeightFor<T>* weights, std::int64_t taps
   body(WeightedSum<T, kWidth, kAnyCount>{{taps}, weights});
 }
 
-// The same for one sample.
+// One sample of such a sum.
 template <class T, WeightWidth kWidth, class Sample>
 HWY_INLINE T scalar_sum(const WeightFor<T>* weights, std::int64_t taps, const Sample& sample) {
   if constexpr (std::is_integral_v<T>) {
     std::int32_t sum = 0;
     for (std::int64_t tap = 0; tap < taps; ++tap) {
-      const WeightPair& pair = weights[tap / 2];
+      const WeightPair& pair = weights[tap >> 1];
       const int half = static_cast<int>(tap & 1);
       sum += sample(tap) * (kWidth == WeightWidth::kFull ? pair[half] : 256 * pair.high[half]);
     }

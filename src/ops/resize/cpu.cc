@@ -48,6 +48,7 @@ std::vector<std::int64_t> first_inputs(const ExactTaps& taps) {
 
 void resize_nearest(const TensorView& input, const ExactTaps& vertical, const ExactTaps& horizontal,
                     const MutableTensorView& output, const Context& context) {
+  constexpr std::int64_t kShortRow = 8;  // Gathering it again is quicker than calling memcpy.
   const InputPlanes planes{input, first_inputs(vertical),
                            RowGather(input, first_inputs(horizontal))};
   const std::int64_t row_bytes = output.byte_count() / stacked_rows(output);
@@ -58,7 +59,7 @@ void resize_nearest(const TensorView& input, const ExactTaps& vertical, const Ex
                  std::byte* out = output.data<std::byte>() + begin * row_bytes;
                  const std::byte* previous = nullptr;
                  planes.for_each_row(begin, end - begin, [&](const std::byte* row) {
-                   if (row == previous) {
+                   if (row == previous && output.size(3) > kShortRow) {
                      std::memcpy(out, out - row_bytes, static_cast<std::size_t>(row_bytes));
                    } else {
                      (*planes.gather)(row, out);
@@ -155,6 +156,7 @@ ExactTaps taps_along(int axis, const ResizePlan& plan) {
 }  // namespace
 
 void resize_cpu(const ResizePlan& plan, const Context& context) {
+  if (plan.input.shape() == plan.output.shape()) return copy_view(plan.output, plan.input, context);
   ExactTaps vertical = taps_along(2, plan);
   ExactTaps horizontal = taps_along(3, plan);
   // If the two differ in memory order, the smaller one is the one to be repacked.

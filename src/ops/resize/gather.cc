@@ -21,14 +21,17 @@ RowGather::RowGather(const TensorView& image, std::span<const std::int64_t> colu
   const bool pixels_are_dense = channels == 1 || channel_stride == element_bytes;
   const std::int64_t piece_bytes = pixels_are_dense ? channels * element_bytes : element_bytes;
   const bool row_is_dense = pixels_are_dense && pixel_stride == piece_bytes;
+  // Where pixels repeat, few of them could be joined, and the wider moves would not fit.
+  const bool joins_runs = row_is_dense && std::ssize(columns) <= width;
 
+  runs_.reserve(columns.size() + 1);
   std::int64_t size = 0;
   std::int64_t longest = piece_bytes;
   for (const std::int64_t column : columns) {
     for (std::int64_t piece = 0; piece < (pixels_are_dense ? 1 : channels); ++piece) {
       const std::int64_t from = column * pixel_stride + piece * channel_stride;
       const std::int64_t length = runs_.empty() ? 0 : size - runs_.back().to;
-      if (row_is_dense && length > 0 && from == runs_.back().from + length &&
+      if (joins_runs && length > 0 && from == runs_.back().from + length &&
           length + piece_bytes <= kMaxMoveBytes / 2) {
         longest = std::max(longest, length + piece_bytes);
       } else {
