@@ -1,0 +1,88 @@
+"""resize, against Pillow and torch."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+import foveal
+from foveal._bench.workload import (
+    Case,
+    Peer,
+    Settings,
+    Target,
+    Workload,
+    equal,
+    peer_module,
+    within,
+)
+from foveal._resize import ResizeMode
+
+_NO_SLOWER = Target(1 / 1.1, ("torch",))
+
+
+def workloads(settings: Settings) -> Iterator[Workload]:
+    yield Workload("resize, uint8 1080p to 224x224, antialiased", partial(_photo, settings))
+    rows: list[tuple[tuple[int, ...], tuple[int, int], ResizeMode, bool]] = [
+        ((1, 3, 1080, 1920), (224, 224), "bicubic", True),
+        ((8, 64, 64, 64), (128, 128), "bilinear", False),
+        ((8, 64, 64, 64), (128, 128), "nearest", False),
+    ]
+    for shape, size, mode, antialias in rows:
+        name = f"resize, {'x'.join(map(str, shape))} to {size[0]}x{size[1]}, {mode}"
+        yield Workload(
+            name + (", antialiased" if antialias else ""),
+            partial(_floats, settings, shape, size, mode, antialias),
+        )
+
+
+def _photo(settings: Settings) -> Case:
+    """Each side starts from its own kind of image."""
+    pixels = np.random.default_rng(0).integers(0, 256, (1, 1080, 1920, 3), dtype=np.uint8)
+    size = (224, 224)
+    peers = []
+    if pillow := peer_module("PIL.Image", settings):
+        image = pillow.fromarray(pixels[0])
+        resize = partial(image.resize, size, pillow.Resampling.BILINEAR)
+        peers.append(Peer("Pillow", resize, lambda ours, theirs: equal(ours[0], theirs)))
+    if torch := peer_module("torch", settings):
+        tensor = torch.from_numpy(pixels).permute(0, 3, 1, 2)
+
+        def interpolate() -> Any:
+            result = torch.nn.functional.interpolate(tensor, size, mode="bilinear", antialias=True)
+            return result.permute(0, 2, 3, 1)
+
+        peers.append(Peer("torch", interpolate, within(1)))
+    return Case(
+        lambda: foveal.resize(pixels, size, layout="channels_last"),
+        peers,
+        [Target(4, ("Pillow",)), _NO_SLOWER],
+        moved_bytes=pixels.nbytes + 3 * size[0] * size[1],
+    )
+
+
+def _floats(
+    settings: Settings,
+    shape: tuple[int, ...],
+    size: tuple[int, int],
+    mode: ResizeMode,
+    antialias: bool,
+) -> Case:
+    image = np.random.default_rng(0).random(shape, np.float32)
+    peers = []
+    if torch := peer_module("torch", settings):
+        interpolate = partial(
+            torch.nn.functional.interpolate,
+            torch.from_numpy(image),
+            size,
+            mode="nearest-exact" if mode == "nearest" else mode,
+            antialias=antialias,
+        )
+        peers.append(Peer("torch", interpolate, within(1e-4)))
+    return Case(
+        lambda: foveal.resize(image, size, mode, antialias),
+        peers,
+        [_NO_SLOWER],
+        moved_bytes=image.nbytes + image[..., 0, 0].nbytes * size[0] * size[1],
+    )
