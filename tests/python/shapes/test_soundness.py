@@ -141,12 +141,14 @@ CALLS = {
         *(warp_flow, resize, roi_align, nms, batched_nms, onnx_nms, decode_detections),
         *(decode_jpeg, load_batch),
     )
-} | {"roi_pool": roi_align}
+} | {"roi_pool": roi_align, "nms_padded": nms}
 DEPENDS_ON_DATA = {"nms", "batched_nms", "onnx_nms", "decode_detections", "decode_jpeg"}
 
 
 def results_of(name, arguments, options):
     result = getattr(foveal, name)(*arguments, **options)
+    if name == "nms_padded":
+        return result[:1]
     return result if isinstance(result, list) else [getattr(result, "images", result)]
 
 
