@@ -57,8 +57,14 @@ class Locate {
                   Windows<W>& windows) {
     alignas(64) RunOf<Real> computed[kDims];
     const RunCoordinates<Real, kDims> coordinates(source, begin, count, computed);
+    if constexpr (kTaps == 1) {
+      if (source.sampler.padding != Padding::kReflection) {
+        return locate_nearest(coordinates, lattice, count, windows);
+      }
+    }
     const Axis<Real>* axes = axes_of(lattice);
-    const bool has_first_pass = count >= 64 && windows.interior.size() >= windows.edge.size();
+    const bool has_first_pass =
+        kTaps > 1 && count >= 64 && windows.interior.size() >= windows.edge.size();
     windows.count = count;
     windows.interior.clear();
     windows.edge.clear();
@@ -135,11 +141,9 @@ class Locate {
     std::int64_t origin = 0;
     for (int axis = 0; axis < kDims; ++axis) {
       const int end = lattice.end[axis] - (axis == 0 ? lattice.overread : 0);
-      const double slack = kTaps == 1 ? 0.5 : 0;
       axes[axis] = given[axis];
-      limits[axis] = {set(lattice.begin[axis] + kLead - slack),
-                      set(std::min(end - kTaps / 2, 1 << 22) - slack), set(lattice.stride[axis]),
-                      hn::Set(DI(), lattice.stride[axis])};
+      limits[axis] = {set(lattice.begin[axis] + kLead), set(std::min(end - kTaps / 2, 1 << 22)),
+                      set(lattice.stride[axis]), hn::Set(DI(), lattice.stride[axis])};
       const std::int64_t bias = kInFloat ? bits_as<std::int32_t>(kBias) : 0;
       origin += (lattice.begin[axis] + kLead + bias) * lattice.stride[axis];
     }
@@ -181,6 +185,61 @@ class Locate {
     if (i < count) *left++ = static_cast<std::int16_t>(i);
     windows.interior.end_at(interior);
     rest.end_at(left);
+  }
+
+  static HWY_INLINE hn::Mask<DI> narrow(hn::Mask<D> mask) {
+    if constexpr (std::is_same_v<Real, float>) {
+      return hn::RebindMask(DI(), mask);
+    } else {
+      return hn::DemoteTo(DI(), hn::IfThenElseZero(mask, set(1))) > hn::Zero(DI());
+    }
+  }
+
+  // A single tap is either inside or outside, so one pass settles every pixel. No vector is listed
+  // as outside.
+  static HWY_INLINE void locate_nearest(const RunCoordinates<Real, kDims> coordinates,
+                                        const Lattice& lattice, int count, Windows<W>& windows) {
+    const bool clamps = lattice.axes[0].padding == Padding::kBorder;
+    Axis<Real> axes[kDims];
+    V begin[kDims];
+    V size[kDims];
+    V last[kDims];
+    hn::Vec<DI> stride[kDims];
+    for (int axis = 0; axis < kDims; ++axis) {
+      axes[axis] = axes_of(lattice)[axis];
+      begin[axis] = set(lattice.begin[axis]);
+      size[axis] = set(lattice.end[axis] - lattice.begin[axis]);
+      last[axis] = set(axes[axis].size - 1);
+      stride[axis] = hn::Set(DI(), lattice.stride[axis]);
+    }
+    windows.count = count;
+    windows.outside.clear();
+    std::int16_t* interior = windows.interior.room();
+    std::int16_t* edge = windows.edge.room();
+    for (int i = 0; i < count; i += kLanes<W>) {
+      bool is_interior = i + kLanes<W> <= count;
+      for (int j = i; j < i + kLanes<W>; j += kStep) {
+        const auto values = coordinates.load_first(D(), j, count - j);
+        auto inside = hn::FirstN(D(), kStep);
+        auto offset = hn::Zero(DI());
+        for (int axis = 0; axis < kDims; ++axis) {
+          V position = to_pixels(values[axis], axes[axis]);
+          if (clamps)
+            position = hn::Min(hn::IfThenElseZero(position > set(0), position), last[axis]);
+          const V index = hn::Round(position) - begin[axis];
+          inside = hn::And(inside, hn::And(index >= set(0), index < size[axis]));
+          offset = offset + convert<std::int32_t>(index) * stride[axis];
+        }
+        hn::StoreU(hn::IfThenElse(narrow(inside), offset, hn::Set(DI(), kOutsideOffset)), DI(),
+                   windows.offset + j);
+        is_interior &= hn::AllTrue(D(), inside);
+      }
+      *interior = *edge = static_cast<std::int16_t>(i);
+      interior += static_cast<int>(is_interior);
+      edge += static_cast<int>(!is_interior);
+    }
+    windows.interior.end_at(interior);
+    windows.edge.end_at(edge);
   }
 
   // The second pass's limits along one axis: of positions, and of first taps counted from `begin`.

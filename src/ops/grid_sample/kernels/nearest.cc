@@ -1,7 +1,6 @@
 // Nearest copies bytes, so only their number matters.
 
 #include <cstring>
-#include <span>
 
 #include "ops/grid_sample/kernels/kernels.h"
 
@@ -14,13 +13,9 @@ class Picks {
  public:
   explicit Picks(const Windows<float>& windows) : offsets_(windows.offset), count_(windows.count) {
     if (windows.edge.empty() && windows.outside.empty()) return;
-    int outside = 0;
     for (int i = 0; i < count_; ++i) {
-      outside_[outside] = static_cast<std::int16_t>(i);
-      outside += static_cast<int>(offsets_[i] == kOutsideOffset);
+      safe_[i] = windows.offset[i] & -static_cast<int>(windows.offset[i] != kOutsideOffset);
     }
-    for (int i = 0; i < count_; ++i) safe_[i] = offsets_[i] == kOutsideOffset ? 0 : offsets_[i];
-    outside_count_ = outside;
     offsets_ = safe_;
   }
   Picks(const Picks&) = delete;
@@ -41,39 +36,63 @@ class Picks {
       for (int lane = 0; lane < kMaxLanes; ++lane) copy_item(i + lane);
     }
     for (; i < count; ++i) copy_item(i);
-    const auto fill = transfer.fill_bytes;
-    for (const int pixel : std::span(outside_, static_cast<std::size_t>(outside_count_))) {
-      std::memcpy(to + pixel * step, fill.data(), kItemBytes);
-    }
   }
+
+  bool has_outside() const { return offsets_ == safe_; }
 
  private:
   const std::int32_t* offsets_;
   int count_;
-  int outside_count_ = 0;
   std::int32_t safe_[kRunPixels];
-  std::int16_t outside_[kRunPixels];
 };
 
-template <int kBytes>
+// Compilers vectorise this.
+template <class Word>
+void fill_outside_elements(const Windows<float>& windows, const Transfer& transfer,
+                           std::byte* __restrict to) {
+  Word fill;
+  std::memcpy(&fill, transfer.fill_bytes.data(), sizeof(Word));
+  for (int i = 0, count = windows.count; i < count; ++i, to += sizeof(Word)) {
+    Word value;
+    std::memcpy(&value, to, sizeof(Word));
+    const Word mask = Word(0) - Word(windows.offset[i] == kOutsideOffset);
+    value = (value & ~mask) | (fill & mask);
+    std::memcpy(to, &value, sizeof(Word));
+  }
+}
+
+template <class Word>
 void copy_planes(const Windows<float>& windows, const Lattice& /*lattice*/,
                  const Transfer& transfer) {
+  constexpr int kBytes = sizeof(Word);
   const Picks picks(windows);
-  const auto* from = static_cast<const std::byte*>(transfer.from);
-  auto* to = static_cast<std::byte*>(transfer.to);
   for (std::int64_t c = 0; c < transfer.channels; ++c) {
-    picks.copy<kBytes, kBytes>(from + c * transfer.lattice_channel_stride * kBytes,
-                               to + c * transfer.run_channel_stride * kBytes, kBytes, transfer);
+    const auto* from =
+        static_cast<const std::byte*>(transfer.from) + c * transfer.lattice_channel_stride * kBytes;
+    auto* to = static_cast<std::byte*>(transfer.to) + c * transfer.run_channel_stride * kBytes;
+    picks.copy<kBytes, kBytes>(from, to, kBytes, transfer);
+    if (picks.has_outside()) fill_outside_elements<Word>(windows, transfer, to);
   }
 }
 
 template <int kBytes, int kChannels>
 void copy_small_pixels(const Windows<float>& windows, const Lattice& /*lattice*/,
                        const Transfer& transfer) {
-  static_assert(std::size_t{kBytes} * kChannels <= sizeof(transfer.fill_bytes));
-  Picks(windows).copy<kBytes, kBytes * kChannels>(static_cast<const std::byte*>(transfer.from),
-                                                  static_cast<std::byte*>(transfer.to),
-                                                  transfer.run_pixel_stride * kBytes, transfer);
+  constexpr int kPixelBytes = kBytes * kChannels;
+  static_assert(kPixelBytes <= sizeof(transfer.fill_bytes));
+  const Picks picks(windows);
+  auto* to = static_cast<std::byte*>(transfer.to);
+  const std::int64_t step = transfer.run_pixel_stride * kBytes;
+  picks.copy<kBytes, kPixelBytes>(static_cast<const std::byte*>(transfer.from), to, step, transfer);
+  if (!picks.has_outside()) return;
+  std::int16_t outside[kRunPixels];
+  int count = 0;
+  for (int i = 0; i < windows.count; ++i) {
+    outside[count] = static_cast<std::int16_t>(i);
+    count += static_cast<int>(windows.offset[i] == kOutsideOffset);
+  }
+  const auto fill = transfer.fill_bytes;
+  for (int i = 0; i < count; ++i) std::memcpy(to + outside[i] * step, fill.data(), kPixelBytes);
 }
 
 template <int kBytes>
@@ -103,8 +122,8 @@ TransferKernel<float> pick_packed(std::int64_t channels) {
 }  // namespace
 
 TransferKernel<float> nearest_planar_kernel(std::int64_t bytes) {
-  if (bytes <= 2) return bytes == 1 ? copy_planes<1> : copy_planes<2>;
-  return bytes == 4 ? copy_planes<4> : copy_planes<8>;
+  if (bytes <= 2) return bytes == 1 ? copy_planes<std::uint8_t> : copy_planes<std::uint16_t>;
+  return bytes == 4 ? copy_planes<std::uint32_t> : copy_planes<std::uint64_t>;
 }
 
 TransferKernel<float> nearest_packed_kernel(std::int64_t bytes, std::int64_t channels) {
