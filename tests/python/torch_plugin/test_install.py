@@ -122,7 +122,7 @@ def test_in_a_fresh_process_with_warnings_as_errors():
 
         foveal.set_num_threads(8)
         torch.set_num_threads(1)
-        image, grid = torch.rand(4, 8, 128, 128), torch.rand(4, 128, 128, 2)
+        image, grid = torch.rand(1, 3, 512, 512), torch.rand(1, 512, 512, 2)
         alone = len(os.listdir("/proc/self/task"))
         assert sample() == alone, "it ignored torch.set_num_threads(1)"
         torch.set_num_threads(3)

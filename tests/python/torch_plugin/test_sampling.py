@@ -65,6 +65,16 @@ def test_the_backward_operator_with_each_mask(wanted):
     assert served("aten::grid_sampler_2d_backward") == 1
 
 
+@pytest.mark.parametrize(
+    ("mode", "channels", "is_ours"), [("bilinear", 1, 1), ("nearest", 1, 0), ("nearest", 8, 1)]
+)
+def test_large_calls_are_served_where_foveal_gains(mode, channels, is_ours):
+    image, grid = torch.rand(1, channels, 9, 9), torch.rand(1, 400, 400, 2)
+    assert_unchanged(lambda: sampler(mode)(image, grid), atol=3e-5, thresholds=True)
+    operator = "aten::grid_sampler_2d"
+    assert (served(operator), len(reasons(operator))) == (is_ours, 1 - is_ours)
+
+
 def test_one_gradient_alone():
     image, grid = inputs(2)
     assert_unchanged(lambda: gradients(lambda x: sampler()(x, grid), image), atol=3e-5)

@@ -19,9 +19,12 @@ from foveal.torch._overrides.override import (
 )
 from foveal.torch._settings import settings
 
-_MODES = {0: "bilinear", 1: "nearest", 2: "bicubic"}
+_BILINEAR, _NEAREST, _BICUBIC = range(3)
+_MODES = {_BILINEAR: "bilinear", _NEAREST: "nearest", _BICUBIC: "bicubic"}
 _PADDINGS = {0: "zeros", 1: "border", 2: "reflection"}
-_NEAREST = 1
+
+# With fewer channels, torch's 2-D kernel picks nearest pixels as fast as ours at any size.
+_MIN_NEAREST_CHANNELS = 8
 
 # The largest coordinate for each padding at which torch's own arithmetic has not yet overflowed,
 # or lost count of the reflections.
@@ -30,9 +33,9 @@ _COORDINATE_LIMITS = {0: 1e18, 1: 1e18, 2: 1e3}
 
 class _GridSampler(Override):
     rank: ClassVar[int]
-    # The fewest elements of a result that is worth serving. Half precision always is, because the
-    # original's is wrong.
-    min_elements: ClassVar[int]
+    # By mode, the fewest elements of a result that is worth serving. Half precision always is,
+    # because the original's is wrong.
+    min_elements: ClassVar[dict[int, int]]
 
     def __init__(self, original: Kernel) -> None:
         super().__init__(original)
@@ -71,15 +74,18 @@ class _GridSampler(Override):
 class _Forward(_GridSampler):
     def with_thresholds(self, kernel: Kernel, decline: Callable[[Reason], None]) -> Kernel:
         original, rank = self.original, self.rank
-        min_coordinates = self.min_elements * (rank - 2)
+        min_coordinates = {mode: count * (rank - 2) for mode, count in self.min_elements.items()}
 
         def sample(input: Tensor, grid: Tensor, mode: int, padding: int, align: bool) -> Any:
             shape = input.shape
-            is_small = len(shape) == rank and grid.numel() * shape[1] < min_coordinates
-            if not (is_small and settings.thresholds and input.dtype in FULL_FLOATS):
-                return kernel(input, grid, mode, padding, align)
-            decline(SMALL)
-            return original(input, grid, mode, padding, align)
+            if len(shape) == rank and settings.thresholds and input.dtype in FULL_FLOATS:
+                if grid.numel() * shape[1] < min_coordinates.get(mode, 0):
+                    decline(SMALL)
+                    return original(input, grid, mode, padding, align)
+                if mode == _NEAREST and rank == 4 and shape[1] < _MIN_NEAREST_CHANNELS:
+                    decline("nearest on few channels, which torch does as fast")
+                    return original(input, grid, mode, padding, align)
+            return kernel(input, grid, mode, padding, align)
 
         return sample
 
@@ -106,8 +112,8 @@ class _Backward(_GridSampler):
         original, min_elements = self.original, self.min_elements
 
         def differentiate(*arguments: Any) -> Any:
-            grad = arguments[0]
-            is_small = grad.numel() < min_elements
+            grad, mode = arguments[0], arguments[3]
+            is_small = grad.numel() < min_elements.get(mode, 0)
             if not (is_small and settings.thresholds and grad.dtype in FULL_FLOATS):
                 return kernel(*arguments)
             decline(SMALL)
@@ -150,25 +156,25 @@ class _Backward(_GridSampler):
 class GridSampler2d(_Forward):
     name = "aten::grid_sampler_2d"
     rank = 4
-    min_elements = 2048
+    min_elements: ClassVar = {_BILINEAR: 12288, _NEAREST: 131072, _BICUBIC: 4096}
 
 
 class GridSampler2dBackward(_Backward):
     name = "aten::grid_sampler_2d_backward"
     rank = 4
-    min_elements = 1024
+    min_elements: ClassVar = {_BILINEAR: 12288, _NEAREST: 32768, _BICUBIC: 1024}
 
 
 class GridSampler3d(_Forward):
     name = "aten::grid_sampler_3d"
     rank = 5
-    min_elements = 256
+    min_elements: ClassVar = {_BILINEAR: 1024, _NEAREST: 16384, _BICUBIC: 128}
 
 
 class GridSampler3dBackward(_Backward):
     name = "aten::grid_sampler_3d_backward"
     rank = 5
-    min_elements = 256
+    min_elements: ClassVar = {_BILINEAR: 1024, _NEAREST: 32768, _BICUBIC: 128}
 
 
 def _options(mode: int, padding: int, align_corners: bool) -> tuple[Any, ...]:
