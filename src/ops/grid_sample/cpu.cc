@@ -44,10 +44,12 @@ void sample_repacked(const SamplePlan& plan, const Sources& sources, const Tenso
       sample_tiles(plan, sources, packed, part(output), n, inner);
     }
   };
-  // With enough groups each worker has its own copy. Otherwise they all share one after another.
+  // Each worker has its own copy, unless a few large groups are better shared one after another.
+  constexpr std::int64_t kPixelsPerSharer = 16384;
   const std::int64_t count = input.size(0) * groups.count();
   const int threads = context.executor->concurrency();
-  if (count % threads != 0 && count < 4 * threads) {
+  const bool is_uneven = count % threads != 0 && count < 4 * threads;
+  if (is_uneven && (count == 1 || pixel_count(output) >= kPixelsPerSharer * threads)) {
     TaskQueue queue(count);
     return work(queue, context);
   }

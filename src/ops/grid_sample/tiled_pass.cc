@@ -119,7 +119,7 @@ class TiledPass {
   std::int64_t group_bytes() const { return method_.groups.max_width() * bytes_; }
 
   std::int64_t tile_pixels() const {
-    const std::int64_t bytes = kTileStagingBytes * (route_ == Route::kStaged ? 1 : 4);
+    const std::int64_t bytes = kTileStagingBytes * (route_ == Route::kDirect ? 4 : 1);
     return std::clamp<std::int64_t>(bytes / group_bytes() / 64 * 64, 64, kMaxTilePixels);
   }
 

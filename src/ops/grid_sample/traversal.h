@@ -57,7 +57,7 @@ void convert_dense(const TensorView& from, const MutableTensorView& to, const Co
 
 // Bytes from a window to one that a later run is likely to read.
 inline std::ptrdiff_t bytes_ahead(const Lattice& lattice, int dims, std::int64_t element_bytes) {
-  const std::int64_t slice = dims == 3 ? lattice.stride[2] : 0;
+  const std::int64_t slice = dims == 3 ? 2 * std::int64_t{lattice.stride[2]} : 0;
   return (slice + 6 * std::int64_t{lattice.stride[1]}) * element_bytes;
 }
 

@@ -63,7 +63,7 @@ def _pixels(size: Shape) -> NDArray[np.float64]:
 
 
 def _normalized(positions: NDArray[np.float64], size: Shape) -> Floats:
-    return ((2 * positions + 1) / np.array(size[::-1]) - 1).astype(np.float32)
+    return np.asarray((2 * positions + 1) / np.array(size[::-1]) - 1, np.float32)
 
 
 def _flow_positions(batch: int, size: Shape) -> NDArray[np.float64]:

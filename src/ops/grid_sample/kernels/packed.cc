@@ -19,9 +19,25 @@ struct Packed {
   using V = Vec<W>;
 
   static void run(const Windows<W>& windows, const Lattice& lattice, const Transfer& transfer) {
+    // The widths of a repacked input, for which the general loop's own cost would be a large part.
+    if constexpr (kTaps == 2 && std::is_same_v<T, float>) {
+      if (transfer.channels == kMaxLanes) return blend_run<kMaxLanes>(windows, lattice, transfer);
+      if (transfer.channels == 2 * kMaxLanes)
+        return blend_run<2 * kMaxLanes>(windows, lattice, transfer);
+    }
+    blend_run<0>(windows, lattice, transfer);
+  }
+
+ private:
+  static constexpr int kPixelsAhead = 8;
+
+  // kChannels is 0 for any number of them.
+  template <int kChannels>
+  static void blend_run(const Windows<W>& windows, const Lattice& lattice,
+                        const Transfer& transfer) {
     const T* image = static_cast<const T*>(transfer.from);
     const std::ptrdiff_t strides[] = {lattice.stride[0], lattice.stride[1], lattice.stride[2]};
-    const std::int64_t channels = transfer.channels;
+    const std::int64_t channels = kChannels > 0 ? kChannels : transfer.channels;
     const std::int64_t out_stride = transfer.run_pixel_stride;
     const bool streams = transfer.streams;
     T* out = static_cast<T*>(transfer.to);
@@ -41,17 +57,16 @@ struct Packed {
       };
       std::int64_t c = 0;
       for (; c + 2 * kLanes<W> <= channels; c += 2 * kLanes<W>) {
-        prefetch(image + c, later);
-        prefetch(image + c + strides[kDims - 1], later);
+        if constexpr (kChannels == 0) {
+          prefetch(image + c, later);
+          prefetch(image + c + strides[kDims - 1], later);
+        }
         store(blend(c), out + c, streams);
         store(blend(c + kLanes<W>), out + c + kLanes<W>, streams);
       }
       write_channels(out, c, channels, blend);
     }
   }
-
- private:
-  static constexpr int kPixelsAhead = 8;
 
   static HWY_INLINE void store(V value, T* to, bool streams) {
     if constexpr (std::is_same_v<T, W>) {
