@@ -74,7 +74,7 @@ void backward(const RoiAlignBackwardPlan& plan, const Context& context) {
   const auto tap_cost = [&](int width) {
     return taps * (width > 1 ? kNanosecondsPerVectorTap : kNanosecondsPerScalarTap);
   };
-  const auto pixels = static_cast<double>(plan.grad_input.element_count() / target.channels());
+  const auto pixels = static_cast<double>(images * target.height() * target.width());
   const int ring_width = packed_block_width(target.channels());
   const double in_place_cost = tap_cost(target.block_width_in_place());
   const double ring_cost = tap_cost(ring_width) + pixels * kNanosecondsPerRingPixel;
