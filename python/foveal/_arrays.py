@@ -9,7 +9,7 @@ Layout: TypeAlias = Literal["channels_first", "channels_last"]
 
 
 def needs_torch_op(*arrays: object) -> bool:
-    """Whether torch must see the call, as torch.ops.foveal.*, to differentiate, trace or route it."""
+    """Whether the call must go through torch.ops.foveal: for autograd, tracing or its device."""
     torch = sys.modules.get("torch")
     if torch is None:
         return False

@@ -42,7 +42,8 @@ void convert(const T* HWY_RESTRICT from, T* HWY_RESTRICT to, std::int64_t count,
     T* result = to + x * samples_per_pixel(kTo);
     if constexpr (kTo == PixelFormat::kGray) {
       // ITU-R BT.601, with Pillow's 16 fractional bits.
-      result[0] = static_cast<T>((rgb[0] * 19595U + rgb[1] * 38470U + rgb[2] * 7471U + 32768) >> 16);
+      result[0] =
+          static_cast<T>((rgb[0] * 19595U + rgb[1] * 38470U + rgb[2] * 7471U + 32768) >> 16);
     } else {
       for (int c = 0; c < 3; ++c) result[c] = rgb[c];
       if constexpr (kTo == PixelFormat::kRgbx) result[3] = white;
@@ -92,7 +93,9 @@ namespace foveal {
 namespace {
 
 PixelFormat format_with(int channels) {
-  return channels == 1 ? PixelFormat::kGray : channels == 3 ? PixelFormat::kRgb : PixelFormat::kCmyk;
+  return channels == 1   ? PixelFormat::kGray
+         : channels == 3 ? PixelFormat::kRgb
+                         : PixelFormat::kCmyk;
 }
 
 }  // namespace
@@ -104,8 +107,8 @@ void convert_row(const void* from, PixelFormat from_format, void* to, PixelForma
     std::memcpy(to, from, count * samples_per_pixel(to_format) * (precision > 8 ? 2 : 1));
   } else if (precision > 8) {
     const auto convert_words = HWY_STATIC_DISPATCH(convert_samples<std::uint16_t>);
-    convert_words(static_cast<const std::uint16_t*>(from), from_format, static_cast<std::uint16_t*>(to),
-     to_format, count, white);
+    convert_words(static_cast<const std::uint16_t*>(from), from_format,
+                  static_cast<std::uint16_t*>(to), to_format, count, white);
   } else {
     const auto convert_bytes = FOVEAL_DISPATCH(convert_samples<std::uint8_t>);
     convert_bytes(static_cast<const std::uint8_t*>(from), from_format,

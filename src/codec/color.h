@@ -33,8 +33,8 @@ constexpr int samples_per_pixel(PixelFormat format) {
   return format == PixelFormat::kGray ? 1 : format == PixelFormat::kRgb ? 3 : 4;
 }
 
-// Samples of more than 8 bits are uint16. No format but kInvertedCmyk converts to kCmyk, and none to
-// kInvertedCmyk.
+// Samples of more than 8 bits are uint16. No format but kInvertedCmyk converts to kCmyk, and none
+// to kInvertedCmyk.
 void convert_row(const void* from, PixelFormat from_format, void* to, PixelFormat to_format,
                  std::int64_t count, int precision);
 

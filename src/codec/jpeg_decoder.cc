@@ -196,7 +196,8 @@ class JpegDecoder::State {
     return patched_bytes_.span();
   }
 
-  // Where coefficients are missing, libjpeg guesses them from the blocks around, up to a crop's edge.
+  // Where coefficients are missing, libjpeg guesses them from the blocks around, up to a crop's
+  // edge.
   bool can_crop() const {
     return info().precision == 8 && info().process != JpegProcess::kLossless &&
            !(info().progressive() && session_.damage());

@@ -37,7 +37,8 @@ std::string unsupported_lossless_kind(const JpegInfo& info) {
 
 std::string unsupported_jpeg_kind(const JpegInfo& info) {
   if (info.hierarchical) return concat("hierarchical", kNever);
-  if (info.color_space == JpegColorSpace::kUnknown) return concat(info.channels, "-channel", kNever);
+  if (info.color_space == JpegColorSpace::kUnknown)
+    return concat(info.channels, "-channel", kNever);
   if (info.process == JpegProcess::kLossless) return unsupported_lossless_kind(info);
   if (info.arithmetic && !kHasArithmeticCoding) {
     return concat("arithmetic-coded JPEG, which is unsupported by this build of libjpeg-turbo");

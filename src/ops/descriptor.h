@@ -63,7 +63,8 @@ Spec apply_rule(Spec (*rule)(const Parameters&...), std::span<const Spec> inputs
                 const std::any& options) {
   return [&]<std::size_t... kIndex>(std::index_sequence<kIndex...>) {
     return rule(rule_argument<Parameters>(inputs, options, kIndex)...);
-  }(std::index_sequence_for<Parameters...>());
+  }
+  (std::index_sequence_for<Parameters...>());
 }
 
 }  // namespace detail

@@ -98,7 +98,9 @@ nb::object decode(Call& call, nb::handle source, DecodeJpegOptions options) {
 void bind_jpeg(nb::module_& module) {
   module.def(
       "probe_jpeg",
-      [](nb::handle source) { return to_fields(probe({"probe_jpeg", "source"}, source)); },
+      [](nb::handle source) {
+        return to_fields(probe({"probe_jpeg", "source"}, source));
+      },
       nb::arg().none());
 
   module.def("detect_format", [](nb::handle source) {
@@ -111,19 +113,18 @@ void bind_jpeg(nb::module_& module) {
   });
 
   const auto define_decoder = [&](const char* name, bool strict) {
-    define_operator(module, name,
-                    [strict](Call& call, nb::handle source, nb::handle color,
-                             nb::handle apply_orientation, nb::handle region,
-                             nb::handle allow_truncated, nb::handle max_pixels) {
-                      return decode(
-                          call, source,
-                          {.color = call.choice("color", color, kColors),
-                           .apply_orientation = call.flag("apply_orientation", apply_orientation),
-                           .region = read_region(call, region),
-                           .allow_truncated = call.flag("allow_truncated", allow_truncated),
-                           .max_pixels = call.integer("max_pixels", max_pixels),
-                           .strict = strict});
-                    });
+    define_operator(
+        module, name,
+        [strict](Call& call, nb::handle source, nb::handle color, nb::handle apply_orientation,
+                 nb::handle region, nb::handle allow_truncated, nb::handle max_pixels) {
+          return decode(call, source,
+                        {.color = call.choice("color", color, kColors),
+                         .apply_orientation = call.flag("apply_orientation", apply_orientation),
+                         .region = read_region(call, region),
+                         .allow_truncated = call.flag("allow_truncated", allow_truncated),
+                         .max_pixels = call.integer("max_pixels", max_pixels),
+                         .strict = strict});
+        });
   };
   define_decoder("decode_jpeg", false);
   define_decoder("decode_jpeg_strictly", true);
