@@ -1,16 +1,74 @@
 """The operators around a vision network: decoding, copies, sampling and detection."""
 
 from foveal import _core
-from foveal._detection import *  # noqa: F403
-from foveal._errors import *  # noqa: F403
-from foveal._infer import infer as infer
-from foveal._jpeg import *  # noqa: F403
-from foveal._layout import *  # noqa: F403
-from foveal._loading import *  # noqa: F403
-from foveal._nms_padded import nms_padded as nms_padded
-from foveal._resize import *  # noqa: F403
-from foveal._runtime import *  # noqa: F403
-from foveal._sampling import *  # noqa: F403
-from foveal._spec import Spec as Spec
+from foveal._detection import batched_nms, decode_detections, nms, onnx_nms, roi_align, roi_pool
+from foveal._errors import (
+    DecodeError,
+    DeviceError,
+    Error,
+    FileAccessError,
+    FileNotFound,
+    InvalidArgument,
+    OutOfMemory,
+    TruncatedWarning,
+    UnsupportedType,
+)
+from foveal._infer import infer
+from foveal._jpeg import JpegInfo, decode_jpeg, probe_jpeg
+from foveal._layout import (
+    CopyPlan,
+    SliceArguments,
+    contiguous,
+    match_strided_slice,
+    plan_copy,
+    strided_slice,
+)
+from foveal._loading import Batch, load_batch
+from foveal._nms_padded import nms_padded
+from foveal._resize import resize
+from foveal._runtime import build_info, get_num_threads, set_num_threads
+from foveal._sampling import affine_grid, grid_sample, warp_affine, warp_flow, warp_perspective
+from foveal._spec import Spec
+
+__all__ = [
+    "Batch",
+    "CopyPlan",
+    "DecodeError",
+    "DeviceError",
+    "Error",
+    "FileAccessError",
+    "FileNotFound",
+    "InvalidArgument",
+    "JpegInfo",
+    "OutOfMemory",
+    "SliceArguments",
+    "Spec",
+    "TruncatedWarning",
+    "UnsupportedType",
+    "affine_grid",
+    "batched_nms",
+    "build_info",
+    "contiguous",
+    "decode_detections",
+    "decode_jpeg",
+    "get_num_threads",
+    "grid_sample",
+    "infer",
+    "load_batch",
+    "match_strided_slice",
+    "nms",
+    "nms_padded",
+    "onnx_nms",
+    "plan_copy",
+    "probe_jpeg",
+    "resize",
+    "roi_align",
+    "roi_pool",
+    "set_num_threads",
+    "strided_slice",
+    "warp_affine",
+    "warp_flow",
+    "warp_perspective",
+]
 
 __version__: str = _core.VERSION

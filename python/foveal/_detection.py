@@ -6,8 +6,6 @@ from foveal import _core
 from foveal._arrays import Array, Layout, needs_torch_op
 from foveal._roi_boxes import joined
 
-__all__ = ["batched_nms", "decode_detections", "nms", "onnx_nms", "roi_align", "roi_pool"]
-
 
 def nms(
     boxes: Array,

@@ -1,17 +1,5 @@
 """The exceptions. Each derives from `Error` and from the built-in that fits."""
 
-__all__ = [
-    "DecodeError",
-    "DeviceError",
-    "Error",
-    "FileAccessError",
-    "FileNotFound",
-    "InvalidArgument",
-    "OutOfMemory",
-    "TruncatedWarning",
-    "UnsupportedType",
-]
-
 
 class Error(Exception):
     """The base of everything that foveal raises."""
@@ -50,5 +38,5 @@ class TruncatedWarning(UserWarning):
 
 
 # Tracebacks and pickles then use the public names.
-for _name in __all__:
-    globals()[_name].__module__ = "foveal"
+for _class in (Error, *Error.__subclasses__(), TruncatedWarning):
+    _class.__module__ = "foveal"

@@ -8,8 +8,6 @@ from foveal import _core
 from foveal._arrays import Array
 from foveal._errors import DecodeError
 
-__all__ = ["JpegInfo", "decode_jpeg", "probe_jpeg"]
-
 Source: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview | BinaryIO | Array
 Color: TypeAlias = Literal["rgb", "gray", "unchanged"]
 

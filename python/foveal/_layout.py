@@ -7,15 +7,6 @@ from typing import TypedDict
 from foveal import _core
 from foveal._arrays import Array, needs_torch_op
 
-__all__ = [
-    "CopyPlan",
-    "SliceArguments",
-    "contiguous",
-    "match_strided_slice",
-    "plan_copy",
-    "strided_slice",
-]
-
 
 @dataclass(frozen=True)
 class CopyPlan:

@@ -13,8 +13,6 @@ from foveal._errors import Error
 from foveal._pillow import PassOrder
 from foveal._resize import ResizeMode
 
-__all__ = ["Batch", "load_batch"]
-
 
 @dataclass(frozen=True, eq=False)
 class Batch:

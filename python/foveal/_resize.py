@@ -7,8 +7,6 @@ from foveal import _core
 from foveal._arrays import Array, Layout, needs_torch_op
 from foveal._pillow import PassOrder
 
-__all__ = ["resize"]
-
 ResizeMode: TypeAlias = Literal["nearest", "bilinear", "bicubic", "lanczos"]
 
 

@@ -4,8 +4,6 @@ from typing import TypedDict, cast
 
 from foveal import _core
 
-__all__ = ["build_info", "get_num_threads", "set_num_threads"]
-
 
 class BuildInfo(TypedDict):
     version: str

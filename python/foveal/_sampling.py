@@ -6,8 +6,6 @@ from typing import Any, Literal, TypeAlias
 from foveal import _core
 from foveal._arrays import Array, Layout, needs_torch_op
 
-__all__ = ["affine_grid", "grid_sample", "warp_affine", "warp_flow", "warp_perspective"]
-
 Mode: TypeAlias = Literal["bilinear", "nearest", "bicubic"]
 Padding: TypeAlias = Literal["zeros", "border", "reflection"]
 

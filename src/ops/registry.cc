@@ -4,16 +4,43 @@
 
 namespace foveal {
 
-#define FOVEAL_OPERATOR(accessor) const Operator& accessor();
-#include "ops/lists/all.inc"
-#undef FOVEAL_OPERATOR
+// Every operator. Its op.cc defines <name>_operator().
+// clang-format off
+#define FOVEAL_OPERATORS(X) \
+  X(probe_jpeg) \
+  X(decode_jpeg) \
+  X(load_batch) \
+  X(strided_slice) \
+  X(contiguous) \
+  X(grid_sample) \
+  X(grid_sample_backward) \
+  X(affine_grid) \
+  X(affine_grid_backward) \
+  X(warp_affine) \
+  X(warp_affine_backward) \
+  X(warp_perspective) \
+  X(warp_perspective_backward) \
+  X(warp_flow) \
+  X(warp_flow_backward) \
+  X(resize) \
+  X(resize_backward) \
+  X(nms) \
+  X(batched_nms) \
+  X(nms_padded) \
+  X(onnx_nms) \
+  X(decode_detections) \
+  X(roi_align) \
+  X(roi_align_backward) \
+  X(roi_pool) \
+  X(roi_pool_backward)
+// clang-format on
+
+#define FOVEAL_DECLARE(name) const Operator& name##_operator();
+FOVEAL_OPERATORS(FOVEAL_DECLARE)
 
 std::span<const Operator* const> operators() {
-  static const Operator* const kOperators[] = {
-#define FOVEAL_OPERATOR(accessor) &accessor(),
-#include "ops/lists/all.inc"
-#undef FOVEAL_OPERATOR
-  };
+#define FOVEAL_ADDRESS(name) &name##_operator(),
+  static const Operator* const kOperators[] = {FOVEAL_OPERATORS(FOVEAL_ADDRESS)};
   return kOperators;
 }
 

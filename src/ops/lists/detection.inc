@@ -1,9 +1,0 @@
-// FOVEAL_OPERATOR(accessor) for each operator of this family.
-FOVEAL_OPERATOR(nms_operator)
-FOVEAL_OPERATOR(batched_nms_operator)
-FOVEAL_OPERATOR(onnx_nms_operator)
-FOVEAL_OPERATOR(decode_detections_operator)
-FOVEAL_OPERATOR(roi_align_operator)
-FOVEAL_OPERATOR(roi_align_backward_operator)
-FOVEAL_OPERATOR(roi_pool_operator)
-FOVEAL_OPERATOR(roi_pool_backward_operator)
