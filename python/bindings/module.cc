@@ -11,7 +11,6 @@ void bind_layout(nb::module_& module);
 void bind_sampling(nb::module_& module);
 void bind_resize(nb::module_& module);
 void bind_detection(nb::module_& module);
-void bind_nms_padded(nb::module_& module);
 void bind_torch_support(nb::module_& module);
 
 }  // namespace foveal::python
@@ -29,6 +28,5 @@ NB_MODULE(_core, module) {
   bind_sampling(module);
   bind_resize(module);
   bind_detection(module);
-  bind_nms_padded(module);
   bind_torch_support(module);
 }

@@ -1,7 +1,15 @@
 """The operators around a vision network: decoding, copies, sampling and detection."""
 
 from foveal import _core
-from foveal._detection import batched_nms, decode_detections, nms, onnx_nms, roi_align, roi_pool
+from foveal._detection import (
+    batched_nms,
+    decode_detections,
+    nms,
+    nms_padded,
+    onnx_nms,
+    roi_align,
+    roi_pool,
+)
 from foveal._errors import (
     DecodeError,
     DeviceError,
@@ -24,7 +32,6 @@ from foveal._layout import (
     strided_slice,
 )
 from foveal._loading import Batch, load_batch
-from foveal._nms_padded import nms_padded
 from foveal._resize import resize
 from foveal._runtime import build_info, get_num_threads, set_num_threads
 from foveal._sampling import affine_grid, grid_sample, warp_affine, warp_flow, warp_perspective

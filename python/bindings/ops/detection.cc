@@ -1,6 +1,7 @@
 #include "call.h"
 #include "foveal/ops/decode_detections.h"
 #include "foveal/ops/nms.h"
+#include "foveal/ops/nms_padded.h"
 #include "foveal/ops/onnx_nms.h"
 #include "foveal/ops/roi_align.h"
 #include "foveal/ops/roi_pool.h"
@@ -89,6 +90,22 @@ void bind_suppression(nb::module_& module) {
                         nms_options(call, iou_threshold, max_output, score_threshold), boxes,
                         scores, classes);
                   });
+
+  define_operator(
+      module, "nms_padded",
+      [](Call& call, nb::handle boxes, nb::handle scores, nb::handle iou_threshold,
+         nb::handle classes, nb::handle max_output, nb::handle score_threshold) -> nb::object {
+        const NmsOptions options = nms_options(call, iou_threshold, max_output, score_threshold);
+        if (call.infers()) return call.infer({boxes, scores}, options);
+        const TensorView rows = call.input("boxes", boxes);
+        const TensorView values = call.input("scores", scores);
+        std::optional<TensorView> ids;
+        if (!classes.is_none()) ids = call.input("classes", classes);
+        const PaddedIndices kept = call.run([&](const Context& context) {
+          return nms_padded(rows, values, ids, options, context);
+        });
+        return nb::make_tuple(call.result(kept.indices), call.result(kept.count));
+      });
 
   define_operator(
       module, "onnx_nms",
