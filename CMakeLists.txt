@@ -3,7 +3,7 @@ project(foveal VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "The operators around a vision network")
 
 option(FOVEAL_CUDA "Build the CUDA back end" OFF)
-option(FOVEAL_PYTHON "Build the Python extension" ${SKBUILD})
+option(FOVEAL_PYTHON "Build the Python extension" OFF)
 option(FOVEAL_TESTS "Build the C++ tests" OFF)
 option(FOVEAL_TEST_CUDA_ON_HOST "With the tests, run the CUDA kernels on the host under ASan" OFF)
 option(FOVEAL_FUZZ "Build the libFuzzer targets (needs Clang)" OFF)
