@@ -20,7 +20,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 namespace {
 
 template <class T>
-constexpr std::int64_t kLanes = hn::MaxLanes(hn::ScalableTag<T>());
+constexpr std::int64_t kLanes = HWY_LANES(T);
 
 // Shuffles work within blocks of 16 bytes, so a tile is that wide.
 template <class T>

@@ -63,8 +63,10 @@ class AxisFilter {
   }
 
   FOVEAL_HOST_DEVICE TapSpan taps(std::int64_t output) const {
+    // NOLINTBEGIN(bugprone-incorrect-roundings): lround would not always give Pillow's bounds.
     const auto low = static_cast<std::int64_t>(centre(output) - radius_ + 0.5);
     const auto high = static_cast<std::int64_t>(centre(output) + radius_ + 0.5);
+    // NOLINTEND(bugprone-incorrect-roundings)
     const std::int64_t first = low < 0 ? 0 : low;
     return {first, (high < inputs_ ? high : inputs_) - first};
   }

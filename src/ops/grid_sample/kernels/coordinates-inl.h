@@ -40,7 +40,7 @@ HWY_INLINE Vec<Real> count_from(std::int64_t x) {
 template <int kDims, bool kPerspective>
 void apply_transform(const Source& source, std::int64_t begin, int count, RunOf<double>* out) {
   const Tag<double> d;
-  constexpr int kRows = kPerspective ? 3 : kDims;
+  constexpr int kRows = kPerspective ? 3 : kDims;  // NOLINT(bugprone-branch-clone)
   for_each_row(source, begin, count, [&](int at, int length, auto x, auto y, auto z) FOVEAL_LAMBDA {
     Vec<double> slope[kRows];
     Vec<double> start[kRows];

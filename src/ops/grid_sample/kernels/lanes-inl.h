@@ -36,7 +36,7 @@ using Tag = hn::ScalableTag<T>;
 template <class T>
 using Vec = hn::Vec<Tag<T>>;
 template <class T>
-inline constexpr int kLanes = static_cast<int>(hn::MaxLanes(Tag<T>()));
+inline constexpr int kLanes = HWY_LANES(T);  // GCC 13 refuses MaxLanes here.
 // As many 32-bit integers as a vector holds of T.
 template <class T>
 using IndexTag = hn::Rebind<std::int32_t, Tag<T>>;
