@@ -68,8 +68,7 @@ def _serve(overrides: Iterable[type[Override]]) -> None:
     for override in overrides:
         if override.name in _KERNEL_NAMES:
             # On the device no call is too small.
-            unconditional = type(override.__name__, (override,), {"min_elements": 0})
-            kernel = make_kernel(unconditional(_operator(override.name)))
+            kernel = make_kernel(override(_operator(override.name)), thresholds=False)
             name = f"foveal::{_KERNEL_NAMES[override.name]}"
             _implement(override.name, device_kernel(name, kernel))
 

@@ -104,7 +104,7 @@ class _Verification(threading.local):
 _verification = _Verification()
 
 
-def make_kernel(override: Override) -> Kernel:
+def make_kernel(override: Override, *, thresholds: bool = True) -> Kernel:
     """The function that takes the original's place."""
     count = counter(override.name)
 
@@ -130,7 +130,7 @@ def make_kernel(override: Override) -> Kernel:
         if not (settings.verify and _verification.running):
             count.decline(reason)
 
-    return untraced(override.with_thresholds(kernel, decline))
+    return untraced(override.with_thresholds(kernel, decline) if thresholds else kernel)
 
 
 def register(overrides: Iterable[type[Override]]) -> Callable[[], None]:
