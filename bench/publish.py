@@ -20,6 +20,8 @@ HEADLINES = [
     ("grid_sample backward 8x64x128x128 flow", "torch", "its backward"),
     ("grid_sample 1x1x128x128x128 flow", "torch", "grid_sample, 128x128x128"),
     ("HWC to CHW, uint8 1080x1920x3", "torch", "HWC to CHW, uint8 1080p"),
+    ("resize, uint8 1080p to 224x224, antialiased", "Pillow", "resize, 1080p to 224x224"),
+    ("load_batch, train, near 500x375", "Pillow + transforms", "JPEGs to a training batch"),
     ("probe, from a file", "Pillow", "a JPEG file's size"),
 ]
 
