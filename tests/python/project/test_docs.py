@@ -29,7 +29,7 @@ def photo(tmp_path):
     return shutil.copy(original, tmp_path / "photo.jpg")
 
 
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=name)
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=name)
 def test_examples_run(page, photo):
     run_python("\n".join(examples(page)), cwd=photo.parent)
 
