@@ -5,19 +5,19 @@
 
 #include "core/visit_dtype.h"
 #include "layout/copy.h"
+#include "sampling/element.h"
 
 namespace foveal::cuda {
 namespace {
 
-template <class T>
-using Sum = std::conditional_t<std::is_same_v<T, double>, double, float>;
+using sampling::Arithmetic;
 
 template <class T>
 struct FindLargest {
   static constexpr int kThreads = 256;
   static constexpr int kValues = kThreads * 32;
   struct Shared {
-    Sum<T> largest[kThreads];
+    Arithmetic<T> largest[kThreads];
   };
 
   const T* values;
@@ -27,16 +27,16 @@ struct FindLargest {
   FOVEAL_DEVICE void operator()(const Block& block, Shared& shared) const {
     block.each_thread([&](int thread) {
       const std::int64_t first = std::int64_t{block.index} * kValues + thread;
-      Sum<T> largest = 0;
+      Arithmetic<T> largest = 0;
       FOVEAL_UNROLL
       for (int i = 0; i < kValues; i += kThreads) {
         if (first + i >= count) continue;
-        const Sum<T> magnitude = std::abs(static_cast<Sum<T>>(values[first + i]));
+        const Arithmetic<T> magnitude = std::abs(static_cast<Arithmetic<T>>(values[first + i]));
         if (std::isfinite(magnitude) && magnitude > largest) largest = magnitude;
       }
       shared.largest[thread] = largest;
     });
-    reduce(block, shared.largest, [](Sum<T> a, Sum<T> b) { return a < b ? b : a; });
+    reduce(block, shared.largest, [](Arithmetic<T> a, Arithmetic<T> b) { return a < b ? b : a; });
     block.each_thread([&](int thread) {
       // Doubles that are not negative order as their bits do.
       if (thread == 0) atomic_max(largest_bits, bits_as<std::uint64_t>(double{shared.largest[0]}));
@@ -46,13 +46,13 @@ struct FindLargest {
 
 template <class T>
 struct WriteSums {
-  Accumulator<Sum<T>> sums;
+  Accumulator<Arithmetic<T>> sums;
   T* result;
 
   FOVEAL_DEVICE void operator()(std::int64_t i) const {
-    Sum<T> sum = sums.floating[i];
+    Arithmetic<T> sum = sums.floating[i];
     if (sums.fixed != nullptr) {
-      sum += static_cast<Sum<T>>(static_cast<double>(sums.fixed[i]) / sums.scale());
+      sum += static_cast<Arithmetic<T>>(static_cast<double>(sums.fixed[i]) / sums.scale());
     }
     result[i] = static_cast<T>(sum);
   }
@@ -109,7 +109,7 @@ void GradientSum::finish() const {
   if (fixed_.data() != nullptr || sums.data() != floating_.data()) {
     visit_dtype<float, double, Float16, BFloat16>(sums.dtype(), [&]<class T>() {
       launch_for_each(stream_, sums.element_count(),
-                      WriteSums<T>{accumulator<Sum<T>>(), sums.data<T>()});
+                      WriteSums<T>{accumulator<Arithmetic<T>>(), sums.data<T>()});
     });
   }
   if (sums.data() != result_.data()) copy_view(result_, sums, context_);
