@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "detection/real.h"
+#include "core/real.h"
 
 namespace foveal {
 namespace {

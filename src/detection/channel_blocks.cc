@@ -4,7 +4,6 @@
 #include <bit>
 
 #include "detection/ranking.h"
-#include "layout/copy.h"
 
 namespace foveal {
 
@@ -34,14 +33,6 @@ std::span<const Region> regions_of(std::int64_t image, std::span<const Region> r
                                 [=](const Region& region) { return region.image < wanted; });
   };
   return {first_of(image), first_of(image + 1)};
-}
-
-Planes::Planes(const TensorView& view, const Context& context) : view_(view) {
-  if (view.is_aligned()) return;
-  const Tensor aligned = scratch_tensor(context, view.shape(), view.dtype());
-  copy_view(aligned, view, context);
-  view_ = aligned;
-  copy_ = aligned.owner();
 }
 
 int Planes::block_width_in_place() const {

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <span>
 
 #include "core/prefetch.h"
 #include "core/scratch.h"
 #include "detection/matrix_copy.h"
 #include "detection/roi_geometry.h"
+#include "layout/copy.h"
 
 // The RoI kernels work on a block of channels at a time, one in each vector lane, because all
 // channels share the geometry. These are the places where such blocks live.
@@ -91,7 +91,7 @@ class Lookahead {
 // A 4-D view, channels first, in aligned memory: a copy if the view's own is not.
 class Planes {
  public:
-  Planes(const TensorView& view, const Context& context);
+  Planes(const TensorView& view, const Context& context) : view_(view, context) {}
 
   const TensorView& view() const { return view_; }
   std::int64_t channels() const { return view_.size(1); }
@@ -115,8 +115,7 @@ class Planes {
   }
 
  private:
-  TensorView view_;
-  std::shared_ptr<void> copy_;
+  AlignedView view_;
 };
 
 // Rows of one block that are reused as RoIs move down the image, so that they stay in cache.

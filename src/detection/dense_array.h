@@ -5,9 +5,9 @@
 #include <span>
 #include <type_traits>
 
+#include "core/real.h"
 #include "core/scratch.h"
 #include "detection/matrix_copy.h"
-#include "detection/real.h"
 #include "layout/copy.h"
 
 namespace foveal {

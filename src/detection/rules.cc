@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "core/checks.h"
-#include "detection/real.h"
+#include "core/real.h"
 #include "detection/roi_geometry.h"
 
 namespace foveal {

@@ -14,8 +14,9 @@ void copy_view(const MutableTensorView& to, const TensorView& from, const Contex
   copy_cpu(copy, context);
 }
 
-DenseView::DenseView(const TensorView& view, const Context& context) : TensorView(view) {
-  if (view.is_contiguous() && view.is_aligned()) return;
+StagedView::StagedView(const TensorView& view, bool can_borrow, const Context& context)
+    : TensorView(view) {
+  if (can_borrow) return;
   const Tensor dense = scratch_tensor(context, view.shape(), view.dtype(), view.device());
   copy_view(dense, view, context);
   copy_ = dense.owner();

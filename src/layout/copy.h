@@ -18,14 +18,30 @@ inline void run_view_copy(const ViewCopy& plan, const Context& context) {
   copy_view(plan.to, plan.from, context);
 }
 
-// The same elements, C-contiguous and aligned: borrowed if they already are, else copied to
-// scratch.
-class DenseView : public TensorView {
+// A view's elements in a form that a kernel can read: borrowed if they already have it, else copied
+// to scratch in C order.
+class StagedView : public TensorView {
  public:
-  DenseView(const TensorView& view, const Context& context);
+  // Null if the elements are borrowed.
+  const std::shared_ptr<void>& owner() const { return copy_; }
+
+ protected:
+  StagedView(const TensorView& view, bool can_borrow, const Context& context);
 
  private:
   std::shared_ptr<void> copy_;
+};
+
+// Aligned, with any strides.
+struct AlignedView : StagedView {
+  AlignedView(const TensorView& view, const Context& context)
+      : StagedView(view, view.is_aligned(), context) {}
+};
+
+// Aligned and C-contiguous.
+struct DenseView : StagedView {
+  DenseView(const TensorView& view, const Context& context)
+      : StagedView(view, view.is_contiguous() && view.is_aligned(), context) {}
 };
 
 }  // namespace foveal

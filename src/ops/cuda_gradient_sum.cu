@@ -3,21 +3,19 @@
 #include <bit>
 #include <cstdlib>
 
-#include "core/visit_dtype.h"
+#include "core/real.h"
 #include "layout/copy.h"
 #include "sampling/element.h"
 
 namespace foveal::cuda {
 namespace {
 
-using sampling::Arithmetic;
-
 template <class T>
 struct FindLargest {
   static constexpr int kThreads = 256;
   static constexpr int kValues = kThreads * 32;
   struct Shared {
-    Arithmetic<T> largest[kThreads];
+    RealOf<T> largest[kThreads];
   };
 
   const T* values;
@@ -27,16 +25,16 @@ struct FindLargest {
   FOVEAL_DEVICE void operator()(const Block& block, Shared& shared) const {
     block.each_thread([&](int thread) {
       const std::int64_t first = std::int64_t{block.index} * kValues + thread;
-      Arithmetic<T> largest = 0;
+      RealOf<T> largest = 0;
       FOVEAL_UNROLL
       for (int i = 0; i < kValues; i += kThreads) {
         if (first + i >= count) continue;
-        const Arithmetic<T> magnitude = std::abs(static_cast<Arithmetic<T>>(values[first + i]));
+        const RealOf<T> magnitude = std::abs(static_cast<RealOf<T>>(values[first + i]));
         if (std::isfinite(magnitude) && magnitude > largest) largest = magnitude;
       }
       shared.largest[thread] = largest;
     });
-    reduce(block, shared.largest, [](Arithmetic<T> a, Arithmetic<T> b) { return a < b ? b : a; });
+    reduce(block, shared.largest, [](RealOf<T> a, RealOf<T> b) { return a < b ? b : a; });
     block.each_thread([&](int thread) {
       // Doubles that are not negative order as their bits do.
       if (thread == 0) atomic_max(largest_bits, bits_as<std::uint64_t>(double{shared.largest[0]}));
@@ -46,13 +44,13 @@ struct FindLargest {
 
 template <class T>
 struct WriteSums {
-  Accumulator<Arithmetic<T>> sums;
+  Accumulator<RealOf<T>> sums;
   T* result;
 
   FOVEAL_DEVICE void operator()(std::int64_t i) const {
-    Arithmetic<T> sum = sums.floating[i];
+    RealOf<T> sum = sums.floating[i];
     if (sums.fixed != nullptr) {
-      sum += static_cast<Arithmetic<T>>(static_cast<double>(sums.fixed[i]) / sums.scale());
+      sum += static_cast<RealOf<T>>(static_cast<double>(sums.fixed[i]) / sums.scale());
     }
     result[i] = static_cast<T>(sum);
   }
@@ -70,7 +68,7 @@ TensorView in_memory_order(const TensorView& view) {
 }
 
 Tensor floating_sums(const MutableTensorView& result, const Context& context) {
-  const DType dtype = result.dtype() == DType::kFloat64 ? DType::kFloat64 : DType::kFloat32;
+  const DType dtype = real_dtype(result.dtype());
   if (dtype == result.dtype() && is_dense(result)) return {result, nullptr};
   return scratch_tensor(context, result.shape(), dtype, result.device());
 }
@@ -93,7 +91,7 @@ GradientSum::GradientSum(const Stream& stream, const MutableTensorView& result,
   point_ = {largest_bits,
             static_cast<int>(std::bit_width(static_cast<std::uint64_t>(total_weight)))};
   const DenseView values(in_memory_order(grad_output), context);
-  visit_dtype<float, double, Float16, BFloat16>(values.dtype(), [&]<class T>() {
+  visit_float_dtype(values.dtype(), [&]<class T>() {
     launch(stream, divide_up(values.element_count(), FindLargest<T>::kValues),
            FindLargest<T>{values.data<T>(), values.element_count(), largest_bits});
   });
@@ -107,9 +105,9 @@ void GradientSum::finish() const {
                : scratch_tensor(context_, result_.shape(), result_.dtype(), result_.device());
   }
   if (fixed_.data() != nullptr || sums.data() != floating_.data()) {
-    visit_dtype<float, double, Float16, BFloat16>(sums.dtype(), [&]<class T>() {
+    visit_float_dtype(sums.dtype(), [&]<class T>() {
       launch_for_each(stream_, sums.element_count(),
-                      WriteSums<T>{accumulator<Arithmetic<T>>(), sums.data<T>()});
+                      WriteSums<T>{accumulator<RealOf<T>>(), sums.data<T>()});
     });
   }
   if (sums.data() != result_.data()) copy_view(result_, sums, context_);

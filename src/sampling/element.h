@@ -8,14 +8,11 @@
 
 #include "core/half.h"
 #include "core/host_device.h"
+#include "core/real.h"
 #include "foveal/dtype.h"
 
 // Between the elements that are stored and the numbers that are blended.
 namespace foveal::sampling {
-
-// The precision in which an image of T is blended, or a grid of T is read.
-template <class T>
-using Arithmetic = std::conditional_t<std::is_same_v<T, double>, double, float>;
 
 template <class Real, class T>
 FOVEAL_HOST_DEVICE Real to_real(T element) {
@@ -35,7 +32,7 @@ FOVEAL_HOST_DEVICE T to_element(Real value) {
     if (!(value > static_cast<Real>(kLowest))) return kLowest;
     return value < static_cast<Real>(kHighest) ? static_cast<T>(std::nearbyint(value)) : kHighest;
   } else {
-    return static_cast<T>(static_cast<Arithmetic<T>>(value));
+    return static_cast<T>(static_cast<RealOf<T>>(value));
   }
 }
 

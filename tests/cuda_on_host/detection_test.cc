@@ -1,5 +1,6 @@
 #include <limits>
 
+#include "core/real.h"
 #include "cuda_on_host/compare.h"
 #include "foveal/ops/nms.h"
 #include "foveal/ops/nms_padded.h"
@@ -11,7 +12,7 @@ namespace {
 Tensor converted(const std::vector<double>& values, const Shape& shape, DType dtype) {
   const Tensor memory = Tensor::uninitialized(shape, dtype, kGpu);
   visit_dtype<float, Float16, BFloat16, double>(dtype, [&]<class T>() {
-    using Real = std::conditional_t<std::is_same_v<T, double>, double, float>;
+    using Real = RealOf<T>;
     std::transform(values.begin(), values.end(), memory.data<T>(),
                    [](double value) { return static_cast<T>(static_cast<Real>(value)); });
   });

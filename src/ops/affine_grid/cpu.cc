@@ -1,6 +1,6 @@
 #include "core/parallel.h"
+#include "core/real.h"
 #include "core/scratch.h"
-#include "core/visit_dtype.h"
 #include "ops/affine_grid/plan.h"
 #include "sampling/transform.h"
 
@@ -82,7 +82,7 @@ Transform sum_rows(const AffineGridPlan& plan, const Centres& centres, std::int6
 
 void affine_grid_cpu(const AffineGridPlan& plan, const Context& context) {
   const Centres centres(plan, context);
-  const auto write = visit_dtype<float, double, Float16, BFloat16>(plan.to.dtype(), [&]<class T>() {
+  const auto write = visit_float_dtype(plan.to.dtype(), [&]<class T>() {
     return plan.dims == 2 ? write_rows<T, 2> : write_rows<T, 3>;
   });
   parallel_for(context, plan.batch * plan.depth * plan.height, 20 + static_cast<double>(plan.width),
@@ -97,7 +97,7 @@ void affine_grid_backward_cpu(const AffineGridPlan& plan, const Context& context
   const Scratch<Transform> sums(context, plan.batch * blocks);
   if (blocks > 0) {
     const Centres centres(plan, context);
-    const auto sum = visit_dtype<float, double, Float16, BFloat16>(plan.to.dtype(), [&]<class T>() {
+    const auto sum = visit_float_dtype(plan.to.dtype(), [&]<class T>() {
       return plan.dims == 2 ? sum_rows<T, 2> : sum_rows<T, 3>;
     });
     const auto pixels = static_cast<double>(std::min(rows, block_rows) * plan.width);

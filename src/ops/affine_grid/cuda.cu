@@ -1,4 +1,4 @@
-#include "core/visit_dtype.h"
+#include "core/real.h"
 #include "ops/affine_grid/plan.h"
 #include "sampling/cuda_transform_sum.h"
 
@@ -78,7 +78,7 @@ struct WriteThetaGradient {
 
 template <class Body>
 void visit_grid_type(const AffineGridPlan& plan, const Body& body) {
-  visit_dtype<float, double, Float16, BFloat16>(plan.to.dtype(), [&]<class T>() {
+  visit_float_dtype(plan.to.dtype(), [&]<class T>() {
     plan.dims == 2 ? body.template operator()<T, 2>() : body.template operator()<T, 3>();
   });
 }

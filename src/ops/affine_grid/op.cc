@@ -1,4 +1,5 @@
 #include "core/checks.h"
+#include "core/real.h"
 #include "foveal/ops/affine_grid.h"
 #include "layout/copy.h"
 #include "ops/affine_grid/plan.h"
@@ -7,8 +8,6 @@
 
 namespace foveal {
 namespace {
-
-constexpr DType kDTypes[] = {DType::kFloat32, DType::kFloat64, DType::kFloat16, DType::kBFloat16};
 
 struct Shapes {
   Shape theta;
@@ -31,7 +30,7 @@ Shapes shapes_for(std::string_view op, const Shape& size) {
 
 void check_argument(std::string_view op, std::string_view name, const Spec& spec,
                     const Shape& expected, const Shape& size) {
-  check_dtype(op, name, spec.dtype, kDTypes);
+  check_dtype(op, name, spec.dtype, kFloatDTypes);
   if (!spec.shape.contains(expected)) {
     fail_argument(op, name, " must have shape ", expected, " for size ", size, ", got ",
                   spec.shape);
@@ -51,14 +50,14 @@ constexpr std::string_view kAttributes[] = {"size", "align_corners"};
 constexpr Descriptor<AffineGridPlan> kForward({.name = "affine_grid",
                                                .inputs = kForwardInputs,
                                                .attributes = kAttributes,
-                                               .dtypes = kDTypes,
+                                               .dtypes = kFloatDTypes,
                                                .rule = erased_rule<infer_affine_grid>},
                                               affine_grid_cpu, FOVEAL_IF_CUDA(affine_grid_cuda));
 
 constexpr Descriptor<AffineGridPlan> kBackward({.name = "affine_grid_backward",
                                                 .inputs = kBackwardInputs,
                                                 .attributes = kAttributes,
-                                                .dtypes = kDTypes,
+                                                .dtypes = kFloatDTypes,
                                                 .rule = erased_rule<infer_backward>},
                                                affine_grid_backward_cpu,
                                                FOVEAL_IF_CUDA(affine_grid_backward_cuda));

@@ -1,5 +1,5 @@
 #include "core/checks.h"
-#include "detection/real.h"
+#include "core/real.h"
 #include "detection/rules.h"
 #include "foveal/ops/decode_detections.h"
 #include "ops/call.h"

@@ -2,7 +2,7 @@
 // them to one part, and the parts are added in order. The tiles do not depend on the threads.
 
 #include "core/parallel.h"
-#include "core/visit_dtype.h"
+#include "core/real.h"
 #include "ops/grid_sample/gradients.h"
 #include "ops/grid_sample/matrices.h"
 
@@ -58,9 +58,9 @@ class CoordinatesGradient {
         tiling_(plan.grad_output, plan.input.size(1) > 64 ? 2048 : 8192),
         lattice_(lattice_of(plan.input, plan.sampler)),
         kernel_(differentiate_kernel<W>(tap_count(plan.sampler.mode), dims_)),
-        write_field_(visit_dtype<float, double, Float16, BFloat16>(
-            plan.grad_coordinates->dtype(),
-            [&]<class T>() { return dims_ == 2 ? write_field<T, 2, W> : write_field<T, 3, W>; })) {}
+        write_field_(visit_float_dtype(plan.grad_coordinates->dtype(), [&]<class T>() {
+          return dims_ == 2 ? write_field<T, 2, W> : write_field<T, 3, W>;
+        })) {}
 
   void run(const Context& context) const {
     const std::int64_t count = plan_.input.size(0) * tiling_.count();

@@ -36,7 +36,7 @@ struct PointGradients {
 template <class T, int kTaps, int kDims>
 struct SampleBackward {
   static constexpr int kThreads = kSamplingThreads;
-  using Weight = sampling::Arithmetic<T>;
+  using Weight = RealOf<T>;
   using Window = sampling::Window<Weight, kTaps, kDims>;
   struct Shared {
     Weight slopes[kDims][kThreads];
@@ -214,7 +214,7 @@ void sum_matrix_gradient(const Stream& stream, const SampleBackwardPlan& plan,
 
 template <class T, int kTaps, int kDims>
 void differentiate(const Stream& stream, const SampleBackwardPlan& plan, const Context& context) {
-  using Weight = sampling::Arithmetic<T>;
+  using Weight = RealOf<T>;
   const OwnedLocator owned =
       make_locator(stream, plan.sampler, plan.input, plan.coordinates, context);
   const AlignedView grad_output(plan.grad_output, context);

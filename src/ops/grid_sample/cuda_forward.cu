@@ -19,7 +19,7 @@ template <class T, int kTaps, int kDims, int kLanes>
 struct Sample {
   static constexpr int kThreads = kSamplingThreads;
   static constexpr int kResidentBlocks = kTaps == 4 ? 2 : 0;
-  using Weight = sampling::Arithmetic<T>;
+  using Weight = RealOf<T>;
   using Window = sampling::Window<Weight, kTaps, kDims>;
   using Run = Pack<T, kLanes>;
 

@@ -4,7 +4,7 @@
 
 #include "core/scratch.h"
 #include "cuda/kernel.h"
-#include "layout/aligned_view.h"
+#include "layout/copy.h"
 #include "ops/grid_sample/plan.h"
 #include "sampling/transform.h"
 #include "sampling/window.h"

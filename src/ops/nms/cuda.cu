@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "core/real.h"
 #include "cuda/sort.h"
 #include "cuda/workspace.h"
-#include "detection/real.h"
-#include "layout/aligned_view.h"
+#include "layout/copy.h"
 #include "ops/nms/cuda_kernels.h"
 
 namespace foveal::cuda {

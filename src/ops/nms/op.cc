@@ -1,6 +1,6 @@
 #include "core/checks.h"
+#include "core/real.h"
 #include "core/scratch.h"
-#include "detection/real.h"
 #include "detection/rules.h"
 #include "layout/copy.h"
 #include "ops/call.h"

@@ -1,4 +1,4 @@
-#include "detection/real.h"
+#include "core/real.h"
 #include "foveal/ops/nms_padded.h"
 #include "ops/call.h"
 #include "ops/descriptor.h"

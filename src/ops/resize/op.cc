@@ -1,4 +1,5 @@
 #include "core/checks.h"
+#include "core/real.h"
 #include "foveal/ops/resize.h"
 #include "ops/call.h"
 #include "ops/descriptor.h"
@@ -7,11 +8,10 @@
 namespace foveal {
 namespace {
 
-// Each list is the start of the next.
+// Those that can be blended come first.
 constexpr DType kDTypes[] = {DType::kFloat32,  DType::kFloat64, DType::kFloat16,
                              DType::kBFloat16, DType::kUInt8,   DType::kInt16,
                              DType::kUInt16,   DType::kInt32,   DType::kInt64};
-constexpr auto kFloatDTypes = std::span(kDTypes).first(4);
 constexpr auto kBlendedDTypes = std::span(kDTypes).first(7);
 
 constexpr std::string_view kInput[] = {"input"};

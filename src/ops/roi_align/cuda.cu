@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "detection/rules.h"
-#include "layout/aligned_view.h"
+#include "layout/copy.h"
 #include "ops/cuda_gradient_sum.h"
 #include "ops/roi_align/cuda_bins.h"
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "core/real.h"
 #include "cuda/kernel.h"
-#include "detection/real.h"
 #include "detection/roi_geometry.h"
 #include "ops/roi_align/plan.h"
 

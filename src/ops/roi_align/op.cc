@@ -1,5 +1,5 @@
 #include "core/checks.h"
-#include "detection/real.h"
+#include "core/real.h"
 #include "detection/rules.h"
 #include "foveal/ops/roi_align.h"
 #include "ops/call.h"

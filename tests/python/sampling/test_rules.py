@@ -101,7 +101,7 @@ BAD_TYPES = {
     "grid_sample: input of int32 is a label map": [IMAGE.astype(np.int32), GRID],
     "grid_sample: grid must be float32, float64, float16 or bfloat16": [IMAGE, GRID.astype(int)],
     "warp_affine: size must be a sequence of integers": [IMAGE, EYE, 4],
-    "affine_grid: theta must be float32": [EYE[None].astype(int), (1, 1, 4, 5)],
+    "affine_grid: theta must be float16": [EYE[None].astype(int), (1, 1, 4, 5)],
 }
 
 

@@ -118,8 +118,7 @@ HWY_INLINE auto elements_of(const Vec<float>* words, std::index_sequence<kIndex.
 // Lane j of vector e is base[offsets[j] + e], for kCount values of e. A span of more than two bytes
 // is read up to the next multiple of four.
 template <int kCount, class T, class Offset>
-HWY_INLINE std::array<Vec<Arithmetic<T>>, kCount> gather_span(const T* base,
-                                                              const Offset* offsets) {
+HWY_INLINE std::array<Vec<RealOf<T>>, kCount> gather_span(const T* base, const Offset* offsets) {
   if constexpr (std::is_same_v<T, double>) {
     std::array<Vec<double>, kCount> elements;
     for (int e = 0; e < kCount; ++e) {

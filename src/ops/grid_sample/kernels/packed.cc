@@ -15,7 +15,7 @@ namespace {
 
 template <class T, int kTaps, int kDims>
 struct Packed {
-  using W = Arithmetic<T>;
+  using W = RealOf<T>;
   using V = Vec<W>;
 
   static void run(const Windows<W>& windows, const Lattice& lattice, const Transfer& transfer) {

@@ -43,7 +43,7 @@ HWY_INLINE void store_byte_pixels(const std::array<Vec<float>, kChannels>& chann
 
 template <class T, int kTaps, int kDims>
 struct Planar {
-  using W = Arithmetic<T>;
+  using W = RealOf<T>;
   using V = Vec<W>;
   using Edge = Edges<W, kTaps, kDims>;
 
@@ -237,7 +237,7 @@ template <int kChannels>
 struct Interleaved {
   template <class T, int kTaps, int /*kDims*/>
   struct Kernel {
-    static constexpr TransferKernel<Arithmetic<T>> run = [] {
+    static constexpr TransferKernel<RealOf<T>> run = [] {
       if constexpr (kChannels == 3 || sizeof(T) == 1) {
         return Planar<T, kTaps, 2>::template run_interleaved<kChannels>;
       } else {

@@ -5,13 +5,13 @@
 
 #include "core/visit_dtype.h"
 
+// The float dtypes, and the precision in which elements are computed.
 namespace foveal {
 
-// What the detection operators' boxes, scores and feature maps may hold.
 inline constexpr DType kFloatDTypes[] = {DType::kFloat16, DType::kBFloat16, DType::kFloat32,
                                          DType::kFloat64};
 
-// The type in which they compute on elements of type T.
+// The type in which elements of type T are computed, integer pixels included.
 template <class T>
 using RealOf = std::conditional_t<std::is_same_v<T, double>, double, float>;
 
