@@ -36,6 +36,11 @@
        : HWY_STATIC_DISPATCH(function))
 #elif defined(__aarch64__)
 #define HWY_COMPILE_ONLY_STATIC
+#include <hwy/detect_targets.h>
+// Highway would otherwise mark its functions as needing the crypto extension, which not every
+// processor has, and GCC then refuses to inline them into implicit constructors.
+#undef HWY_HAVE_RUNTIME_DISPATCH
+#define HWY_HAVE_RUNTIME_DISPATCH 0
 #define FOVEAL_DISPATCH(function) HWY_STATIC_DISPATCH(function)
 #else
 #define HWY_COMPILE_ONLY_EMU128
