@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from foveal import _core
-from foveal._arrays import Array, Layout, needs_torch_op
+from foveal._arrays import Array, Layout
 from foveal._roi_boxes import joined
+from foveal._torch_route import needs_torch, through_torch
 
 
 def nms(
@@ -22,8 +23,8 @@ def nms(
     of `torchvision.ops.nms` on a CPU. `max_output` gives only the first so many, and saves the work
     for the rest. With `score_threshold`, only scores above it take part.
     """
-    if needs_torch_op(boxes, scores):
-        return _through_torch("nms", (boxes, scores), (iou_threshold, max_output, score_threshold))
+    if needs_torch(boxes):
+        return through_torch("nms", boxes, scores, iou_threshold, max_output, score_threshold)
     return _core.nms(boxes, scores, iou_threshold, max_output, score_threshold)
 
 
@@ -41,8 +42,8 @@ def batched_nms(
     `classes` is int32 or int64 [N], with any values. `max_output` counts all classes together.
     """
     options = iou_threshold, max_output, score_threshold
-    if needs_torch_op(boxes, scores):
-        return _through_torch("batched_nms", (boxes, scores, classes), options)
+    if needs_torch(boxes):
+        return through_torch("batched_nms", boxes, scores, classes, *options)
     return _core.batched_nms(boxes, scores, classes, *options)
 
 
@@ -61,12 +62,10 @@ def nms_padded(
     array. On CUDA the call never waits for the device, so a CUDA graph can capture it.
     """
     arguments = boxes, scores, iou_threshold, classes, max_output, score_threshold
-    function = _core.nms_padded
-    if needs_torch_op(boxes, scores):
-        from foveal.torch._ops import ops
-
-        function = ops.nms_padded
-    indices, count = function(*arguments)
+    if needs_torch(boxes):
+        indices, count = through_torch("nms_padded", *arguments)
+    else:
+        indices, count = _core.nms_padded(*arguments)
     return indices, count
 
 
@@ -86,8 +85,8 @@ def onnx_nms(
     to float32. Rows are ordered by batch, class, descending score and index.
     """
     options = max_output_per_class, iou_threshold, score_threshold, center_point_box
-    if needs_torch_op(boxes, scores):
-        return _through_torch("onnx_nms", (boxes, scores), options)
+    if needs_torch(boxes):
+        return through_torch("onnx_nms", boxes, scores, *options)
     return _core.onnx_nms(boxes, scores, *options)
 
 
@@ -108,8 +107,8 @@ def decode_detections(
     through `nms`. The results carry no gradient.
     """
     options = score_threshold, iou_threshold, max_output, multi_label, class_agnostic
-    if needs_torch_op(predictions):
-        return list(_through_torch("decode_detections", (predictions.detach(),), options))
+    if needs_torch(predictions):
+        return list(through_torch("decode_detections", predictions, *options))
     return list(_core.decode_detections(predictions, *options))
 
 
@@ -134,8 +133,8 @@ def roi_align(
     """
     rois = joined("roi_align", boxes, input)
     options = output_size, spatial_scale, sampling_ratio, aligned, layout, output_layout
-    if out is None and needs_torch_op(input):
-        return _through_torch("roi_align", (input, rois), options)
+    if out is None and needs_torch(input):
+        return through_torch("roi_align", input, rois, *options)
     return _core.roi_align(input, rois, *options, out)
 
 
@@ -155,12 +154,6 @@ def roi_pool(
     """
     rois = joined("roi_pool", boxes, input)
     options = output_size, spatial_scale, layout, output_layout
-    if out is None and needs_torch_op(input):
-        return _through_torch("roi_pool_with_argmax", (input, rois), options)[0]
+    if out is None and needs_torch(input):
+        return through_torch("roi_pool_with_argmax", input, rois, *options)[0]
     return _core.roi_pool(input, rois, *options, out)
-
-
-def _through_torch(name: str, arrays: Sequence[Array], options: Sequence[object]) -> Array:
-    from foveal.torch._ops.detection import call
-
-    return call(name, arrays, options)

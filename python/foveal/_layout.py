@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import TypedDict
 
 from foveal import _core
-from foveal._arrays import Array, needs_torch_op
+from foveal._arrays import Array
+from foveal._torch_route import needs_torch, through_torch
 
 
 @dataclass(frozen=True)
@@ -40,10 +41,8 @@ class SliceArguments(TypedDict):
 
 def contiguous(x: Array, *, out: Array | None = None) -> Array:
     """Return a fresh C-contiguous copy of any view, even of one that is contiguous already."""
-    if out is None and needs_torch_op(x):
-        from foveal.torch._ops import ops
-
-        return ops.contiguous(x)
+    if out is None and needs_torch(x):
+        return through_torch("contiguous", x)
     return _core.contiguous(x, out)
 
 
@@ -72,10 +71,8 @@ def strided_slice(
     and that of `shrink_axis_mask` makes it the plain index `begin[i]`; the first of these counts.
     """
     masks = begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask
-    if out is None and needs_torch_op(x):
-        from foveal.torch._ops.layout import strided_slice as traced
-
-        return traced(x, begin, end, strides, *masks)
+    if out is None and needs_torch(x):
+        return through_torch("strided_slice", x, begin, end, strides, *masks)
     return _core.strided_slice(x, begin, end, strides, *masks, out)
 
 

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
 from foveal import _core
-from foveal._arrays import Array, Layout, needs_torch_op
+from foveal._arrays import Array, Layout
 from foveal._pillow import PassOrder
+from foveal._torch_route import needs_torch, through_torch
 
 ResizeMode: TypeAlias = Literal["nearest", "bilinear", "bicubic", "lanczos"]
 
@@ -28,8 +29,8 @@ def resize(
     `pass_order` picks one, and by default it is the one that is installed. Gradients reach a torch
     `input`.
     """
-    if out is None and needs_torch_op(input):
-        from foveal.torch._ops import ops
-
-        return ops.resize(input, size, mode, antialias, layout, output_layout, pass_order)
+    if out is None and needs_torch(input):
+        return through_torch(
+            "resize", input, size, mode, antialias, layout, output_layout, pass_order
+        )
     return _core.resize(input, size, mode, antialias, layout, output_layout, out, pass_order)

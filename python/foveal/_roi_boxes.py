@@ -1,13 +1,15 @@
 """The RoI operators' other form of boxes: a list with one [L, 4] array for each image."""
 
+import reprlib
 import sys
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import numpy.typing as npt
 
 from foveal._arrays import Array
-from foveal._errors import InvalidArgument
+from foveal._errors import InvalidArgument, UnsupportedType
 from foveal._spec import Dimension, Spec
 
 
@@ -15,20 +17,20 @@ def joined(op: str, boxes: Any, input: Array) -> Array:
     """The boxes as [K, 5], with the batch index first."""
     if not _is_list_of_images(boxes):
         return boxes
-    for image, rows in enumerate(boxes):
-        _check_rows(op, image, _shape_of(rows))
-    torch = sys.modules.get("torch")
-    if torch is None or not isinstance(input, torch.Tensor):
-        numbered = [
-            np.insert(np.asarray(rows, float), 0, i, axis=1) for i, rows in enumerate(boxes)
-        ]
+    torch: Any = sys.modules.get("torch")
+    tensor_type = getattr(torch, "Tensor", ())
+    if not isinstance(input, tensor_type):
+        numbered = [np.insert(_as_floats(op, i, rows), 0, i, 1) for i, rows in enumerate(boxes)]
         return np.concatenate(numbered) if boxes else np.empty((0, 5))
     # The precision that the kernels use. A 16-bit float could not hold every batch index.
     dtype = torch.float64 if input.dtype == torch.float64 else torch.float32
-    numbered = [
-        torch.nn.functional.pad(torch.as_tensor(rows).to(dtype), (1, 0), value=i)
-        for i, rows in enumerate(boxes)
-    ]
+    numbered = []
+    for image, rows in enumerate(boxes):
+        if isinstance(rows, tensor_type):
+            _check_rows(op, image, rows.shape)
+        else:
+            rows = torch.as_tensor(_as_floats(op, image, rows), device=input.device)
+        numbered.append(torch.nn.functional.pad(rows.to(dtype), (1, 0), value=image))
     return torch.cat(numbered) if boxes else input.new_empty((0, 5), dtype=dtype)
 
 
@@ -38,7 +40,7 @@ def joined_spec(op: str, boxes: Any) -> Any:
         return boxes
     counts = []
     for image, rows in enumerate(boxes):
-        shape = _shape_of(rows)
+        shape = rows.shape if hasattr(rows, "shape") else _as_floats(op, image, rows).shape
         _check_rows(op, image, shape)
         counts.append(_bounds(None if shape is None else shape[0]))
     most = [hi for _, hi in counts if hi is not None]
@@ -50,13 +52,22 @@ def _is_list_of_images(boxes: Any) -> bool:
         return False
     if not boxes or isinstance(boxes[0], Spec):
         return True
-    # A list of five numbers is instead one row of [K, 5].
-    return tuple(_shape_of(boxes[0]) or ()) != (5,)
+    # A list that starts with five numbers is instead [K, 5].
+    first = boxes[0]
+    if isinstance(first, list | tuple):
+        return len(first) != 5 or any(isinstance(x, list | tuple) or np.ndim(x) for x in first)
+    return tuple(getattr(first, "shape", ())) != (5,)
 
 
-def _shape_of(rows: Any) -> Sequence[Any] | None:
-    shape: Sequence[Any] | None = rows.shape if hasattr(rows, "shape") else np.shape(rows)
-    return shape
+def _as_floats(op: str, image: int, rows: Any) -> npt.NDArray[np.float64]:
+    try:
+        floats = np.asarray(rows).astype(np.float64, casting="same_kind")
+    except (RuntimeError, TypeError, ValueError) as error:
+        raise UnsupportedType(
+            f"{op}: boxes[{image}] must be an array of real numbers, got {reprlib.repr(rows)}"
+        ) from error
+    _check_rows(op, image, floats.shape)
+    return floats
 
 
 def _check_rows(op: str, image: int, shape: Sequence[Any] | None) -> None:

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from typing import Any, Literal, TypeAlias
 
 from foveal import _core
-from foveal._arrays import Array, Layout, needs_torch_op
+from foveal._arrays import Array, Layout
+from foveal._errors import InvalidArgument
+from foveal._torch_route import needs_torch, through_torch, wants_gradient
 
 Mode: TypeAlias = Literal["bilinear", "nearest", "bicubic"]
 Padding: TypeAlias = Literal["zeros", "border", "reflection"]
@@ -30,8 +32,8 @@ def grid_sample(
     from the first one's centre.
     """
     options = (mode, padding_mode, align_corners, coordinates, layout, output_layout)
-    if needs_torch_op(input, grid):
-        return _through_torch("grid_sample", input, grid, options, out)
+    if needs_torch(input, grid):
+        return _sample_with_torch("grid_sample", input, grid, options, out)
     return _core.grid_sample(input, grid, *options, out)
 
 
@@ -40,10 +42,8 @@ def affine_grid(theta: Array, size: Sequence[int], align_corners: bool = False) 
 
     `size` is that of the image to be made: (N, C, H, W) or (N, C, D, H, W).
     """
-    if needs_torch_op(theta):
-        from foveal.torch._ops import ops
-
-        return ops.affine_grid(theta, size, align_corners)
+    if needs_torch(theta):
+        return through_torch("affine_grid", theta, size, align_corners)
     return _core.affine_grid(theta, size, align_corners)
 
 
@@ -67,8 +67,8 @@ def warp_affine(
     value outside the image under zeros padding.
     """
     options = (size, mode, padding_mode, inverse, fill, layout, output_layout)
-    if needs_torch_op(input, matrix):
-        return _through_torch("warp_affine", input, matrix, options, out)
+    if needs_torch(input, matrix):
+        return _sample_with_torch("warp_affine", input, matrix, options, out)
     return _core.warp_affine(input, matrix, *options, out)
 
 
@@ -87,8 +87,8 @@ def warp_perspective(
 ) -> Array:
     """Warp images by a homography, `[3,3]` or `[N,3,3]`. The rest is as in `warp_affine`."""
     options = (size, mode, padding_mode, inverse, fill, layout, output_layout)
-    if needs_torch_op(input, matrix):
-        return _through_torch("warp_perspective", input, matrix, options, out)
+    if needs_torch(input, matrix):
+        return _sample_with_torch("warp_perspective", input, matrix, options, out)
     return _core.warp_perspective(input, matrix, *options, out)
 
 
@@ -109,14 +109,16 @@ def warp_flow(
     the value outside the image under zeros padding.
     """
     options = (mode, padding_mode, fill, layout, output_layout)
-    if needs_torch_op(input, flow):
-        return _through_torch("warp_flow", input, flow, options, out)
+    if needs_torch(input, flow):
+        return _sample_with_torch("warp_flow", input, flow, options, out)
     return _core.warp_flow(input, flow, *options, out)
 
 
-def _through_torch(
+def _sample_with_torch(
     name: str, input: Array, coordinates: Array, options: Sequence[Any], out: Array | None
 ) -> Array:
-    from foveal.torch._ops.sampling import sample
-
-    return sample(name, input, coordinates, options, out)
+    if out is None:
+        return through_torch(name, input, coordinates, *options)
+    if wants_gradient(input, coordinates):
+        raise InvalidArgument(f"{name}: out must be None for a call that torch differentiates")
+    return getattr(_core, name)(input, coordinates, *options, out)

@@ -6,17 +6,7 @@ import numpy as np
 import pytest
 
 import foveal
-
-
-class OnlyDlpack:
-    def __init__(self, array):
-        self.array = array
-
-    def __dlpack__(self, **options):
-        return self.array.__dlpack__(**options)
-
-    def __dlpack_device__(self):
-        return self.array.__dlpack_device__()
+from support.dlpack import OnlyDlpack
 
 
 class OldDlpack(OnlyDlpack):

@@ -1,12 +1,10 @@
-"""`torch.ops.foveal.*`. Each public module here defines the operators of one family."""
-
-import importlib
-import pkgutil
+"""`torch.ops.foveal.*`. Importing a family's module defines its operators."""
 
 import torch
 
-ops = torch.ops.foveal
+from foveal.torch._ops import layout, resize, rois, sampling, suppression
+from foveal.torch._ops.calls import call
 
-for _family in pkgutil.iter_modules(__path__):
-    if not _family.name.startswith("_"):
-        importlib.import_module(f"{__name__}.{_family.name}")
+__all__ = ["call", "layout", "ops", "resize", "rois", "sampling", "suppression"]
+
+ops = torch.ops.foveal

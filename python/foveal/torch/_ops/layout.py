@@ -5,28 +5,12 @@ from typing import Any
 
 import torch
 
-import foveal
 from foveal import _core
-from foveal.torch._ops._define import define, spec_of
+from foveal.torch._ops.fakes import spec_of
+from foveal.torch._ops.operator import Gradient, apply, define
 
 _MASKS = ("begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask")
 _SLICE = f"SymInt[] begin, SymInt[] end, SymInt[]? strides=None, int {'=0, int '.join(_MASKS)}=0"
-
-
-def strided_slice(x: torch.Tensor, begin: Any, end: Any, strides: Any, *masks: int) -> torch.Tensor:
-    """The operator, for indices that may also be arrays."""
-    indices = [v.tolist() if hasattr(v, "tolist") else v for v in (begin, end, strides)]
-    try:
-        return torch.ops.foveal.strided_slice(x, *indices, *masks)
-    except RuntimeError:
-        if not torch.compiler.is_compiling():
-            # If the dispatcher refused an argument, this says why in foveal's own terms.
-            _core.strided_slice(x, *indices, *masks, None)
-        raise
-
-
-def _with_defaults(begin: Any, end: Any, strides: Any = None, *masks: int) -> tuple[Any, ...]:
-    return begin, end, strides, *masks, *[0] * (len(_MASKS) - len(masks))
 
 
 def _check(x: torch.Tensor, begin: Any, end: Any, strides: Any, *masks: int) -> None:
@@ -36,7 +20,7 @@ def _check(x: torch.Tensor, begin: Any, end: Any, strides: Any, *masks: int) -> 
         return [None if isinstance(value, torch.SymInt) else value for value in values]
 
     indices = map(unknown_as_none, (begin, end, strides))
-    foveal.infer("strided_slice", spec_of(x), *indices, **dict(zip(_MASKS, masks, strict=True)))
+    _core.rules.strided_slice(spec_of(x), *indices, *masks, None)
 
 
 def _sliced_shape(
@@ -84,44 +68,37 @@ def _is_beyond_any_size(index: Any) -> bool:
 
 
 def _fake_slice(x: torch.Tensor, *arguments: Any) -> torch.Tensor:
-    arguments = _with_defaults(*arguments)
     _check(x, *arguments)
     return x.new_empty(_sliced_shape(x.shape, *arguments))
 
 
 def _slice_backward(grad: torch.Tensor, shape: Sequence[int], *arguments: Any) -> torch.Tensor:
     result = grad.new_zeros(shape)
-    _core.write_strided_slice(result, _with_defaults(*arguments), grad)
+    _core.write_strided_slice(result, arguments, grad)
     return result
 
 
-def _save_slice(ctx: Any, inputs: tuple[Any, ...], output: torch.Tensor) -> None:
-    ctx.shape, ctx.arguments = inputs[0].shape, inputs[1:]
+def _remember_slice(ctx: Any, inputs: Sequence[Any], output: torch.Tensor) -> None:
+    ctx.arguments = inputs[0].shape, *inputs[1:]
 
 
-def _save_backward(ctx: Any, inputs: tuple[Any, ...], output: torch.Tensor) -> None:
+def _remember_slice_backward(ctx: Any, inputs: Sequence[Any], output: torch.Tensor) -> None:
     ctx.arguments = inputs[2:]
-
-
-def _only_first(ctx: Any, grad: torch.Tensor) -> tuple[Any, ...]:
-    """One gradient for each argument; a list of integers may have counted as several."""
-    return grad, *[None] * (len(ctx.needs_input_grad) - 1)
 
 
 define(
     "contiguous(Tensor x) -> Tensor",
     lambda x: _core.contiguous(x, None),
     fake=lambda x: x.new_empty(x.shape),
-    backward=lambda ctx, grad: grad,
+    gradient=Gradient(lambda ctx, inputs, output: None, lambda ctx, grad: [grad]),
 )
 
 define(
     f"strided_slice(Tensor x, {_SLICE}) -> Tensor",
-    lambda x, *arguments: _core.strided_slice(x, *_with_defaults(*arguments), None),
+    lambda *arguments: _core.strided_slice(*arguments, None),
     fake=_fake_slice,
-    setup_context=_save_slice,
-    backward=lambda ctx, grad: _only_first(
-        ctx, torch.ops.foveal.strided_slice_backward(grad, ctx.shape, *ctx.arguments)
+    gradient=Gradient(
+        _remember_slice, lambda ctx, grad: [apply("strided_slice_backward", grad, *ctx.arguments)]
     ),
 )
 
@@ -129,8 +106,7 @@ define(
     f"strided_slice_backward(Tensor grad, SymInt[] shape, {_SLICE}) -> Tensor",
     _slice_backward,
     fake=lambda grad, shape, *arguments: grad.new_empty(shape),
-    setup_context=_save_backward,
-    backward=lambda ctx, grad: _only_first(
-        ctx, torch.ops.foveal.strided_slice(grad, *ctx.arguments)
+    gradient=Gradient(
+        _remember_slice_backward, lambda ctx, grad: [apply("strided_slice", grad, *ctx.arguments)]
     ),
 )
