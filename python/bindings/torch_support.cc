@@ -1,6 +1,7 @@
 #include "bounds_check.h"
 #include "call.h"
 #include "foveal/ops/contiguous.h"
+#include "roi_screen.h"
 #include "torch_tensors.h"
 #include "torch_threads.h"
 
@@ -22,6 +23,18 @@ bool is_grid_bounded(nb::handle grid, double limit) {
       [&](const Context& context) { return is_bounded(view, limit, *context.executor); });
 }
 
+nb::tuple find_roi_faults(nb::handle rois, std::int64_t batch_size) {
+  Call call("screen_rois");
+  const TensorView view = call.input("rois", rois);
+  const bool is_real = view.dtype() == DType::kFloat32 || view.dtype() == DType::kFloat64;
+  if (!(is_real && view.device().is_cpu() && view.rank() == 2 && view.size(1) == 5)) {
+    call.argument("rois").refuse(ErrorCode::kInvalidArgument,
+                                 "must be float32 or float64 [K, 5] on the CPU");
+  }
+  const RoiFaults faults = screen_rois(view, batch_size);
+  return nb::make_tuple(faults.not_finite, faults.outside_batch, faults.inverted);
+}
+
 // contiguous(x, out=copy) for a dense tensor that has just been allocated. Its pages can still be
 // made huge, and autograd must not hear of the write.
 void copy_into_new(nb::handle x, nb::handle copy) {
@@ -41,6 +54,7 @@ void copy_into_new(nb::handle x, nb::handle copy) {
 void bind_torch_support(nb::module_& module) {
   module.def("use_torch_threads", use_torch_threads);
   module.def("is_bounded", is_grid_bounded);
+  module.def("screen_rois", find_roi_faults);
   module.def("copy_into_new", copy_into_new);
 }
 

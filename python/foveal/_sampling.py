@@ -1,5 +1,6 @@
 """Reading images at computed positions."""
 
+import sys
 from collections.abc import Sequence
 from typing import Any, Literal, TypeAlias
 
@@ -119,6 +120,6 @@ def _sample_with_torch(
 ) -> Array:
     if out is None:
         return through_torch(name, input, coordinates, *options)
-    if wants_gradient(input, coordinates):
+    if wants_gradient(sys.modules["torch"], input, coordinates):
         raise InvalidArgument(f"{name}: out must be None for a call that torch differentiates")
     return getattr(_core, name)(input, coordinates, *options, out)

@@ -6,7 +6,6 @@ import foveal.torch
 from support.plugin import (
     assert_same_outcome,
     assert_unchanged,
-    both_ways,
     gradients,
     outcome,
     random_boxes,
@@ -95,8 +94,9 @@ def test_roi_align(dtype, aligned, ratio):
 
 
 @pytest.mark.parametrize("pixel", [(0, 0), (5, 5)])
-def test_roi_align_with_an_infinite_value(pixel):
-    features, rois = torch.randn(1, 2, 9, 9), torch.tensor([[0.0, 3, 3, 15, 15]])
+@pytest.mark.parametrize("side", [9, 200])
+def test_roi_align_with_an_infinite_value(pixel, side):
+    features, rois = torch.randn(1, 2, side, side), torch.tensor([[0.0, 3, 3, 15, 15]])
     features[0, 0, pixel[0], pixel[1]] = torch.inf
     assert_unchanged(lambda: roi_align(features, rois, 6, sampling_ratio=1))
     assert reasons("torchvision::roi_align") == {"non-finite values": 1}
@@ -131,10 +131,11 @@ def test_roi_calls_that_only_the_original_answers_its_way(pool):
 
 
 @pytest.mark.parametrize("box", [[8, 0, 1, 4], [8, 8, 1, 1], [0, torch.nan, 4, 4]])
-def test_roi_align_of_a_box_without_adaptive_samples(box):
-    rois = torch.tensor([[0.0, *box]])
-    theirs, ours = both_ways(lambda: roi_align(torch.ones(1, 1, 9, 9), rois, 2, aligned=True))
-    assert str(ours) == str(theirs)  # Zeros, or the words of a C++ exception.
+@pytest.mark.parametrize("mode", [torch.enable_grad, torch.inference_mode])
+def test_roi_align_of_a_box_without_adaptive_samples(box, mode):
+    rois = torch.tensor([[0.0, 1, 1, 4, 4], [0, *box]])
+    with mode():
+        assert_same_outcome(lambda: roi_align(torch.ones(1, 1, 9, 9), rois, 2, aligned=True))
     assert served("torchvision::roi_align") == 0
 
 

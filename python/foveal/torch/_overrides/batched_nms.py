@@ -13,12 +13,13 @@ import torch
 from torch import Tensor
 
 from foveal import _core
+from foveal._torch_route import is_observed
 from foveal.torch._overrides.override import FULL_FLOATS, Override, Reason, make_kernel
 
 _LOOP = "_batched_nms_vanilla"
 
 
-class _LoopOverClasses(Override):
+class LoopOverClasses(Override):
     name = "torchvision::nms"
 
     def serve(
@@ -45,12 +46,12 @@ def replace_batched_nms() -> Callable[[], None]:
     original = getattr(module, _LOOP, None)
     if original is None:
         return lambda: None
-    kernel = make_kernel(_LoopOverClasses(original))
+    kernel = make_kernel(LoopOverClasses(original))
 
     # The copied attributes lead TorchScript to torchvision's own source.
     @functools.wraps(original)
     def loop(boxes: Tensor, scores: Tensor, idxs: Tensor, iou_threshold: float) -> Any:
-        if torch.compiler.is_compiling() or not _are_plain(boxes, scores, idxs):
+        if is_observed(torch) or not all(map(_is_plain, (boxes, scores, idxs))):
             return original(boxes, scores, idxs, iou_threshold)
         return kernel(boxes, scores, idxs, iou_threshold)
 
@@ -58,11 +59,5 @@ def replace_batched_nms() -> Callable[[], None]:
     return lambda: setattr(module, _LOOP, original)
 
 
-def _are_plain(*tensors: Tensor) -> bool:
-    """Whether they are CPU tensors that nothing is tracing, since a trace would miss our work."""
-    return (
-        all(type(tensor) is Tensor and tensor.is_cpu for tensor in tensors)
-        and not torch.jit.is_tracing()
-        and torch._C._len_torch_dispatch_stack() == 0
-        and not torch._C._are_functorch_transforms_active()
-    )
+def _is_plain(tensor: Tensor) -> bool:
+    return type(tensor) is Tensor and tensor.is_cpu

@@ -1,20 +1,25 @@
 """torchvision's nms and RoI operators."""
 
 import ctypes
-from typing import Any, ClassVar
+from collections.abc import Sequence
+from typing import Any, ClassVar, NoReturn
 
 import torch
 from torch import Tensor
 
 from foveal import _core
-from foveal._errors import InvalidArgument
-from foveal.torch._overrides.override import DTYPE, FULL_FLOATS, Override, Reason
+from foveal._errors import Error, InvalidArgument
+from foveal.torch._overrides.override import DTYPE, FULL_FLOATS, INVALID, Override, Reason
 
 _LAYOUTS = "channels_first", None
 _NON_FINITE = "non-finite values"
 
 # torchvision's roi_pool holds a box's edges and their differences in 32 bits.
 _MAX_POOL_COORDINATE = 1e9
+# No sum of a bin's samples of such values overflows.
+_MAX_VALUE = 1e30
+# Searching so many takes less time than making a view of a tensor.
+_QUICKLY_SEARCHED_ELEMENTS = 16384
 
 
 class Nms(Override):
@@ -39,24 +44,25 @@ class _RoiOperator(Override):
 
     def fall_back(self, *arguments: Any, **keywords: Any) -> Any:
         first, rois = arguments[:2]
-        is_shaped = first.dim() == 4 and first.shape[1] > 0 and rois.shape[1:] == (5,)
-        if is_shaped and rois.is_cpu and rois.is_floating_point() and len(rois) > 0:
-            self._refuse_crash(arguments)
+        shape = first.shape
+        is_shaped = len(shape) == 4 and shape[1] > 0 and rois.shape[1:] == (5,)
+        if is_shaped and rois.is_cpu and rois.is_floating_point() and rois.numel() > 0:
+            at = self.shape_at
+            self._refuse_crash(arguments, shape if at is None else arguments[at : at + 4])
         return self.original(*arguments, **keywords)
 
-    def _refuse_crash(self, arguments: tuple[Any, ...]) -> None:
-        first, rois = arguments[:2]
-        at = self.shape_at
-        batch_size, _, height, width = first.shape if at is None else arguments[at : at + 4]
+    def _refuse_crash(self, arguments: tuple[Any, ...], input_shape: Sequence[int]) -> None:
+        rois = arguments[1]
+        batch_size, _, height, width = input_shape
         if self.interpolates and height * width == 0:
             raise InvalidArgument(f"{self.name}: input must have pixels, got {height} x {width}")
+        wide = rois if rois.dtype in FULL_FLOATS else rois.float()
+        not_finite, outside_batch, _ = _core.screen_rois(wide, batch_size)
         # With an adaptive sampling ratio the original takes no samples of such a box.
-        if self.interpolates and arguments[-2] > 0:
-            self._require(rois, rois[:, 1:].isfinite().all(dim=1), "finite coordinates")
-        images = rois[:, 0].trunc()
-        in_batch = (images >= 0) & (images < batch_size)
-        if not in_batch.all() and (batch_size == 0 or not self._checks_batch_index(arguments)):
-            self._require(rois, in_batch, f"a batch index in [0, {batch_size})")
+        if not_finite >= 0 and self.interpolates and arguments[-2] > 0:
+            self._refuse(rois, not_finite, "finite coordinates")
+        if outside_batch >= 0 and (batch_size == 0 or not self._checks_batch_index(arguments)):
+            self._refuse(rois, outside_batch, f"a batch index in [0, {batch_size})")
 
     def _checks_batch_index(self, arguments: tuple[Any, ...]) -> bool:
         """Newer releases do. They refuse -0.5, which the others safely read as 0."""
@@ -68,12 +74,10 @@ class _RoiOperator(Override):
             return True
         return False
 
-    def _require(self, rois: Tensor, sound: Tensor, expected: str) -> None:
-        if not sound.all():
-            row = int((~sound).nonzero()[0])
-            raise InvalidArgument(
-                f"{self.name}: rois[{row}] must have {expected}, got {rois[row].tolist()}"
-            )
+    def _refuse(self, rois: Tensor, row: int, expected: str) -> NoReturn:
+        raise InvalidArgument(
+            f"{self.name}: rois[{row}] must have {expected}, got {rois[row].tolist()}"
+        )
 
 
 class RoiAlign(_RoiOperator):
@@ -92,14 +96,32 @@ class RoiAlign(_RoiOperator):
     ) -> Tensor | Reason:
         if not _are_full_floats(input, rois):
             return DTYPE
+        if input.dim() != 4:
+            return INVALID
+        if aligned and sampling_ratio <= 0 and rois.is_cpu and _core.screen_rois(rois, 0)[2] >= 0:
+            return "inverted boxes"  # torchvision raises for some.
+        # torchvision makes NaN of an infinite pixel with weight 0. The smaller of the input and the
+        # result is searched for one.
+        result_elements = rois.numel() // 5 * input.shape[1] * height * width
+        searches_input = input.numel() <= max(result_elements, _QUICKLY_SEARCHED_ELEMENTS)
+        if searches_input and not _is_finite(input):
+            return _NON_FINITE
         pooled: Tensor = _core.roi_align(
             input, rois, (height, width), scale, sampling_ratio, aligned, *_LAYOUTS, None
         )
-        if aligned and sampling_ratio <= 0 and rois.is_cpu and (rois[:, 3:] < rois[:, 1:3]).any():
-            return "inverted boxes"  # torchvision raises for some.
-        # torchvision makes NaN of an infinite pixel with weight 0, and reads each plane's first
-        # pixel with that weight for a sample outside the image.
-        return pooled if _is_finite(pooled) and _is_finite(input[:, :, :1, :1]) else _NON_FINITE
+        # For a sample outside the image it reads each plane's first pixel with that weight.
+        if searches_input or (_is_finite(pooled) and _is_finite(input[:, :, :1, :1])):
+            return pooled
+        return _NON_FINITE
+
+    def fall_back(self, *arguments: Any, **keywords: Any) -> Any:
+        try:
+            return super().fall_back(*arguments, **keywords)
+        except ValueError as error:
+            # For an inverted box the original throws std::length_error, which arrives as this.
+            if isinstance(error, Error) or _torch_ops_raise_value_errors():
+                raise
+            raise RuntimeError(*error.args) from None
 
     compare = Override.compare_rounded
 
@@ -171,6 +193,15 @@ def _are_full_floats(first: Tensor, second: Tensor) -> bool:
     return dtype in FULL_FLOATS and second.dtype is dtype
 
 
+def _torch_ops_raise_value_errors() -> bool:
+    """For such C++ exceptions. Newer releases make a RuntimeError of each."""
+    try:
+        torch.ops.aten.Int.str("")  # std::stoll throws.
+    except (RuntimeError, ValueError) as error:
+        return isinstance(error, ValueError)
+    return False
+
+
 def _is_finite(values: Tensor) -> bool:
     """As far as is known without waiting for a device."""
-    return not values.is_cpu or _core.is_bounded(values, 1e38)
+    return not values.is_cpu or _core.is_bounded(values, _MAX_VALUE)
