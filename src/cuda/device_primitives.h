@@ -28,6 +28,9 @@ struct Block {
 
   FOVEAL_DEVICE void barrier() const { __syncthreads(); }
 
+  // In a barrier's place, where no thread touches what another touched in the phase before.
+  FOVEAL_DEVICE void skip_barrier() const {}
+
   // A phase and a barrier. Tells every thread whether the phase returned true on any of them.
   template <class Phase>
   FOVEAL_DEVICE bool any_thread(const Phase& phase) const {

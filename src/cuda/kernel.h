@@ -23,7 +23,8 @@
 //   launch(stream, blocks, Reverse{data});
 //
 // Code outside each_thread is the same for all threads and writes no memory. That lets the tests
-// run the same source on the host, one block and one phase after another.
+// run the same source on the host, one block and one phase after another. They also insist on a
+// barrier, or a skip_barrier, between any two phases.
 
 #ifdef __CUDACC__
 #include "cuda/device_primitives.h"
@@ -50,15 +51,6 @@ struct alignas(sizeof(T) * kCount) Pack {
   FOVEAL_DEVICE T& operator[](int lane) { return lanes[lane]; }
   FOVEAL_DEVICE const T& operator[](int lane) const { return lanes[lane]; }
 };
-
-// Whether every pixel of an [N, C, ...] view has its channels in whole, aligned packs of 16 bytes.
-inline bool has_whole_channel_runs(const TensorView& image) {
-  auto offsets = static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(image.data()));
-  for (int axis = 0; axis < image.rank(); ++axis) {
-    if (axis != 1 && image.size(axis) > 1) offsets |= image.byte_strides()[axis];
-  }
-  return image.stride(1) == 1 && (offsets | image.size(1) * size_of(image.dtype())) % 16 == 0;
-}
 
 // If it is not `wanted` the result is zero, and `source` need not point to anything.
 template <class T>

@@ -57,10 +57,8 @@ void Stream::upload(void* to, const void* host, std::size_t bytes) const {
 
 void Stream::download(void* host, const void* from, std::size_t bytes) const {
   check(cudaMemcpyAsync(host, from, bytes, cudaMemcpyDeviceToHost, native(*this)), "downloading");
-  synchronize();
+  check(cudaStreamSynchronize(native(*this)), "waiting");
 }
-
-void Stream::synchronize() const { check(cudaStreamSynchronize(native(*this)), "waiting"); }
 
 bool Stream::is_capturing() const {
   cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;

@@ -75,6 +75,8 @@ struct AlignAxis {
   T bin_size;            // Negative for an inverted box with `aligned`.
   std::int32_t samples;  // In each bin.
 
+  AlignAxis() = default;
+
   // `from` and `to` are the scaled box's edges.
   FOVEAL_HOST_DEVICE AlignAxis(T from, T to, std::int32_t bins, std::int32_t sampling_ratio,
                                bool aligned) {

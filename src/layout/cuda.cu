@@ -13,6 +13,8 @@ constexpr std::int64_t kWidestAccess = 16;
 constexpr std::int64_t kMaxBytesPerLaunch = std::int64_t{1} << 30;
 // A tile with a shorter side is mostly empty, and GatherWords does better.
 constexpr std::int64_t kMinTileSide = 8;
+// From this many words in a row, GatherRows' neighbouring threads cover half a warp.
+constexpr std::int64_t kMinLongRow = 128;
 
 std::int64_t address(const std::byte* pointer) {
   return static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(pointer));
@@ -125,16 +127,32 @@ void gather(const Stream& stream, const CanonicalCopy& copy) {
 }
 
 template <class Word>
+void gather_rows(const Stream& stream, const CanonicalCopy& copy) {
+  using Kernel = GatherRows<Word>;
+  const int last = copy.axes.size() - 1;
+  const CopyAxis& inner = copy.axes[last];
+  const AxisWalk rows = walk_without(AxisWalk(copy), copy, last, last);
+  const std::int64_t spacing = divide_up(inner.size, Kernel::kWords);
+  const std::int64_t threads = rows.count() * spacing;
+  launch(stream, divide_up(threads, Kernel::kThreads),
+         Kernel{rows, Divisor(spacing), static_cast<std::uint32_t>(threads),
+                static_cast<std::uint32_t>(spacing), static_cast<std::uint32_t>(inner.size),
+                inner.to_stride, inner.from_stride});
+}
+
+template <class Word>
 void copy_words(const Stream& stream, const CanonicalCopy& copy) {
   if (try_transposes<Word>(stream, copy)) return;
   constexpr int kLanes = std::min<int>(4, kWidestAccess / sizeof(Word));
   std::int64_t targets = address(copy.to) | copy.axes.back().size * sizeof(Word);
   for (int i = 0; i + 1 < copy.axes.size(); ++i) targets |= copy.axes[i].to_stride;
   if (copy.axes.back().to_stride == sizeof(Word) && targets % (kLanes * sizeof(Word)) == 0) {
-    gather<Word, kLanes>(stream, copy);
-  } else {
-    gather<Word, 1>(stream, copy);
+    return gather<Word, kLanes>(stream, copy);
   }
+  if constexpr (sizeof(Word) <= 4) {
+    if (copy.axes.back().size >= kMinLongRow) return gather_rows<Word>(stream, copy);
+  }
+  gather<Word, 1>(stream, copy);
 }
 
 void copy_elements(const Stream& stream, CanonicalCopy copy);

@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 #include "core/half.h"
 #include "cuda/kernel.h"
 #include "layout/canonical.h"
 
-// The three CUDA copy kernels. Each moves words of 1 to 16 bytes, to which all addresses are
+// The CUDA copy kernels. Each moves words of 1 to 16 bytes, to which all addresses are
 // aligned.
 namespace foveal::cuda {
 
@@ -89,6 +90,42 @@ struct GatherWords {
   }
 };
 
+// For long rows that cannot be stored in wide words. A thread finds its row once, and moves kWords
+// words that are spread evenly along it, so that a warp's words are neighbours.
+template <class Word>
+struct GatherRows {
+  static constexpr int kThreads = 256;
+  static constexpr int kWords = 8;
+
+  AxisWalk rows;
+  Divisor threads_per_row;
+  std::uint32_t count;  // Of threads.
+  std::uint32_t spacing;  // The same as threads_per_row.
+  std::uint32_t length;
+  std::int64_t to_stride;
+  std::int64_t from_stride;
+
+  FOVEAL_DEVICE void operator()(const Block& block) const {
+    block.each_thread([&](int thread) {
+      std::uint32_t index = block.index * kThreads + thread;
+      if (index >= count) return;
+      const std::uint32_t first = threads_per_row.peel(index);
+      const Addresses row = rows.at(index);
+      const auto has = [&](int i) { return first + i * spacing < length; };
+      const std::byte* from = row.from + first * from_stride;
+      Word words[kWords];
+      FOVEAL_UNROLL
+      for (int i = 0; i < kWords; ++i, from += spacing * from_stride)
+        words[i] = load_if(has(i), reinterpret_cast<const Word*>(from));
+      std::byte* to = row.to + first * to_stride;
+      FOVEAL_UNROLL
+      for (int i = 0; i < kWords; ++i, to += spacing * to_stride) {
+        if (has(i)) store(reinterpret_cast<Word*>(to), words[i]);
+      }
+    });
+  }
+};
+
 // Transposes square tiles in shared memory, so that both sides move runs of kLanes words. The
 // source's rows are the target's columns.
 template <class Word, int kLanes>
@@ -97,15 +134,25 @@ struct TransposeTiles {
   static constexpr int kSide = sizeof(Word) > 4 ? 32 : sizeof(Word) * 16 == kLanes ? 128 : 64;
   static constexpr int kRunsPerRow = kSide / kLanes;
   static constexpr int kRunsPerThread = kSide * kRunsPerRow / kThreads;
-  // Every kLanes rows the tile shifts by one bank or more, so that a column meets no bank twice.
-  static constexpr int kSkew = sizeof(Word) >= 4 ? 1 : 4 / sizeof(Word);
+  // The tile is made of cells of kColumns words. Runs of bytes pass through it four bytes at a time,
+  // and are taken apart in registers.
+  static constexpr int kColumns = kLanes == 16 ? 4 : 1;
+  using Cell = std::conditional_t<kColumns == 4, std::uint32_t, Word>;
+  // Left to itself, the compiler saves registers by waiting for one load before it starts the next.
+  static constexpr int kResidentBlocks = kColumns == 4 ? 4 : 0;
+  static constexpr int kCellsPerRow = kSide / kColumns;
+  static constexpr int kCellsPerRun = kLanes / kColumns;
+  // Every kLanes rows the tile shifts by this many cells, so that the columns that a warp reads meet
+  // no bank twice.
+  static constexpr int kSkew = sizeof(Cell) >= 4 ? kColumns : 4 / sizeof(Cell);
+  using Cells = Pack<Cell, kCellsPerRun>;
   using Run = Pack<Word, kLanes>;
 
   struct Shared {
-    alignas(16) Word words[kSide * kSide + kRunsPerRow * kSkew];
+    alignas(16) Cell cells[kSide * kCellsPerRow + kRunsPerRow * kSkew];
 
-    FOVEAL_DEVICE Word& at(int row, int column) {
-      return words[row * kSide + row / kLanes * kSkew + column];
+    FOVEAL_DEVICE Cell& at(int row, int column) {
+      return cells[row * kCellsPerRow + row / kLanes * kSkew + column / kColumns];
     }
   };
 
@@ -126,12 +173,12 @@ struct TransposeTiles {
     block.each_thread([&](int thread) {
       const int column = thread % kRunsPerRow * kLanes;
       const auto row_of = [&](int i) { return (thread + i * kThreads) / kRunsPerRow; };
-      Run runs[kRunsPerThread] = {};
+      Cells runs[kRunsPerThread] = {};
       FOVEAL_UNROLL
       for (int i = 0; i < kRunsPerThread; ++i) {
         if (top + row_of(i) >= rows || left + column >= columns) continue;
         const std::byte* row = matrix.from + (top + row_of(i)) * from_row_stride;
-        runs[i] = load(reinterpret_cast<const Run*>(row + (left + column) * sizeof(Word)));
+        runs[i] = load(reinterpret_cast<const Cells*>(row + (left + column) * sizeof(Word)));
       }
       FOVEAL_UNROLL
       for (int i = 0; i < kRunsPerThread; ++i) stash(runs[i], &tile.at(row_of(i), column));
@@ -140,26 +187,34 @@ struct TransposeTiles {
     block.each_thread([&](int thread) {
       const int row = thread % kRunsPerRow * kLanes;
       FOVEAL_UNROLL
-      for (int i = 0; i < kRunsPerThread; ++i) {
-        const int column = (thread + i * kThreads) / kRunsPerRow;
+      for (int i = 0; i < kRunsPerThread / kColumns; ++i) {
+        const int column = (thread + i * kThreads) / kRunsPerRow * kColumns;
         if (top + row >= rows || left + column >= columns) continue;
-        Run run;
+        Run runs[kColumns];
         FOVEAL_UNROLL
-        for (int lane = 0; lane < kLanes; ++lane) run[lane] = (&tile.at(row, column))[lane * kSide];
-        std::byte* target = matrix.to + (left + column) * to_column_stride;
-        store(reinterpret_cast<Run*>(target + (top + row) * sizeof(Word)), run);
+        for (int lane = 0; lane < kLanes; ++lane) {
+          const auto words =
+              bits_as<Pack<Word, kColumns>>((&tile.at(row, column))[lane * kCellsPerRow]);
+          FOVEAL_UNROLL
+          for (int k = 0; k < kColumns; ++k) runs[k][lane] = words[k];
+        }
+        FOVEAL_UNROLL
+        for (int k = 0; k < kColumns; ++k) {
+          std::byte* target = matrix.to + (left + column + k) * to_column_stride;
+          store(reinterpret_cast<Run*>(target + (top + row) * sizeof(Word)), runs[k]);
+        }
       }
     });
   }
 
  private:
   // In the widest pieces that the skew leaves aligned.
-  FOVEAL_DEVICE static void stash(const Run& run, Word* target) {
-    constexpr int kPieceLanes = kLanes < kSkew ? kLanes : kSkew;
-    using Piece = Pack<Word, kPieceLanes>;
-    const auto pieces = bits_as<Pack<Piece, kLanes / kPieceLanes>>(run);
+  FOVEAL_DEVICE static void stash(const Cells& run, Cell* target) {
+    constexpr int kPieceCells = kCellsPerRun < kSkew ? kCellsPerRun : kSkew;
+    using Piece = Pack<Cell, kPieceCells>;
+    const auto pieces = bits_as<Pack<Piece, kCellsPerRun / kPieceCells>>(run);
     FOVEAL_UNROLL
-    for (int i = 0; i < kLanes / kPieceLanes; ++i) {
+    for (int i = 0; i < kCellsPerRun / kPieceCells; ++i) {
       store(reinterpret_cast<Piece*>(target) + i, pieces[i]);
     }
   }

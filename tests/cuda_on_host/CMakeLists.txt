@@ -20,7 +20,7 @@ target_compile_definitions(foveal_cuda_on_host PRIVATE FOVEAL_WITH_CUDA)
 target_include_directories(foveal_cuda_on_host PRIVATE .. ../cpp)
 target_link_libraries(foveal_cuda_on_host PRIVATE foveal::foveal GTest::gmock GTest::gtest_main)
 
-set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
 set_source_files_properties(${kernels} host_runtime.cc PROPERTIES COMPILE_OPTIONS "${sanitizers}")
 target_compile_options(foveal_cuda_on_host PRIVATE -O0 -g1 -fno-strict-aliasing)
 target_link_options(foveal_cuda_on_host PRIVATE ${sanitizers})

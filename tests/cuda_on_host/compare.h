@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <random>
+#include <string_view>
 
 #include "core/visit_dtype.h"
 #include "cuda/kernel.h"
@@ -50,6 +51,11 @@ double tolerance_for(const TensorView& expected);
 // Compares shapes, dtypes and values. NaN equals NaN.
 ::testing::AssertionResult is_near(const TensorView& actual, const TensorView& expected,
                                    double tolerance);
+
+// Tells a test that it has reached the path that it is for.
+inline bool last_kernel_was(std::string_view name) {
+  return std::string_view(cuda::last_kernel).find(name) != std::string_view::npos;
+}
 
 // Runs the body with threads in ascending and in descending order.
 template <class Body>

@@ -59,11 +59,53 @@ TEST(CudaDivisor, DividesExactly) {
   }
 }
 
+TEST(CudaOnHostDeathTest, StopsAtWhatADeviceWouldNotForgive) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const cuda::Block block(0, 32);
+  EXPECT_DEATH(block.each_thread([&](int /*thread*/) { block.barrier(); }), "inside a phase");
+  block.each_thread([](int /*thread*/) {});
+  EXPECT_DEATH(block.each_thread([](int /*thread*/) {}), "no barrier");
+  alignas(16) const float values[8] = {};
+  EXPECT_DEATH(cuda::load(reinterpret_cast<const cuda::Pack<float, 4>*>(values + 2)), "misaligned");
+}
+
 TEST(CudaCopy, TransposesWholeAndPartialTiles) {
   Random random;
   for (const int element_bytes : {1, 2, 4, 8, 16}) {
     for (const Shape& shape : {Shape{2, 144, 160}, Shape{2, 67, 131}, Shape{3, 16, 9}}) {
       expect_same_copy(random_bytes(random, shape, element_bytes).view.permute({0, 2, 1}));
+      EXPECT_TRUE(last_kernel_was("TransposeTiles"));
+    }
+  }
+}
+
+TEST(CudaCopy, TransposesBytesInCells) {
+  Random random;
+  for (const Shape& shape : {Shape{16, 16}, Shape{128, 128}, Shape{272, 48}, Shape{32, 400}}) {
+    const Bytes base = random_bytes(random, shape, 1);
+    const MutableTensorView upside_down(base.view.data<std::byte>() + (shape[0] - 1) * shape[1],
+                                        base.view.dtype(), shape, Strides{-shape[1], 1});
+    for (const MutableTensorView& view : {base.view, upside_down}) {
+      expect_same_copy(view.permute({1, 0}));
+      EXPECT_TRUE(last_kernel_was("TransposeTilesIhLi16E"));
+    }
+  }
+}
+
+TEST(CudaCopy, GathersLongRowsOfOddLength) {
+  Random random;
+  for (const int bytes : {1, 2, 4}) {
+    for (const int length : {129, 135, 137, 1399}) {
+      for (const int step : {1, -1, 2, 0}) {
+        // The last row ends where the allocation does.
+        const int width = length * std::max(step, 1) + 2;
+        const Bytes base = random_bytes(random, {2, 4, width}, bytes);
+        const int first = width + (step < 0 ? width - 1 : width - 1 - (length - 1) * step);
+        expect_same_copy(TensorView(base.view.data<std::byte>() + first * bytes, base.view.dtype(),
+                                    {2, 3, length},
+                                    Strides{4 * width * bytes, width * bytes, step * bytes}));
+        EXPECT_TRUE(last_kernel_was("GatherRows"));
+      }
     }
   }
 }
@@ -102,16 +144,19 @@ TEST(CudaCopy, CopiesTheHighestRank) {
 
 TEST(CudaCopy, LeavesTheGapsOfAStridedOutputAlone) {
   Random random;
-  const Tensor source = random.tensor({20, 12}, DType::kInt16, 0, 1000);
-  const Tensor expected = random.tensor({20, 40}, DType::kInt16, 0, 1000);
-  const Tensor actual = contiguous(expected);
-  const auto every_third = [](const Tensor& base) {
-    return MutableTensorView(base.data<std::int16_t>() + 38, base.dtype(), {20, 12},
-                             Strides{80, -6});
-  };
-  contiguous(source, every_third(expected));
-  contiguous(on(kGpu, source), on(kGpu, every_third(actual)));
-  EXPECT_TRUE(is_near(actual, expected, 0));
+  for (const int width : {12, 130}) {
+    const Tensor source = random.tensor({20, width}, DType::kInt16, 0, 1000);
+    const Tensor expected = random.tensor({20, 3 * width + 4}, DType::kInt16, 0, 1000);
+    const Tensor actual = contiguous(expected);
+    const auto every_third = [&](const Tensor& base) {
+      return MutableTensorView(base.data<std::int16_t>() + base.size(1) - 2, base.dtype(),
+                               source.shape(), Strides{2 * base.size(1), -6});
+    };
+    contiguous(source, every_third(expected));
+    contiguous(on(kGpu, source), on(kGpu, every_third(actual)));
+    EXPECT_TRUE(is_near(actual, expected, 0));
+    EXPECT_EQ(last_kernel_was("GatherRows"), width > 12);
+  }
 }
 
 TEST(CudaCopy, RefusesMixedDevices) {

@@ -144,19 +144,71 @@ TEST(CudaRoiAlign, MatchesTheCpuBothWays) {
   }
 }
 
-TEST(CudaRoiAlign, NamesABadRoiAsTheCpuDoes) {
+// A block lists up to 64 samples along a side, and locates more as it goes.
+TEST(CudaRoiAlign, MatchesTheCpuAroundTheLimitOfListedSamples) {
   Random random;
-  const Tensor input = random.tensor({1, 1, 4, 4}, DType::kFloat32, 0, 1);
-  for (const auto& row : {std::vector<double>{1, 0, 0, 2, 2}, {0, 0, NAN, 2, 2}}) {
-    const Tensor boxes = converted(row, {1, 5}, DType::kFloat32);
-    const auto error_on = [&](Device device) {
-      return error_from(ErrorCode::kInvalidArgument,
-                        [&] { roi_align(on(device, input), on(device, boxes)); });
-    };
-    EXPECT_THAT(error_on(kGpu),
-                ::testing::AllOf(::testing::StartsWith("roi_align: "), error_on({})));
+  const Tensor input = random.tensor({1, 2, 70, 70}, DType::kFloat32, 0, 1);
+  for (const auto& [bins, side] : {std::pair{1, 64.0}, {1, 65.0}, {8, 64.0}, {13, 65.0}}) {
+    const Tensor boxes =
+        converted({0, -9, 3, side - 9, 7, 0, 60, 9, 62, side + 9}, {2, 5}, DType::kFloat32);
+    const RoiAlignOptions options{.output_size = {bins, bins}};
+    const Tensor result = roi_align(input, boxes, options);
+    const Tensor gradient = roi_align_backward(result, boxes, {input.shape(), options});
+    in_both_orders([&] {
+      EXPECT_TRUE(is_near(roi_align(on(kGpu, input), on(kGpu, boxes), options), result, 1e-5));
+      EXPECT_TRUE(
+          is_near(roi_align_backward(on(kGpu, result), on(kGpu, boxes), {input.shape(), options}),
+                  gradient, 1e-5));
+    });
   }
 }
+
+class CudaBadRoi : public ::testing::TestWithParam<std::vector<double>> {
+ protected:
+  Random random_;
+  // With channels enough to be repacked.
+  const Tensor input_ = random_.tensor({1, 16, 2, 2}, DType::kFloat32, 1, 2);
+  const Tensor result_ = random_.tensor({1, 16, 3, 3}, DType::kFloat32, 1, 2);
+  const Tensor boxes_ = converted(GetParam(), {1, 5}, DType::kFloat32);
+  const RoiAlignOptions options_{.output_size = {3, 3}, .sampling_ratio = 2};
+
+  void forward(Device device) const {
+    roi_align(on(device, input_), on(device, boxes_), options_, on(device, result_));
+  }
+
+  void backward(Device device) const {
+    roi_align_backward(on(device, result_), on(device, boxes_), {input_.shape(), options_},
+                       on(device, input_));
+  }
+
+  void TearDown() override { cuda::is_capturing_graph = false; }
+};
+
+TEST_P(CudaBadRoi, IsNamedAsOnTheCpuBeforeAnyWrite) {
+  const std::pair before(as_doubles(input_), as_doubles(result_));
+  const auto errors_on = [&](Device device) {
+    return std::pair(error_from(ErrorCode::kInvalidArgument, [&] { forward(device); }),
+                     error_from(ErrorCode::kInvalidArgument, [&] { backward(device); }));
+  };
+  const auto errors = errors_on(kGpu);
+  EXPECT_EQ(std::pair(as_doubles(input_), as_doubles(result_)), before);
+  EXPECT_THAT(errors.first, ::testing::StartsWith("roi_align: "));
+  EXPECT_EQ(errors, errors_on({}));
+}
+
+TEST_P(CudaBadRoi, GivesZerosInAGraph) {
+  cuda::is_capturing_graph = true;
+  backward(kGpu);
+  EXPECT_THAT(as_doubles(input_), ::testing::Each(0));
+  std::fill_n(input_.data<float>(), input_.element_count(), 1);
+  forward(kGpu);
+  EXPECT_THAT(as_doubles(result_), ::testing::Each(0));
+}
+
+INSTANTIATE_TEST_SUITE_P(Rows, CudaBadRoi,
+                         ::testing::Values(std::vector<double>{1, 0, 0, 2, 2},
+                                           std::vector<double>{NAN, 0, 0, 2, 2},
+                                           std::vector<double>{0, 0, NAN, 2, 2}));
 
 }  // namespace
 }  // namespace foveal::test

@@ -8,6 +8,7 @@
 
 #include "cuda/runtime.h"
 #include "cuda/sort.h"
+#include "cuda_on_host/host_primitives.h"
 
 namespace foveal::cuda {
 
@@ -29,10 +30,10 @@ void Stream::copy(void* to, const void* from, std::size_t bytes) const {
 }
 void Stream::upload(void* to, const void* host, std::size_t bytes) const { copy(to, host, bytes); }
 void Stream::download(void* host, const void* from, std::size_t bytes) const {
+  if (is_capturing()) fail_kernel("a wait while a graph is captured");
   copy(host, from, bytes);
 }
-void Stream::synchronize() const {}
-bool Stream::is_capturing() const { return false; }
+bool Stream::is_capturing() const { return is_capturing_graph; }
 
 template <class Key>
 void sort_by_key(const Stream& /*stream*/, KeyedIndices<Key> to, KeyedIndices<Key> from, int count,

@@ -115,6 +115,67 @@ TEST(CudaGridSample, StaysInsideWhateverTheCoordinates) {
   }
 }
 
+// Now and then on a pixel, an edge or a mirror, or far outside.
+Tensor awkward_coordinates(Random& random, const Shape& shape, DType dtype, float reach) {
+  const Tensor coordinates = random.tensor(shape, dtype, -reach, reach);
+  visit_dtype<float, Float16, BFloat16>(dtype, [&]<class T>() {
+    for (T& value : std::span(coordinates.data<T>(), coordinates.element_count())) {
+      if (random.integer(0, 3) != 0) continue;
+      value = T(random.choice<float>({std::round(2 * static_cast<float>(value)) / 2, -1, 1, -0.0F,
+                                      NAN, INFINITY, -INFINITY, 3e38F, -1e10F}));
+    }
+  });
+  return coordinates;
+}
+
+// The same values with other strides: shared by the batch, or with the last axis first in memory.
+Tensor restrided(Random& random, const Tensor& grid) {
+  Strides strides = grid.byte_strides();
+  if (random.coin()) {
+    strides[0] = 0;
+  } else {
+    for (int axis = 1; axis < grid.rank(); ++axis) strides[axis] /= grid.shape().back();
+    strides.back() = strides[0] / grid.shape().back();
+  }
+  return {{grid.data(), grid.dtype(), grid.shape(), strides}, grid.owner()};
+}
+
+TEST(CudaGridSample, PlanarKernelEqualsTheGeneralOne) {
+  Random random;
+  for (int trial = 0; trial < 300; ++trial) {
+    SCOPED_TRACE(trial);
+    const int dims = random.integer(2, 3);
+    const bool is_flow = random.integer(0, 3) == 0;
+    const DType dtype = random.choice({DType::kFloat32, DType::kFloat16, DType::kBFloat16});
+    const int channels = trial % 10 == 0 ? 37 : random.integer(1, 7);
+    Shape sizes = random_sizes(random, dims);
+    sizes.back() += trial % 15 == 0 ? 40 : 1;
+    // With more channels a larger output would have the input repacked.
+    const Shape output_sizes = is_flow || channels > 7 ? sizes : random_sizes(random, dims);
+    const Tensor input = random.tensor(around({2, channels}, sizes), dtype, -1, 1);
+    if (dtype == DType::kFloat32) input.data<float>()[random.integer(0, 3)] = INFINITY;
+    Tensor grid = awkward_coordinates(random, around({2}, output_sizes, dims),
+                                      random.choice({dtype, DType::kFloat32}), is_flow ? 3 : 1.4F);
+    if (random.coin()) grid = restrided(random, grid);
+    const GridSampleOptions options{.padding = random.choice(kPaddings),
+                                    .align_corners = random.coin()};
+    const auto sample = [&](const Output& out) {
+      return is_flow ? warp_flow(on(kGpu, input), on(kGpu, grid), {.padding = options.padding}, out)
+                     : grid_sample(on(kGpu, input), on(kGpu, grid), options, out);
+    };
+    cuda::run_backwards = random.coin();
+    const Tensor planar = sample(std::nullopt);
+    ASSERT_TRUE(last_kernel_was("SamplePlanes"));
+
+    const Tensor wide = random.tensor(around({}, planar.shape(), 2), dtype, 0, 1);
+    Strides gaps = wide.byte_strides();
+    gaps.pop_back();
+    const Tensor general = sample(MutableTensorView(wide.data(), dtype, planar.shape(), gaps, kGpu));
+    ASSERT_FALSE(last_kernel_was("SamplePlanes"));
+    ASSERT_TRUE(is_near(planar, general, 0));
+  }
+}
+
 TEST(CudaGridSample, DeterministicGradientIgnoresTheOrderOfThreads) {
   Random random;
   const Tensor input = random.tensor({1, 2, 3, 3}, DType::kFloat32, 0, 1);

@@ -65,7 +65,7 @@ struct SampleBackward {
       for (int axis = 0; axis < kDims; ++axis) shared.slopes[axis][thread] = slopes[axis];
     });
     if (grad_points.data == nullptr) return;
-    if (tiling.lanes() > 1) block.barrier();
+    tiling.lanes() > 1 ? block.barrier() : block.skip_barrier();
     block.each_thread([&](int thread) {
       const Tiling::Seat seat = tiling.seat(block.index, thread);
       if (!seat.is_taken || seat.lane != 0) return;
@@ -222,15 +222,11 @@ void differentiate(const Stream& stream, const SampleBackwardPlan& plan, const C
 
   const bool channels_last =
       plan.input.stride(1) == 1 || prefers_channels_last(plan.input, grad_output);
-  const Axes<int> order = channels_last ? kChannelsToLast : Axes<int>{0, 1, 2, 3, 4};
-  const TensorView ordered = plan.input.permute(order);
-  const TensorView dense(ordered.data(), ordered.dtype(),
-                         ordered.shape());  // For its strides only.
   const int lanes = channels_last && channels >= 8 ? 8 : 1;
   SampleBackward<T, kTaps, kDims> kernel{
       .tiling = Tiling(stream, grad_output, lanes, 1),
       .locator = owned.locator,
-      .image = Volume(channels_last ? dense.permute(kChannelsToFirst) : dense),
+      .image = Volume(dense_strides(plan.input, channels_last)),
       .grad_output = grad_output.data<T>(),
       .grads = Volume(grad_output),
       .channels = static_cast<int>(channels),
@@ -241,14 +237,14 @@ void differentiate(const Stream& stream, const SampleBackwardPlan& plan, const C
     // The magnitudes of a point's cubic weights add up to 1.375 per axis.
     const std::int64_t total_weight =
         3 * (grad_output.element_count() / grad_output.size(0) / channels);
-    grad_input.emplace(stream, plan.grad_input->permute(order), grad_output, total_weight,
+    grad_input.emplace(stream, arranged(*plan.grad_input, channels_last), grad_output, total_weight,
                        plan.deterministic, context);
     kernel.grad_input = grad_input->accumulator<Weight>();
   }
   std::optional<DenseView> input;
   std::optional<Tensor> grad_points;
   if (plan.grad_coordinates) {
-    kernel.input = input.emplace(ordered, context).data<T>();
+    kernel.input = input.emplace(arranged(plan.input, channels_last), context).data<T>();
     const Shape shape = {grad_output.size(0), grad_output.size(2), grad_output.size(3),
                          grad_output.size(4), kDims};
     grad_points =
@@ -257,7 +253,7 @@ void differentiate(const Stream& stream, const SampleBackwardPlan& plan, const C
             : Tensor({plan.grad_coordinates->data(), plan.grad_coordinates->dtype(), shape},
                      nullptr);
     kernel.grad_points = {grad_points->data(), grad_points->dtype(),
-                          Volume(grad_points->permute(kChannelsToFirst))};
+                          Volume(as_image(*grad_points))};
   }
 
   launch(stream, kernel.tiling.blocks(), kernel);

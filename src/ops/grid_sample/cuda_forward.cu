@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <optional>
 
 #include "core/visit_dtype.h"
+#include "ops/grid_sample/cuda_planes.h"
 #include "ops/grid_sample/cuda_points.h"
 
 namespace foveal::cuda {
@@ -138,6 +138,14 @@ struct Job {
   const MutableTensorView& output;
 };
 
+// How many of a point's runs one block takes.
+std::int64_t group_size(const Job& job, std::int64_t runs, int lanes) {
+  const std::int64_t threads = job.output.element_count() / job.output.size(1) * lanes;
+  return round_up(
+      std::max(divide_up(runs, divide_up(kEnoughThreads, threads)), kMinRunsPerThread * lanes),
+      4 * lanes);
+}
+
 template <class T, int kTaps, int kDims, int kLanes>
 void launch_sample(const Job& job) {
   const std::int64_t runs = job.input.size(1) / kLanes;
@@ -145,10 +153,7 @@ void launch_sample(const Job& job) {
   const std::int64_t most_lanes = job.input.stride(1) != 1 ? 1 : job.output.stride(1) == 1 ? 8 : 4;
   const int lanes = static_cast<int>(std::bit_floor(
       static_cast<std::uint64_t>(std::clamp<std::int64_t>(runs * kLanes / 8, 1, most_lanes))));
-  const std::int64_t threads = job.output.element_count() / job.output.size(1) * lanes;
-  const std::int64_t runs_per_group = round_up(
-      std::max(divide_up(runs, divide_up(kEnoughThreads, threads)), kMinRunsPerThread * lanes),
-      4 * lanes);
+  const std::int64_t runs_per_group = group_size(job, runs, lanes);
   const Tiling tiling(job.stream, job.output, lanes, divide_up(runs, runs_per_group));
   T fill{};
   sampling::store_element(job.sampler.fill, &fill, job.input.dtype());
@@ -157,6 +162,15 @@ void launch_sample(const Job& job) {
              tiling, job.locator, job.input.data<T>(), Volume(job.input), job.output.data<T>(),
              Volume(job.output), static_cast<int>(runs), static_cast<int>(runs_per_group),
              has_whole_channel_runs(job.output), fill});
+}
+
+template <class T, int kDims>
+void launch_planes(const Job& job) {
+  const std::int64_t channels = job.input.size(1);
+  const std::int64_t channels_per_group = group_size(job, channels, 1);
+  const Tiling tiling(job.stream, job.output, 1, divide_up(channels, channels_per_group));
+  launch(job.stream, tiling.blocks(),
+         SamplePlanes<T, kDims>(tiling, job.locator, job.input, job.output, channels_per_group));
 }
 
 template <int kTaps, int kDims>
@@ -173,6 +187,8 @@ void launch_for_dtype(const Job& job) {
           if constexpr (kTaps == 2 && !std::is_integral_v<T> && sizeof(T) <= 4) {
             if (has_whole_channel_runs(job.input))
               return launch_sample<T, 2, kDims, 16 / sizeof(T)>(job);
+            if (SamplePlanes<T, kDims>::serves(job.locator, job.input, job.output, job.sampler.fill))
+              return launch_planes<T, kDims>(job);
           }
           launch_sample<T, kTaps, kDims, 1>(job);
         });
@@ -188,12 +204,8 @@ void sample_cuda(const SamplePlan& plan, const Context& context) {
   const cuda::Stream stream(plan.op, plan.input.device(), context);
   const cuda::OwnedLocator owned =
       cuda::make_locator(stream, plan.sampler, plan.input, plan.coordinates, context);
-  std::optional<DenseView> repacked;
-  if (plan.input.stride(1) != 1 && cuda::prefers_channels_last(plan.input, plan.output)) {
-    repacked.emplace(plan.input.permute(cuda::kChannelsToLast), context);
-  }
-  const AlignedView input(repacked ? repacked->permute(cuda::kChannelsToFirst) : plan.input,
-                          context);
+  const cuda::StagedImage input(plan.input, cuda::prefers_channels_last(plan.input, plan.output),
+                                context);
   const auto sample_into = [&](const MutableTensorView& output) {
     cuda::visit_window_size(plan.sampler, [&]<int kTaps, int kDims>() {
       cuda::launch_for_dtype<kTaps, kDims>({stream, plan.sampler, owned.locator, input, output});

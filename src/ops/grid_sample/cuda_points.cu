@@ -68,7 +68,7 @@ OwnedLocator make_locator(const Stream& stream, const Sampler& sampler, const Te
   if (!sampler.has_matrix()) {
     const AlignedView grid(coordinates, context);
     locator.coordinates = grid.data();
-    locator.volume = Volume(grid.permute(kChannelsToFirst));
+    locator.volume = Volume(as_image(grid));
     return {locator, grid.owner()};
   }
   const Tensor transforms = scratch_tensor(

@@ -4,7 +4,7 @@
 
 #include "core/scratch.h"
 #include "cuda/kernel.h"
-#include "layout/copy.h"
+#include "layout/cuda_channels.h"
 #include "ops/grid_sample/plan.h"
 #include "sampling/transform.h"
 #include "sampling/window.h"
@@ -43,6 +43,7 @@ class Tiling {
  public:
   struct Seat {
     Point point;
+    std::uint32_t row;  // Counted through the whole depth.
     int lane;
     std::uint32_t channel_group;
     bool is_taken;  // False past the output's edge.
@@ -63,8 +64,9 @@ class Tiling {
     Seat seat;
     seat.lane = thread & (lanes() - 1);
     seat.point.x = (tiles_across_.peel(block) << width_bits_) + (place & ((1 << width_bits_) - 1));
-    seat.point.z = tiles_down_.peel(block) * tile_height_ + (place >> width_bits_);
-    seat.is_taken = seat.point.x < width_ && seat.point.z < rows_;
+    seat.row = tiles_down_.peel(block) * tile_height_ + (place >> width_bits_);
+    seat.is_taken = seat.point.x < width_ && seat.row < rows_;
+    seat.point.z = seat.row;
     seat.point.y = height_.peel(seat.point.z);
     seat.channel_group = channel_groups_.peel(block);
     seat.point.n = block;
@@ -115,7 +117,7 @@ struct Locator {
     return {position, float_axes};
   }
 
- private:
+  // The point's coordinates in a grid or flow whose dtype is Stored.
   template <class Stored, class Real, int kDims>
   FOVEAL_DEVICE void read(const Point& point, Real (&position)[kDims]) const {
     const Stored* stored = static_cast<const Stored*>(coordinates) + volume.offset_of(point);
@@ -167,10 +169,6 @@ struct Corners {
 // Whether a kernel should read the image with its channels last in memory: because they are, or
 // because each pixel is read so often that repacking pays.
 bool prefers_channels_last(const TensorView& image, const TensorView& output);
-
-// Between [N, C, D, H, W] and [N, D, H, W, C].
-inline const Axes<int> kChannelsToLast = {0, 2, 3, 4, 1};
-inline const Axes<int> kChannelsToFirst = {0, 4, 1, 2, 3};
 
 // Calls body.operator()<kTaps, kDims>() with the sampler's values.
 template <class Body>

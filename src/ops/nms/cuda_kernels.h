@@ -92,6 +92,7 @@ struct FindRivals {
                                  std::int64_t kept_count) const {
     PerThread<bool, kThreads> is_done;
     block.each_thread([&](int thread) { is_done[thread] = first + thread >= size; });
+    block.skip_barrier();
     for (std::int64_t from = slice * kWordBits; from < kept_count; from += slices * kWordBits) {
       stage(block, shared, state.kept, from, kept_count);
       const bool any_left = block.any_thread([&](int thread) {

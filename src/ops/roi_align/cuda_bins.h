@@ -16,24 +16,73 @@ namespace foveal::cuda {
 inline constexpr int kRoiThreads = 256;
 inline constexpr int kTileBins = 64;
 inline constexpr int kTileChannels = 64;
-// A thread works out a bin's taps once for this many channels.
+// A thread works out a sample's weights once for this many channels.
 inline constexpr int kChannelsPerThread = 8;
 inline constexpr int kLanesPerBin = kTileChannels / kChannelsPerThread;
+// The samples along one side of a RoI that a block locates beforehand, one to a thread.
+inline constexpr int kListedSamples = 64;
 
-// [N, C, H, W] strides in elements.
-struct MapStrides {
-  std::int64_t batch, channel, row, column;
+// One axis of the maps, and of the result.
+struct MapAxis {
+  std::int32_t pixels;
+  std::int32_t bins;
+  std::int64_t stride;  // Between pixels, in elements.
+};
 
-  explicit MapStrides(const TensorView& maps)
-      : batch(maps.stride(0)),
-        channel(maps.stride(1)),
-        row(maps.stride(2)),
-        column(maps.stride(3)) {}
+// The two pixels that a sample reads along one axis, as offsets in the maps.
+template <class Real>
+struct alignas(8) SampleOffsets {
+  std::int64_t low, high;
+  Real high_weight;
+  bool is_visible;
+};
+
+// The samples along one side of a RoI. Locating one takes a division, which would otherwise be
+// repeated by every bin in its row or column and by each of that bin's lanes.
+template <class Real>
+struct RoiSide {
+  AlignAxis<Real> axis;
+  bool is_listed;  // Else there are too many.
+  SampleOffsets<Real> list[kListedSamples];
+
+  FOVEAL_DEVICE static SampleOffsets<Real> locate(const AlignAxis<Real>& axis, const MapAxis& map,
+                                                  int bin, int sample) {
+    const Real position = axis.position(bin, sample);
+    if (!is_visible(position, map.pixels)) return {};
+    const SampleTaps<Real> taps = sample_taps(position, map.pixels);
+    return {taps.low * map.stride, taps.high * map.stride, taps.high_weight, true};
+  }
+
+  // One thread's part in setting all this up, for `index` below kListedSamples.
+  FOVEAL_DEVICE void fill(const AlignAxis<Real>& given, const MapAxis& map, int index) {
+    const std::int64_t count = std::int64_t{map.bins} * given.samples;
+    if (index == 0) {
+      axis = given;
+      is_listed = count <= kListedSamples;
+    }
+    if (index < count && count <= kListedSamples) {
+      list[index] = locate(given, map, index / given.samples, index % given.samples);
+    }
+  }
+
+  // A function from the number of one of the bin's samples to its offsets.
+  FOVEAL_DEVICE auto samples_of(int bin, const MapAxis& map) const {
+    const int first = is_listed ? bin * axis.samples : -1;
+    return [this, &map, bin, first](int sample) {
+      return first >= 0 ? list[first + sample] : locate(axis, map, bin, sample);
+    };
+  }
 };
 
 template <class Real>
 struct RoiTile {
-  Real values[kTileChannels][kTileBins + 1];  // The odd length spreads a column over the banks.
+  static constexpr int kPitch = kTileBins + 1;  // The odd length spreads a column over the banks.
+
+  Real values[kTileChannels * kPitch];
+  std::int64_t image;      // The offset of the RoI's image in the maps.
+  RoiSide<Real> sides[2];  // x, y
+
+  FOVEAL_DEVICE static int index(int channel, int bin) { return channel * kPitch + bin; }
 };
 
 struct TilePlace {
@@ -42,16 +91,18 @@ struct TilePlace {
   int first_bin, bins;
 };
 
-// The sizes of a call, and the RoIs as dense rows of Real.
+// The sizes of a call, the maps' strides in elements, and the RoIs as dense rows of Real.
 template <class Real>
 struct RoiGrid {
   const Real* rows;
   Real scale;
   RoiAlignSampling sampling;
-  std::int64_t batch;
-  int channels, height, width;
-  int bins_down, bins_across;
+  std::int64_t batch, batch_stride, channel_stride;
+  int channels;
+  MapAxis axes[2];  // x, y
   Divisor bin_tiles, rois, bin_columns;
+
+  FOVEAL_DEVICE int bins() const { return axes[0].bins * axes[1].bins; }
 
   // The channels change slowest, so that the planes in use stay in the cache.
   FOVEAL_DEVICE TilePlace place(std::uint32_t block) const {
@@ -59,15 +110,31 @@ struct RoiGrid {
     const std::uint32_t roi = rois.peel(block);
     const int first_channel = static_cast<int>(block) * kTileChannels;
     return {roi, first_channel, std::min(channels - first_channel, int{kTileChannels}), first_bin,
-            std::min(bins_down * bins_across - first_bin, int{kTileBins})};
+            std::min(bins() - first_bin, int{kTileBins})};
+  }
+
+  // This thread's part in setting up the tile's image and sides. An invalid RoI has no samples.
+  FOVEAL_DEVICE void locate_samples(const TilePlace& place, int thread, RoiTile<Real>& tile) const {
+    const int side = thread / kListedSamples;
+    if (side >= 2) return;
+    const Real* row = rows + std::int64_t{place.roi} * kRoiColumns;
+    const bool is_valid = is_valid_roi(row, scale, batch);
+    const Box<Real> box = scaled_box(row, scale);
+    AlignAxis<Real> axis{};
+    if (is_valid) {
+      axis = {side == 0 ? box.x1 : box.y1, side == 0 ? box.x2 : box.y2, axes[side].bins,
+              sampling.sampling_ratio, sampling.aligned};
+    }
+    tile.sides[side].fill(axis, axes[side], thread % kListedSamples);
+    if (thread == 0) tile.image = is_valid ? static_cast<std::int64_t>(row[0]) * batch_stride : 0;
   }
 
   // Calls body(bin, lane) for this thread's share of the tile. A warp's threads lie along whichever
   // of the two is consecutive in the maps.
   template <class Body>
-  FOVEAL_DEVICE static void for_own_bins(const TilePlace& place, int thread, bool channels_last,
-                                         const Body& body) {
+  FOVEAL_DEVICE void for_own_bins(const TilePlace& place, int thread, const Body& body) const {
     constexpr int kBinsAtOnce = kRoiThreads / kLanesPerBin;
+    const bool channels_last = channel_stride == 1;
     const int lane = channels_last ? thread % kLanesPerBin : thread / kBinsAtOnce;
     FOVEAL_NO_UNROLL
     for (int bin = channels_last ? thread / kLanesPerBin : thread % kBinsAtOnce; bin < place.bins;
@@ -76,71 +143,64 @@ struct RoiGrid {
     }
   }
 
-  // Calls body(offsets, weights) for each visible sample of a bin, with its four pixels in channel
-  // 0 and their shares of the bin's mean. An invalid RoI has no samples.
-  template <class Body>
-  FOVEAL_DEVICE void for_each_sample(const TilePlace& place, int bin, const MapStrides& maps,
-                                     const Body& body) const {
-    const Real* row = rows + std::int64_t{place.roi} * kRoiColumns;
-    if (!is_valid_roi(row, scale, batch)) return;
-    const Box<Real> box = scaled_box(row, scale);
-    const AlignAxis<Real> down(box.y1, box.y2, bins_down, sampling.sampling_ratio,
-                               sampling.aligned);
-    const AlignAxis<Real> across(box.x1, box.x2, bins_across, sampling.sampling_ratio,
-                                 sampling.aligned);
+  // Calls body(pixels, weights) for each visible sample of a bin, with its four pixels and their
+  // shares of the bin's mean. The pixels count from `plane`, which is a pointer or an offset.
+  template <class Plane, class Body>
+  FOVEAL_DEVICE void for_each_sample(const TilePlace& place, int bin, const RoiTile<Real>& tile,
+                                     Plane plane, const Body& body) const {
+    const RoiSide<Real>& across = tile.sides[0];
+    const RoiSide<Real>& down = tile.sides[1];
     std::uint32_t bin_y = place.first_bin + bin;
     const std::uint32_t bin_x = bin_columns.peel(bin_y);
-    const IndexRange ys = down.samples_to_visit(bin_y, height);
-    const IndexRange xs = across.samples_to_visit(bin_x, width);
-    const Real share = 1 / (static_cast<Real>(down.samples) * static_cast<Real>(across.samples));
-    const std::int64_t image = static_cast<std::int64_t>(row[0]) * maps.batch;
+    const IndexRange ys = down.axis.samples_to_visit(bin_y, axes[1].pixels);
+    const IndexRange xs = across.axis.samples_to_visit(bin_x, axes[0].pixels);
+    const Real share =
+        1 / (static_cast<Real>(down.axis.samples) * static_cast<Real>(across.axis.samples));
+    const auto sample_y = down.samples_of(bin_y, axes[1]);
+    const auto sample_x = across.samples_of(bin_x, axes[0]);
     FOVEAL_NO_UNROLL
     for (int i = ys.begin; i < ys.end; ++i) {
-      const Real y = down.position(bin_y, i);
-      if (!is_visible(y, height)) continue;
-      const SampleTaps<Real> v = sample_taps(y, height);
-      const std::int64_t top = image + v.low * maps.row;
-      const std::int64_t bottom = image + v.high * maps.row;
+      const SampleOffsets<Real> v = sample_y(i);
+      if (!v.is_visible) continue;
+      const Plane top = plane + v.low;
+      const Plane bottom = plane + v.high;
       const Real top_weight = (1 - v.high_weight) * share;
       const Real bottom_weight = v.high_weight * share;
       FOVEAL_NO_UNROLL
       for (int j = xs.begin; j < xs.end; ++j) {
-        const Real x = across.position(bin_x, j);
-        if (!is_visible(x, width)) continue;
-        const SampleTaps<Real> u = sample_taps(x, width);
-        const std::int64_t left = u.low * maps.column;
-        const std::int64_t right = u.high * maps.column;
-        const std::int64_t offsets[] = {top + left, top + right, bottom + left, bottom + right};
+        const SampleOffsets<Real> u = sample_x(j);
+        if (!u.is_visible) continue;
+        const Plane pixels[] = {top + u.low, top + u.high, bottom + u.low, bottom + u.high};
         const Real weights[] = {top_weight * (1 - u.high_weight), top_weight * u.high_weight,
                                 bottom_weight * (1 - u.high_weight), bottom_weight * u.high_weight};
-        body(offsets, weights);
+        body(pixels, weights);
       }
     }
   }
 
-  // Calls body(channel, bin, offset) for this thread's share of the tile's elements in a dense
-  // result, in the order of their offsets.
-  template <class Body>
-  FOVEAL_DEVICE void for_own_elements(const TilePlace& place, int thread, bool channels_last,
-                                      const Body& body) const {
-    const std::int64_t bins = bins_down * bins_across;
-    const std::int64_t channel_stride = channels_last ? 1 : bins;
-    const std::int64_t bin_stride = channels_last ? channels : 1;
-    const std::int64_t origin = place.roi * bins * channels + place.first_channel * channel_stride +
-                                place.first_bin * bin_stride;
-    const int run = channels_last ? place.channels : place.bins;
-    int outer = thread / run;
-    int inner = thread % run;
-    for (int i = thread; i < place.channels * place.bins; i += kRoiThreads) {
-      const int channel = channels_last ? inner : outer;
-      const int bin = channels_last ? outer : inner;
-      body(channel, bin, origin + channel * channel_stride + bin * bin_stride);
-      outer += kRoiThreads / run;
-      inner += kRoiThreads % run;
-      if (inner >= run) {
-        inner -= run;
-        ++outer;
-      }
+  // Calls body(the tile's value, the same element of the dense `result`) for this thread's share of
+  // the tile. A warp's threads lie along whichever axis is consecutive in the result.
+  template <class T, class Body>
+  FOVEAL_DEVICE void for_own_elements(const TilePlace& place, int thread, RoiTile<Real>& tile,
+                                      T* result, bool channels_last, const Body& body) const {
+    static_assert(kTileBins == kTileChannels);
+    constexpr int kRunsAtOnce = kRoiThreads / kTileBins;
+    const int along = thread % kTileBins;
+    const int first = thread / kTileBins;
+    if (along >= (channels_last ? place.channels : place.bins)) return;
+    const int runs = channels_last ? place.bins : place.channels;
+    const std::int64_t run_stride = channels_last ? channels : bins();
+    const int channel = channels_last ? along : first;
+    const int bin = channels_last ? first : along;
+    result += std::int64_t{place.roi} * bins() * channels +
+              (place.first_channel + channel) * (channels_last ? 1 : run_stride) +
+              (place.first_bin + bin) * (channels_last ? run_stride : 1);
+    int at = tile.index(channel, bin);
+    const int step = channels_last ? tile.index(0, kRunsAtOnce) : tile.index(kRunsAtOnce, 0);
+    for (int run = first; run < runs; run += kRunsAtOnce) {
+      body(tile.values[at], result);
+      at += step;
+      result += kRunsAtOnce * run_stride;
     }
   }
 };
