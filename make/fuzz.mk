@@ -4,7 +4,7 @@ FUZZERS ?= $(patsubst tests/fuzz/%_fuzzer.cc,%,$(wildcard tests/fuzz/*_fuzzer.cc
 .PHONY: fuzz
 
 # The corpus grows from run to run. An input that fails is saved beside it.
-fuzz: $(VENV)/.demo ## Run each libFuzzer target for FUZZ_SECONDS under ASan and UBSan
+fuzz: cpp-tools ## Run each libFuzzer target for FUZZ_SECONDS under ASan and UBSan
 	scripts/apt-install clang libclang-rt-dev
 	cmake --preset fuzz --log-level=WARNING $(CMAKE_ARGS)
 	cmake --build build/fuzz -j $(JOBS)

@@ -17,8 +17,13 @@ target_link_libraries(_core PRIVATE foveal::foveal Python::NumPy ${CMAKE_DL_LIBS
 set_source_files_properties(bindings/runtime.cc PROPERTIES
   COMPILE_DEFINITIONS "FOVEAL_VERSION=\"${PROJECT_VERSION}\"")
 foveal_enable_warnings(_core)
-if(NOT APPLE)
-  target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
+# Only the entry point is exported: neither libjpeg's symbols nor any template's can meet another
+# extension's.
+if(APPLE)
+  target_link_options(_core PRIVATE LINKER:-exported_symbol,_PyInit__core)
+else()
+  file(CONFIGURE OUTPUT exports.map CONTENT "{ global: PyInit__core; local: *; };\n")
+  target_link_options(_core PRIVATE LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map)
 endif()
 
 if(SKBUILD)

@@ -1,4 +1,4 @@
-"""Pins the public Python names, their signatures and the command line.
+"""Pins the public Python names, their signatures, torch.ops.foveal and the command line.
 
 Released programs must keep working: add lines to interface.txt, and change one only by appending
 optional parameters or fields.
@@ -38,14 +38,26 @@ def describe(value):
     return f"{parameters(value)} has {', '.join(properties)}" if properties else " is a class"
 
 
+def usage(parameter):
+    """Such as `--check`, `--format=csv|jsonl`, `-o,--output=VALUE` or `PATHS...`."""
+    if isinstance(parameter, click.Argument):
+        name = parameter.name.upper() + ("..." if parameter.nargs < 0 else "")
+        return name if parameter.required else f"[{name}]"
+    flags = ",".join(parameter.opts)
+    if parameter.is_flag:
+        return flags
+    return f"{flags}={'|'.join(getattr(parameter.type, 'choices', ['VALUE']))}"
+
+
 def current_interface():
     for module in map(importlib.import_module, ["foveal", "foveal.onnx", "foveal.torch"]):
         for name in module.__all__:
             yield f"{module.__name__}.{name}{describe(getattr(module, name))}"
     context = click.Context(main)
     for name in main.list_commands(context):
-        options = [o for p in main.get_command(context, name).params for o in p.opts if o[0] == "-"]
-        yield " ".join(["foveal", name, *options])
+        yield " ".join(["foveal", name, *map(usage, main.get_command(context, name).params)])
+    schemas = map(str, importlib.import_module("torch")._C._jit_get_all_schemas())
+    yield from sorted(schema for schema in schemas if schema.startswith("foveal::"))
 
 
 def test_the_interface_is_as_released():

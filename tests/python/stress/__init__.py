@@ -1,0 +1,1 @@
+"""Every operator under strain: without memory, for a long time, and at a large size."""

@@ -1,0 +1,57 @@
+import json
+import platform
+from pathlib import Path
+
+import pytest
+
+from foveal import _core
+from support.process import run_python
+
+pytest.importorskip("matplotlib")
+
+from stress.calls import CALLS, photo
+
+needs_glibc = pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="needs Linux's glibc")
+
+
+def test_every_operator_has_a_call():
+    assert {name.split()[0] for name in CALLS} == {op["name"] for op in _core.operators()}
+
+
+@needs_glibc
+def test_every_operator_reports_a_lack_of_memory():
+    # With these, every thread's larger blocks need address space of their own.
+    malloc = {"MALLOC_ARENA_MAX": "1", "MALLOC_MMAP_THRESHOLD_": "8192", "MALLOC_TOP_PAD_": "0"}
+    code = "import runpy; runpy.run_module('stress.starve', None, '__main__', True)"
+    process = run_python(code, env=malloc, cwd=Path(__file__).parents[1])
+    assert process.stderr == ""
+    never_refused = {name.split()[0] for name, n in json.loads(process.stdout).items() if n == 0}
+    assert never_refused <= {"probe_jpeg", "affine_grid_backward"}  # They need next to nothing.
+
+
+@pytest.mark.parametrize("options", [[], ["--check"]], ids=["headers", "check"])
+def test_ctrl_c_stops_a_scan(options, tmp_path):
+    files = 3000
+    (tmp_path / "0.jpg").write_bytes(photo((16, 16)))
+    for index in range(1, files):
+        (tmp_path / f"{index}.jpg").hardlink_to(tmp_path / "0.jpg")
+    code = f"""
+        import atexit, itertools, os, signal
+        from foveal._cli import main, scan
+
+        inspect, started = scan.inspect, itertools.count()
+
+        def counted(*arguments, **options):
+            if next(started) == 10:
+                os.kill(os.getpid(), signal.SIGINT)
+            return inspect(*arguments, **options)
+
+        scan.inspect = counted
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        atexit.register(lambda: print(next(started)))
+        main(["scan", ".", "--threads", "2", *{options}])
+    """
+    process = run_python(code, cwd=tmp_path, check=False)
+    assert (process.returncode, process.stderr.strip()) == (1, "Aborted!")
+    # Only what was already handed to the threads may still be read.
+    assert 10 < int(process.stdout) < (30 if options else files // 2)
