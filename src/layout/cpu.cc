@@ -107,6 +107,35 @@ void copy_staged_tiles(const TilePlan& plan, TileCursor& cursor, std::int64_t co
   }
 }
 
+void copy_staged_runs(const TilePlan& plan, TileCursor& cursor, std::int64_t count) {
+  alignas(kCacheLineBytes) std::byte stage[kStagedRunBytes];
+  const TileKernel flush = rows_kernel(plan.streaming);
+  for (; count > 0; --count, cursor.advance()) {
+    Tile tile = cursor.tile();
+    const Tile run{tile.to, stage, {}, {tile.columns.size * tile.columns.to_stride, 1, 1}};
+    tile.to = stage;
+    plan.kernel(tile, plan.pattern);
+    flush(run, plan.pattern);
+  }
+}
+
+void copy_woven_tiles(const TilePlan& plan, TileCursor& cursor, std::int64_t count,
+                      const Context& context) {
+  const std::int64_t cell = plan.pattern.group.cell_bytes;
+  const WeaveKernel weave = weave_kernel(cell);
+  const Scratch<std::byte> stage(context,
+                                 weave_stage_bytes(plan.tile_rows, plan.tile_columns, cell));
+  for (; count > 0; --count) {
+    const Tile tile = cursor.tile();
+    cursor.advance();
+    if (tile.rows.size * cell >= std::int64_t{kCacheLineBytes}) {
+      weave(tile, cursor.tile(), stage.data());
+    } else {
+      plan.kernel(tile, plan.pattern);
+    }
+  }
+}
+
 }  // namespace
 }  // namespace layout
 
@@ -119,10 +148,18 @@ void copy_cpu(const CanonicalCopy& copy, const Context& context) {
   parallel_for(context, tiles, nanoseconds, [&](std::int64_t begin, std::int64_t end) {
     layout::TileCursor cursor(plan);
     cursor.seek(begin);
-    if (plan.staged) {
-      copy_staged_tiles(plan, cursor, end - begin, context);
-    } else {
-      copy_tiles(plan, cursor, end - begin);
+    switch (plan.route) {
+      case layout::Route::kDirect:
+        copy_tiles(plan, cursor, end - begin);
+        break;
+      case layout::Route::kStaged:
+        copy_staged_tiles(plan, cursor, end - begin, context);
+        break;
+      case layout::Route::kStagedRun:
+        copy_staged_runs(plan, cursor, end - begin);
+        break;
+      case layout::Route::kWoven:
+        copy_woven_tiles(plan, cursor, end - begin, context);
     }
     if (plan.streaming) layout::finish_streaming();
   });

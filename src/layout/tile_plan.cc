@@ -17,6 +17,8 @@ constexpr std::int64_t kKiB = 1024;
 constexpr std::int64_t kMiB = 1024 * kKiB;
 constexpr std::int64_t kLine = kCacheLineBytes;
 
+constexpr std::int64_t kMaxChannels = 4;
+
 // An inner axis shorter than this does not pay for a loop of its own.
 constexpr std::int64_t kMinLoopCells = 12;
 // Less than this is copied before a table has been worked out.
@@ -28,7 +30,8 @@ constexpr std::int64_t kMinTileBytes = 256;
 constexpr std::int64_t kTaskBytes = 64 * kKiB;
 constexpr std::int64_t kDirectTileBytes = 16 * kKiB;
 constexpr std::int64_t kStagedTileBytes = 128 * kKiB;
-constexpr std::int64_t kStagedRunBytes = 512;
+// The length of the rows that such a stage writes, if they are whole lines.
+constexpr std::int64_t kStagedRowBytes = 512;
 
 // A copy that touches this much pushes its own target out of the caches, so streaming costs a
 // reader nothing. The scattered writes of a transpose gain from it sooner.
@@ -46,7 +49,12 @@ class Planner {
       : plan_(plan), axes_(plan.outer), group_(plan.pattern.group), cell_(copy.element_bytes) {
     plan.whole = {copy.to, copy.from, {}, {}};
     total_bytes_ = cell_;
-    for (const CopyAxis& axis : axes_) total_bytes_ *= axis.size;
+    std::int64_t source_bytes = cell_;
+    for (const CopyAxis& axis : axes_) {
+      total_bytes_ *= axis.size;
+      source_bytes *= axis.from_stride != 0 ? axis.size : 1;
+    }
+    outgrows_caches_ = total_bytes_ >= kLastCacheBytes - source_bytes;
     if (!axes_.empty() && axes_.back().to_stride == cell_ && axes_.back().from_stride == cell_) {
       cell_ *= take_innermost().size;
     }
@@ -66,9 +74,7 @@ class Planner {
  private:
   bool try_rows() {
     if (cell_ < kLine && !axes_.empty()) return false;
-    std::int64_t source_bytes = cell_;
-    for (const CopyAxis& axis : axes_) source_bytes *= axis.from_stride != 0 ? axis.size : 1;
-    plan_.streaming = total_bytes_ >= kLastCacheBytes - source_bytes && cell_ >= kKiB;
+    plan_.streaming = outgrows_caches_ && cell_ >= kKiB;
     use("rows", rows_kernel(plan_.streaming));
     group_.cell_bytes = 1;
     plan_.whole.columns = {cell_, 1, 1};
@@ -81,14 +87,20 @@ class Planner {
     if (axes_.size() < 2 || !is_lane(cell_, 8)) return false;
     const CopyAxis channels = axes_.back();
     const CopyAxis pixels = axes_[axes_.size() - 2];
-    if (channels.size > 4 || channels.to_stride != cell_ || pixels.from_stride != cell_ ||
-        pixels.to_stride != channels.size * cell_ || pixels.size * cell_ < 2 * kBlockBytes) {
+    if (channels.size > kMaxChannels || channels.to_stride != cell_ ||
+        pixels.from_stride != cell_ || pixels.to_stride != channels.size * cell_ ||
+        pixels.size * cell_ < 2 * kBlockBytes) {
       return false;
     }
     use("interleave", interleave_kernel(cell_, channels.size));
     plan_.whole.rows = take_innermost();
     plan_.whole.columns = take_innermost();
     size_tiles_of_pixels();
+    if (outgrows_caches_) {
+      plan_.route = Route::kStagedRun;
+      plan_.streaming = true;
+      plan_.tile_columns = std::min(plan_.tile_columns, kStagedRunBytes / (kMaxChannels * cell_));
+    }
     return true;
   }
 
@@ -97,7 +109,7 @@ class Planner {
     if (across < 0 || !is_lane(cell_, 8)) return false;
     const std::int64_t channels = axes_[across].size;
     const CopyAxis pixels = axes_.back();
-    if (channels > 4 || pixels.from_stride != channels * cell_ ||
+    if (channels > kMaxChannels || pixels.from_stride != channels * cell_ ||
         pixels.size * cell_ < 2 * kBlockBytes) {
       return false;
     }
@@ -117,7 +129,16 @@ class Planner {
     use("transpose", transpose_kernel(cell_));
     take_crossing_axes(across);
     size_crossing_tiles();
+    if (plan_.streaming && cell_ != 3 && has_rows_of_whole_lines()) plan_.route = Route::kWoven;
     return true;
+  }
+
+  bool has_rows_of_whole_lines() const {
+    const Tile& whole = plan_.whole;
+    std::int64_t offsets = whole.rows.to_stride | whole.columns.size * cell_ |
+                           plan_.tile_columns * cell_ | reinterpret_cast<std::intptr_t>(whole.to);
+    for (const CopyAxis& axis : axes_) offsets |= axis.to_stride;
+    return offsets % kLine == 0 && plan_.tile_columns * cell_ <= kMaxWovenRunBytes;
   }
 
   // A transpose whose sides are shorter than a cache line, unless each takes in further axes. For
@@ -297,9 +318,10 @@ class Planner {
   void size_crossing_tiles() {
     const Tile& whole = plan_.whole;
     const std::int64_t bytes = group_.bytes();
-    plan_.staged = deserves_stage();
-    plan_.streaming = plan_.staged && total_bytes_ >= kMinStreamedStagedBytes;
-    const std::int64_t budget = plan_.staged ? kStagedTileBytes : kDirectTileBytes;
+    const bool staged = deserves_stage();
+    plan_.route = staged ? Route::kStaged : Route::kDirect;
+    plan_.streaming = staged && total_bytes_ >= kMinStreamedStagedBytes;
+    const std::int64_t budget = staged ? kStagedTileBytes : kDirectTileBytes;
     const std::int64_t groups = std::max<std::int64_t>(budget / bytes, 1);
     const std::int64_t side = std::int64_t{1} << ((std::bit_width(std::uint64_t(groups)) - 1) / 2);
     const auto extent = [&](std::int64_t size, std::int64_t across) {
@@ -308,8 +330,8 @@ class Planner {
     };
     plan_.tile_columns = extent(whole.columns.size, std::min(whole.rows.size, side));
     // Longer runs only pay by having fewer partial lines at their ends.
-    if (plan_.staged && whole.rows.to_stride % kLine == 0 && kStagedRunBytes % bytes == 0) {
-      plan_.tile_columns = std::min(plan_.tile_columns, kStagedRunBytes / bytes);
+    if (staged && whole.rows.to_stride % kLine == 0 && kStagedRowBytes % bytes == 0) {
+      plan_.tile_columns = std::min(plan_.tile_columns, kStagedRowBytes / bytes);
     }
     plan_.tile_rows = extent(whole.rows.size, plan_.tile_columns);
   }
@@ -332,6 +354,7 @@ class Planner {
   Group& group_;
   std::int64_t cell_;
   std::int64_t total_bytes_;
+  bool outgrows_caches_;
 };
 
 }  // namespace

@@ -6,6 +6,19 @@
 
 namespace foveal::layout {
 
+inline constexpr std::int64_t kStagedRunBytes = 4096;
+
+// How a tile reaches the target.
+enum class Route {
+  kDirect,
+  // It is built in scratch memory and then written out row by row, in whole cache lines.
+  kStaged,
+  // The same for a tile that is one dense run of the target, of at most kStagedRunBytes.
+  kStagedRun,
+  // weave_kernel copies it, if it is tall enough.
+  kWoven,
+};
+
 // How the CPU does a copy: a kernel covers two of the axes tile by tile, for each index of the
 // rest.
 struct TilePlan {
@@ -22,8 +35,7 @@ struct TilePlan {
   // A short axis along which each tile is repeated before the next one.
   CopyAxis inner;
 
-  // Each tile is built in scratch memory and then written out in whole cache lines.
-  bool staged = false;
+  Route route = Route::kDirect;
   // The target is too large to stay in the caches, so it is written past them.
   bool streaming = false;
 };

@@ -11,6 +11,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "core/host_memory.h"
+
 HWY_BEFORE_NAMESPACE();
 namespace foveal::layout::HWY_NAMESPACE {
 
@@ -30,6 +32,20 @@ template <class D>
 HWY_INLINE void store(hn::Vec<D> vector, D /*d*/, std::byte* to) {
   const hn::Repartition<std::uint8_t, D> bytes;
   hn::StoreU(hn::BitCast(bytes, vector), bytes, reinterpret_cast<std::uint8_t*>(to));
+}
+
+// Writes past the caches, to an aligned address.
+template <class D>
+HWY_INLINE void stream(hn::Vec<D> vector, D /*d*/, std::byte* to) {
+  const hn::Repartition<std::uint8_t, D> bytes;
+  hn::Stream(hn::BitCast(bytes, vector), bytes, reinterpret_cast<std::uint8_t*>(to));
+}
+
+HWY_INLINE void stream_line(std::byte* to, const std::byte* from) {
+  const hn::ScalableTag<std::uint8_t> d;
+  for (std::size_t i = 0; i < kCacheLineBytes; i += hn::MaxLanes(d)) {
+    stream(load(d, from + i), d, to + i);
+  }
 }
 
 // A vector whose 16-byte blocks, of which there are one or two, lie anywhere.

@@ -9,6 +9,7 @@ namespace {
 
 template <std::size_t kBytes>
 struct ExactMove {
+  static constexpr std::size_t kLeastBytes = kBytes;
   void operator()(std::byte* to, const std::byte* from) const { std::memcpy(to, from, kBytes); }
   std::size_t bytes;
 };
@@ -16,6 +17,7 @@ struct ExactMove {
 // Two moves that overlap cover any size from kBytes to twice that.
 template <std::size_t kBytes>
 struct DoubleMove {
+  static constexpr std::size_t kLeastBytes = kBytes;
   void operator()(std::byte* to, const std::byte* from) const {
     std::memcpy(to, from, kBytes);
     std::memcpy(to + bytes - kBytes, from + bytes - kBytes, kBytes);
@@ -24,6 +26,7 @@ struct DoubleMove {
 };
 
 struct AnyMove {
+  static constexpr std::size_t kLeastBytes = 65;
   void operator()(std::byte* to, const std::byte* from) const { std::memcpy(to, from, bytes); }
   std::size_t bytes;
 };
@@ -47,22 +50,23 @@ struct Cells {
   }
 
   [[gnu::always_inline]] static void copy_columns(Move move, const Tile& tile, std::int64_t count) {
+    const std::int64_t to_stride = tile.columns.to_stride;
+    const std::int64_t from_stride = tile.columns.from_stride;
+    // Wide cells are bound by memory, whose prefetcher loses track at each new row.
+    constexpr std::int64_t kCellsAhead = 64;
+    const std::int64_t ahead =
+        count < 4 * kCellsAhead ? tile.rows.from_stride : kCellsAhead * from_stride;
     for (std::int64_t row = 0; row < tile.rows.size; ++row) {
       std::byte* to = tile.to + row * tile.rows.to_stride;
       const std::byte* from = tile.from + row * tile.rows.from_stride;
-      std::int64_t done = 0;
-      const auto copy_next = [&](std::int64_t cells) {
-        for (std::int64_t i = done; i < done + cells; ++i) {
-          move(to + i * tile.columns.to_stride, from + i * tile.columns.from_stride);
-        }
-      };
-      for (; done + 4 <= count; done += 4) {
-        // Wide cells are bound by memory, whose prefetcher loses track at each new row.
-        if (move.bytes >= 8)
-          prefetch(from, done * tile.columns.from_stride + tile.rows.from_stride);
-        copy_next(4);
+      std::int64_t left = count;
+      for (; left > 4; left -= 4, to += 4 * to_stride, from += 4 * from_stride) {
+        if (Move::kLeastBytes >= 8) prefetch(from, ahead);
+        if (Move::kLeastBytes >= 16) prefetch(from, ahead + 2 * from_stride);
+        for (int i = 0; i < 4; ++i) move(to + i * to_stride, from + i * from_stride);
+        obscure(to, from);
       }
-      for (; done < count; ++done) copy_next(1);
+      for (int i = 0; i < 4 && i < left; ++i) move(to + i * to_stride, from + i * from_stride);
     }
   }
 };
@@ -101,30 +105,30 @@ struct Permute {
 template <class Move>
 struct Gather {
   static void copy(const Tile& tile, const Pattern& pattern) {
-    constexpr std::int64_t kColumnsAtOnce = 8;
     const Group& group = pattern.group;
     const Move move{static_cast<std::size_t>(group.cell_bytes)};
     const Tile local = tile;
     const std::int64_t count = local.columns.size;
     const int cells = group.cells;
     for (std::int64_t row = 0; row < local.rows.size; ++row) {
-      const auto copy_columns = [&](std::int64_t first, std::int64_t columns) {
-        std::byte* to = local.to + row * local.rows.to_stride + first * local.columns.to_stride;
-        const std::byte* from =
-            local.from + row * local.rows.from_stride + first * local.columns.from_stride;
-        for (int cell = 0; cell < cells; ++cell) {
-          std::byte* target = to + group.to_offsets[cell];
-          const std::byte* source = from + group.from_offsets[cell];
-          for (std::int64_t i = 0; i < columns; ++i) {
-            move(target + i * local.columns.to_stride, source + i * local.columns.from_stride);
+      std::int64_t column = 0;
+      const auto copy_columns = [&]<int kWidth>() {
+        for (; column + kWidth <= count; column += kWidth) {
+          std::byte* to = local.to + row * local.rows.to_stride + column * local.columns.to_stride;
+          const std::byte* from =
+              local.from + row * local.rows.from_stride + column * local.columns.from_stride;
+          for (int cell = 0; cell < cells; ++cell) {
+            std::byte* target = to + group.to_offsets[cell];
+            const std::byte* source = from + group.from_offsets[cell];
+            for (int i = 0; i < kWidth; ++i) {
+              move(target + i * local.columns.to_stride, source + i * local.columns.from_stride);
+            }
           }
         }
       };
-      std::int64_t column = 0;
-      for (; column + kColumnsAtOnce <= count; column += kColumnsAtOnce) {
-        copy_columns(column, kColumnsAtOnce);
-      }
-      for (; column < count; ++column) copy_columns(column, 1);
+      copy_columns.template operator()<4>();
+      copy_columns.template operator()<2>();
+      copy_columns.template operator()<1>();
     }
   }
 };

@@ -17,12 +17,21 @@ inline constexpr int kMaxWindows = 8;
 // How many lines the first-level cache holds of those whose addresses are 4096 bytes apart.
 inline constexpr std::int64_t kCacheWays = 8;
 
+inline constexpr std::int64_t kMaxWovenRunBytes = 1024;
+
 // Whether addresses this far apart fall into only a few of that cache's sets.
 inline bool crowds_cache_sets(std::int64_t stride) {
   constexpr std::int64_t kPeriod = 512;
   constexpr std::int64_t kDrift = 8;
   return std::abs(stride) >= kPeriod - kDrift &&
          (std::abs(stride) + kDrift) % kPeriod <= 2 * kDrift;
+}
+
+// Makes the compiler forget where a loop's pointers came from. GCC otherwise keeps one more for
+// each access of an unrolled loop, and runs out of registers.
+template <class To, class From>
+[[gnu::always_inline]] inline void obscure(To*& to, From*& from) {
+  asm("" : "+r"(to), "+r"(from));
 }
 
 struct Tile {
@@ -106,6 +115,12 @@ TileKernel transpose_kernel(std::int64_t cell_bytes);
 // takes any strides, and the second what transpose_kernel does.
 TileKernel permute_cells_kernel(std::int64_t cell_bytes);
 TileKernel permute_kernel(std::int64_t cell_bytes);
+
+// A transpose of cells of 1, 2, 4 or 8 bytes that streams to a target whose rows are whole cache
+// lines, at most kMaxWovenRunBytes. A column must be a line or more. It prefetches `next`.
+using WeaveKernel = void (*)(const Tile& tile, const Tile& next, std::byte* stage);
+WeaveKernel weave_kernel(std::int64_t cell_bytes);
+std::int64_t weave_stage_bytes(std::int64_t rows, std::int64_t columns, std::int64_t cell_bytes);
 
 // Copies the dense rows of a tile that was built in scratch memory. Meanwhile it prefetches the
 // source of `next`, column by column, so that reading and writing overlap.

@@ -5,6 +5,7 @@
 #include "core/host_memory.h"
 #include "core/prefetch.h"
 #include "layout/kernels/kernels.h"
+#include "layout/kernels/source_prefetcher.h"
 #include "simd/dispatch.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -35,17 +36,7 @@ HWY_INLINE void copy_line(std::byte* to, const std::byte* from) {
   for (std::int64_t i = 0; i < std::ssize(line); ++i) store(line[i], d, to + i * kLanes<Bytes>);
 }
 
-template <bool kStreaming>
-HWY_INLINE void copy_to_aligned_line(std::byte* to, const std::byte* from) {
-  if constexpr (kStreaming) {
-    const Bytes d;
-    for (std::int64_t i = 0; i < kLine; i += kLanes<Bytes>) {
-      hn::Stream(load(d, from + i), d, reinterpret_cast<std::uint8_t*>(to + i));
-    }
-  } else {
-    copy_line(to, from);
-  }
-}
+constexpr auto kNothing = [](auto... /*line*/) {};
 
 // Calls each_line(to, from) about once for each cache line that it writes.
 template <bool kStreaming, class EachLine>
@@ -66,7 +57,7 @@ HWY_INLINE void copy_run(std::byte* to, const std::byte* from, std::int64_t byte
 #pragma GCC unroll 2
   for (; done + kLine <= bytes; done += kLine) {
     each_line(to + done, from + done);
-    copy_to_aligned_line<kStreaming>(to + done, from + done);
+    kStreaming ? stream_line(to + done, from + done) : copy_line(to + done, from + done);
   }
   if (done == bytes) return;
   kStreaming ? static_cast<void>(std::memcpy(to + done, from + done, bytes - done))
@@ -102,47 +93,40 @@ void copy_short_rows(const Tile tile) {
   }
 }
 
+// Three parts at once keep more reads from memory under way than one would.
+void copy_long_run(std::byte* to, const std::byte* from, std::int64_t bytes) {
+  constexpr std::int64_t kParts = 3;
+  const std::int64_t head = (kLine - misalignment(to)) % kLine;
+  const std::int64_t part = (bytes - head - kLine) / (kParts * 2 * kLine) * 2 * kLine;
+  copy_line(to, from);
+  for (std::int64_t done = head; done < head + part; done += 2 * kLine) {
+#pragma GCC unroll 3
+    for (std::int64_t i = 0; i < kParts; ++i) {
+      copy_line(to + i * part + done, from + i * part + done);
+      copy_line(to + i * part + done + kLine, from + i * part + done + kLine);
+    }
+  }
+  const std::int64_t done = head + kParts * part;
+  copy_run<false>(to + done, from + done, bytes - done, kNothing);
+}
+
 // Not memcpy: on some processors its string instruction is ten times slower when the target lies
 // just ahead of the source within a page, as it often does between two large allocations.
 template <bool kStreaming>
 void copy_rows(const Tile& tile, const Pattern& /*pattern*/) {
   constexpr std::int64_t kAhead = 2048;
-  if (tile.columns.size >= kLine && tile.columns.size < 4 * kLine) return copy_short_rows(tile);
-  if (tile.columns.size < 8 * kAhead) return copy_runs<kStreaming>(tile, [](auto... /*line*/) {});
-  copy_runs<kStreaming>(tile, [](const std::byte* to, const std::byte* from) {
-    if (!kStreaming) prefetch(to, kAhead);
-    prefetch(from, kAhead);
-  });
-}
-
-// Asks for one more line of a tile's source at each call. Its rows go forwards.
-class SourcePrefetcher {
- public:
-  explicit SourcePrefetcher(const Tile& tile)
-      : from_(tile.from),
-        run_bytes_(tile.rows.from_stride * tile.rows.size),
-        stride_(tile.columns.from_stride),
-        runs_left_(tile.columns.size) {}
-
-  HWY_INLINE void advance() {
-    if (runs_left_ == 0) return;
-    prefetch<kSecondLevelCache>(from_, run_ + done_);
-    done_ += kLine;
-    if (done_ < run_bytes_) return;
-    prefetch<kSecondLevelCache>(from_, run_ + run_bytes_ - 1);  // An unaligned run has one more.
-    done_ = 0;
-    run_ += stride_;
-    --runs_left_;
+  const std::int64_t bytes = tile.columns.size;
+  if (bytes >= kLine && bytes < 4 * kLine) return copy_short_rows(tile);
+  if (bytes < 8 * kAhead) return copy_runs<kStreaming>(tile, kNothing);
+  if constexpr (kStreaming) {
+    copy_runs<true>(tile, [](std::byte* /*to*/, const std::byte* from) { prefetch(from, kAhead); });
+  } else {
+    for (std::int64_t row = 0; row < tile.rows.size; ++row) {
+      copy_long_run(tile.to + row * tile.rows.to_stride, tile.from + row * tile.rows.from_stride,
+                    bytes);
+    }
   }
-
- private:
-  const std::byte* from_;
-  std::int64_t run_bytes_;
-  std::int64_t stride_;
-  std::int64_t runs_left_;
-  std::int64_t run_ = 0;
-  std::int64_t done_ = 0;
-};
+}
 
 template <class D>
 HWY_INLINE void fill_run(hn::Vec<D> cells, D d, std::byte* to, std::int64_t bytes) {

@@ -13,6 +13,9 @@ HWY_BEFORE_NAMESPACE();
 namespace foveal::layout::HWY_NAMESPACE {
 namespace {
 
+constexpr std::int64_t kLine = kCacheLineBytes;
+constexpr std::int64_t kAhead = 1024;
+
 template <int kWindows, class D>
 class Shuffler {
  public:
@@ -47,22 +50,37 @@ void shuffle_columns(const Tile tile, const Shuffle& shuffle, std::int64_t count
   const Shuffler<kWindows, D> shuffler(shuffle);
   const std::int64_t step = shuffle.columns * (kLanes<D> / kBlockBytes);
   const std::int64_t to_last = (step - shuffle.columns) * tile.columns.from_stride;
+  const std::int64_t from_step = step * tile.columns.from_stride;
+  const std::int64_t to_step = step * tile.columns.to_stride;
+  // Whole steps that end before the row does. One more, which overlaps them, finishes it.
+  const std::int64_t steps = (count - 1) / step;
+  constexpr std::int64_t kUnroll = kWindows <= 4 ? kLine / kLanes<D> : 2;
+  // The processor's own prefetcher loses track at each new row, and lags within one.
+  const std::int64_t along = from_step > 0 ? kAhead : -kAhead;
+  const std::int64_t ahead = tile.rows.size > 1 ? tile.rows.from_stride : along;
   for (std::int64_t row = 0; row < tile.rows.size; ++row) {
-    std::byte* to = tile.to + row * tile.rows.to_stride;
-    const std::byte* from = tile.from + row * tile.rows.from_stride;
-    const auto copy_at = [&](std::int64_t column) HWY_ATTR {
-      const std::byte* source = from + column * tile.columns.from_stride;
-      shuffler.copy(to + column * tile.columns.to_stride, source, source + to_last);
+    std::byte* const to_row = tile.to + row * tile.rows.to_stride;
+    const std::byte* const from_row = tile.from + row * tile.rows.from_stride;
+    std::byte* to = to_row;
+    const std::byte* from = from_row;
+    const auto copy_next = [&]() HWY_ATTR {
+      const std::byte* last = from + to_last;
+      obscure(to, last);
+      shuffler.copy(to, from, last);
+      to += to_step;
+      from += from_step;
+      obscure(to, from);
     };
-    std::int64_t column = 0;
-    for (; column + 2 * step < count; column += 2 * step) {
-      // The processor's own prefetcher loses track at each new row.
-      prefetch(from, column * tile.columns.from_stride + tile.rows.from_stride);
-      copy_at(column);
-      copy_at(column + step);
+    std::int64_t left = steps;
+    for (; left >= kUnroll; left -= kUnroll) {
+      for (int i = 0; i < std::min(kWindows, 4); ++i) prefetch(from, ahead + i * kLine);
+      prefetch(to, kAhead / 2);
+#pragma GCC unroll 4
+      for (std::int64_t i = 0; i < kUnroll; ++i) copy_next();
     }
-    if (column + step < count) copy_at(column);
-    copy_at(count - step);
+    for (; left > 0; --left) copy_next();
+    from = from_row + (count - step) * tile.columns.from_stride;
+    shuffler.copy(to_row + (count - step) * tile.columns.to_stride, from, from + to_last);
   }
 }
 

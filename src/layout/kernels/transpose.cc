@@ -9,10 +9,13 @@
 #include <hwy/highway.h>
 
 #include "layout/kernels/bytes-inl.h"
+#include "simd/shuffle-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace foveal::layout::HWY_NAMESPACE {
 namespace {
+
+using simd::HWY_NAMESPACE::interleave_blocks;
 
 constexpr std::int64_t kAliasedBytes = 256;
 
@@ -31,23 +34,6 @@ struct Listed {
   const std::int64_t* offsets;
 };
 
-// Transposes the square that each 16-byte block of the vectors holds, in log2(kSide) rounds of the
-// perfect shuffle.
-template <int kSide, class D>
-HWY_INLINE void transpose_squares(D d, hn::Vec<D> (&v)[kSide]) {
-#pragma GCC unroll 4
-  for (int done = 1; done < kSide; done *= 2) {
-    hn::Vec<D> mixed[kSide];
-#pragma GCC unroll 8
-    for (int i = 0; i < kSide / 2; ++i) {
-      mixed[2 * i] = hn::InterleaveLower(d, v[i], v[i + kSide / 2]);
-      mixed[2 * i + 1] = hn::InterleaveUpper(d, v[i], v[i + kSide / 2]);
-    }
-#pragma GCC unroll 16
-    for (int i = 0; i < kSide; ++i) v[i] = mixed[i];
-  }
-}
-
 // A patch is as many cells as are transposed in registers at once.
 template <class D>
 struct Patch {
@@ -62,7 +48,7 @@ struct Patch {
     for (int i = 0; i < kRows; ++i) {
       v[i] = load_blocks(d, from[i], from[kColumns - kRows + i]);
     }
-    transpose_squares(d, v);
+    interleave_blocks(d, v);
 #pragma GCC unroll 16
     for (int i = 0; i < kRows; ++i) store(v[i], d, to[i]);
   }
@@ -88,7 +74,7 @@ struct RgbPatch {
       const auto packed = hn::Combine(bytes, load(half, source + 4), load(half, source));
       v[i] = hn::BitCast(d, hn::TableLookupBytes(packed, hn::Load(bytes, kPad)));
     }
-    transpose_squares(d, v);
+    interleave_blocks(d, v);
     for (int i = 0; i < kRows; ++i) {
       const auto packed = hn::TableLookupBytes(hn::BitCast(bytes, v[i]), hn::Load(bytes, kPack));
       store(hn::LowerHalf(half, packed), half, to[i]);
@@ -181,10 +167,11 @@ template <template <class...> class Kernel, class T>
 TileKernel for_lane() {
   using Wide = Patch<hn::ScalableTag<T>>;
   using Square = Patch<hn::Full128<T>>;
-  if constexpr (sizeof(T) <= 2)
+  if constexpr (sizeof(T) <= 2) {
     return Kernel<Wide, Square, Patch<hn::Full64<T>>>::copy;
-  else
+  } else {
     return Kernel<Wide, Square>::copy;
+  }
 }
 
 template <template <class...> class Kernel>

@@ -84,6 +84,7 @@ TEST(Contiguous, LargeTransposesGoThroughAStageOnSeveralThreads) {
   set_num_threads(3);
   const auto transposed = [](const TensorView& base) { return base.permute({1, 0}); };
   expect_copy({512, 1024}, 1, GuardSide::kEnd, transposed);
+  expect_copy({2048, 4099}, 1, GuardSide::kEnd, transposed);
   expect_copy({731, 729}, 16, GuardSide::kEnd, transposed);
   set_num_threads(threads);
 }
