@@ -1,5 +1,6 @@
 FUZZ_SECONDS ?= 600
 FUZZERS ?= $(patsubst tests/fuzz/%_fuzzer.cc,%,$(wildcard tests/fuzz/*_fuzzer.cc))
+CORPORA = $(FUZZERS:%=build/fuzz/corpus/%)
 
 .PHONY: fuzz
 
@@ -8,7 +9,8 @@ fuzz: cpp-tools ## Run each libFuzzer target for FUZZ_SECONDS under ASan and UBS
 	scripts/apt-install clang libclang-rt-dev
 	cmake --preset fuzz --log-level=WARNING $(CMAKE_ARGS)
 	cmake --build build/fuzz -j $(JOBS)
-	build/fuzz/tests/fuzz/write_jpeg_seeds $(FUZZERS:%=build/fuzz/corpus/%)
+	mkdir -p $(CORPORA)
+	build/fuzz/tests/fuzz/write_jpeg_seeds $(filter %_jpeg,$(CORPORA))
 	for name in $(FUZZERS); do \
 	  build/fuzz/tests/fuzz/$${name}_fuzzer build/fuzz/corpus/$$name -max_total_time=$(FUZZ_SECONDS) \
 	    -timeout=20 -print_final_stats=1 -artifact_prefix=build/fuzz/$$name- || exit 1; \

@@ -1,13 +1,11 @@
 // Slice specifications, view descriptions and inference, each against a plain element-wise copy.
 
-#include <fuzzer/FuzzedDataProvider.h>
-
 #include <algorithm>
 #include <cstring>
-#include <limits>
 #include <numeric>
 #include <vector>
 
+#include "draw.h"
 #include "foveal/error.h"
 #include "foveal/ops/contiguous.h"
 #include "foveal/ops/strided_slice.h"
@@ -17,19 +15,7 @@
 namespace foveal::test {
 namespace {
 
-using Input = FuzzedDataProvider;
-
 constexpr std::int64_t kMaxElements = 20'000;
-
-// Mostly small, and otherwise anything or near a limit.
-std::int64_t draw_integer(Input& input) {
-  const auto small = input.ConsumeIntegralInRange<std::int64_t>(-9, 12);
-  if (small < 10) return small;
-  if (small == 10) return input.ConsumeIntegral<std::int64_t>();
-  const auto margin = input.ConsumeIntegralInRange<std::int64_t>(0, 2);
-  using Limits = std::numeric_limits<std::int64_t>;
-  return small == 11 ? Limits::min() + margin : Limits::max() - margin;
-}
 
 Shape draw_shape(Input& input, int longest) {
   Shape shape;
@@ -88,21 +74,14 @@ SliceIndices draw_indices(Input& input, int count) {
 }
 
 SliceIndices forget_some(Input& input, const SliceIndices& indices) {
-  if (input.ConsumeBool())
+  if (input.ConsumeBool()) {
     return SliceIndices::unknown(input.ConsumeBool() ? indices.length() : Dim());
+  }
   std::vector<SliceIndices::Value> values;
   for (int entry = 0; entry < indices.length().lo; ++entry) {
     values.push_back(input.ConsumeBool() ? std::nullopt : indices[entry]);
   }
   return SliceIndices(values);
-}
-
-DynamicShape widen(Input& input, const Shape& shape) {
-  DynamicShape wide;
-  for (const std::int64_t size : shape) {
-    wide.push_back(hull(size, std::max<std::int64_t>(draw_integer(input), 0)));
-  }
-  return input.ConsumeBool() ? DynamicShape::unknown_rank() : wide;
 }
 
 // Each element holds its own offset.

@@ -44,7 +44,8 @@ def arrays_in(value):
 def identical(a, b):
     if isinstance(a, foveal.JpegInfo):
         return a == b
-    return all(map(np.array_equal, arrays_in(a), arrays_in(b)))
+    pairs = list(zip(arrays_in(a), arrays_in(b), strict=True))
+    return bool(pairs) and all(np.array_equal(*pair) for pair in pairs)
 
 
 def sides(scale, *sizes):
