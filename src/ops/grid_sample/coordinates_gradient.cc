@@ -1,42 +1,25 @@
-// Each tile sums its pixels' gradients over the channels in order. For a matrix it then reduces
-// them to one part, and the parts are added in order. The tiles do not depend on the threads.
+#include "ops/grid_sample/coordinates_gradient.h"
 
-#include "core/parallel.h"
 #include "core/real.h"
-#include "ops/grid_sample/gradients.h"
 #include "ops/grid_sample/matrices.h"
+#include "ops/grid_sample/packing.h"
+#include "sampling/element.h"
 
 namespace foveal::sampling {
 namespace {
 
-// A run's gradients by the positions, and what turns them into those by the coordinates.
-template <class W>
-struct RunGradients {
-  const Windows<W>& windows;
-  W* const* sums;
-
-  W at(int axis, int i) const { return sums[axis][i] * windows.scale[axis][i]; }
-};
-
-template <class T, int kDims, class W>
-void write_field(const RunGradients<W>& run, void* to) {
-  T* __restrict out = static_cast<T*>(to);
-  for (int i = 0; i < run.windows.count; ++i) {
-    for (int axis = 0; axis < kDims; ++axis) out[i * kDims + axis] = to_element<T>(run.at(axis, i));
-  }
-}
-
+// `field` is the gradient by the positions of `count` pixels from `first`.
 template <int kDims, class W>
-void add_to_transform(const RunGradients<W>& run, const Source& source, std::int64_t first,
+void add_to_transform(const W* field, const Source& source, std::int64_t first, int count,
                       Transform& total) {
   const std::int64_t row = first / source.width;
   const std::int64_t slice = row / source.height;
   double pixel[] = {double(first % source.width), double(row % source.height), double(slice)};
   const bool perspective = kDims == 2 && source.sampler.is_perspective();
   Transform sum;
-  for (int i = 0; i < run.windows.count; ++i) {
+  for (int i = 0; i < count; ++i) {
     double gradient[3] = {};
-    for (int axis = 0; axis < kDims; ++axis) gradient[axis] = run.at(axis, i);
+    std::copy_n(field + i * kDims, kDims, gradient);
     add_gradient(source.transform, kDims, perspective, pixel, gradient, sum);
     if (++pixel[0] < double(source.width)) continue;
     pixel[0] = 0;
@@ -47,108 +30,133 @@ void add_to_transform(const RunGradients<W>& run, const Source& source, std::int
   total += sum;
 }
 
-template <class W>
-class CoordinatesGradient {
- public:
-  CoordinatesGradient(const SampleBackwardPlan& plan, const Sources& sources)
-      : plan_(plan),
-        sources_(sources),
-        dims_(plan.sampler.dims),
-        groups_(plane_groups(plan.input.size(1), pixel_count(plan.grad_output))),
-        tiling_(plan.grad_output, plan.input.size(1) > 64 ? 2048 : 8192),
-        lattice_(lattice_of(plan.input, plan.sampler)),
-        kernel_(differentiate_kernel<W>(tap_count(plan.sampler.mode), dims_)),
-        write_field_(visit_float_dtype(plan.grad_coordinates->dtype(), [&]<class T>() {
-          return dims_ == 2 ? write_field<T, 2, W> : write_field<T, 3, W>;
-        })) {}
-
-  void run(const Context& context) const {
-    const std::int64_t count = plan_.input.size(0) * tiling_.count();
-    const Scratch<Transform> parts(context, plan_.sampler.has_matrix() ? count : 0);
-    const double nanoseconds = static_cast<double>(tiling_.max_pixels()) *
-                               nanoseconds_per_pixel(plan_.sampler, 2 * plan_.input.size(1));
-    parallel_tasks(context, count, nanoseconds, [&](TaskQueue& queue) {
-      Locator<W> locator(sources_, plan_.sampler, true, tiling_.pixels_ahead(), context);
-      const Scratch<W> sums(context, dims_ * sums_stride());
-      Poller poller(plan_.op, context);
-      while (const auto task = queue.next()) {
-        poller.before_work(nanoseconds);
-        const Transform part = differentiate_tile(
-            *task / tiling_.count(), tiling_[*task % tiling_.count()], locator, sums.data());
-        if (plan_.sampler.has_matrix()) parts[*task] = part;
-      }
-    });
-    if (plan_.sampler.has_matrix()) write_matrix_gradients(plan_, parts.span());
-  }
-
- private:
-  static constexpr std::int64_t kBytes = sizeof(W);
-
-  // Only a tile's last run, or the runs of a narrower tile, can end within a vector.
-  std::int64_t sums_stride() const { return round_up(tiling_.max_pixels(), kMaxLanes); }
-
-  // Writes the gradient of a grid or flow, or returns that of the transform.
-  Transform differentiate_tile(std::int64_t n, const Tile& tile, Locator<W>& locator,
-                               W* sums) const {
-    const Source& source = locator.select_image(n);
-    const MutableTensorView& field = *plan_.grad_coordinates;
-    Differentiation<W> task{.input_channel_stride = plan_.input.byte_strides()[1] / kBytes,
-                            .grad_channel_stride = plan_.grad_output.byte_strides()[1] / kBytes,
-                            .fill = static_cast<W>(plan_.sampler.fill),
-                            .ahead = bytes_ahead(lattice_, dims_, sizeof(W)),
-                            .run_ahead = tiling_.pixels_ahead() * kBytes};
-    Transform total;
-    for (std::int64_t group = 0; group < groups_.count(); ++group) {
-      const auto plane = [&](const TensorView& image) {
-        return image.data<W>() + plane_offset(image, n, groups_.begin(group)) / kBytes;
-      };
-      task.input = plane(plan_.input);
-      task.channels = groups_.width(group);
-      const W* gradients = plane(plan_.grad_output);
-      std::int64_t place = 0;
-      tile.for_each_run([&](std::int64_t pixel, int count, std::int64_t /*index*/) {
-        const std::int64_t room = round_up(count, kMaxLanes);
-        for (int axis = 0; axis < dims_; ++axis) {
-          task.sums[axis] = sums + axis * sums_stride() + place;
-          if (group == 0) std::fill_n(task.sums[axis], room, W(0));
-        }
-        if (groups_.count() > 1) place += room;
-        task.grad_output = gradients + pixel;
-        const RunGradients<W> run{locator.locate(lattice_, pixel, count), task.sums};
-        kernel_(run.windows, lattice_, task);
-        if (group + 1 < groups_.count()) return;
-        if (plan_.sampler.has_matrix()) {
-          (dims_ == 2 ? add_to_transform<2, W> : add_to_transform<3, W>)(run, source, pixel, total);
-        } else {
-          const std::int64_t offset = pixel * dims_ * size_of(field.dtype());
-          write_field_(run, field.data<std::byte>() + n * field.byte_strides()[0] + offset);
-        }
-      });
-    }
-    return total;
-  }
-
-  const SampleBackwardPlan& plan_;
-  const Sources& sources_;
-  int dims_;
-  Groups groups_;
-  Tiling tiling_;
-  Lattice lattice_;
-  DifferentiateKernel<W> kernel_;
-  void (*write_field_)(const RunGradients<W>&, void*);
-};
+TensorView planes_of(const TensorView& input, const Part& part) {
+  return channels_of(input, part.image, part.channel, part.channels);
+}
 
 }  // namespace
 
 template <class W>
-void write_coordinates_gradient(const SampleBackwardPlan& plan, const Sources& sources,
-                                const Context& context) {
-  CoordinatesGradient<W>(plan, sources).run(context);
+CoordinatesGradient<W>::CoordinatesGradient(const SampleBackwardPlan& plan,
+                                            const BackwardSplit& split, const Context& context)
+    : plan_(plan),
+      split_(split),
+      context_(context),
+      kernel_(
+          differentiate_kernel<W>(tap_count(plan.sampler.mode), plan.sampler.dims, split.packs)),
+      groups_in_result_(plan.grad_coordinates->dtype() == dtype_of<W>() ? 1 : 0) {
+  const std::int64_t copies = split.tasks / split.shares;
+  if (plan.sampler.has_matrix()) {
+    transforms_ = {context, copies * split.tiling.count()};
+    std::fill(transforms_.begin(), transforms_.end(), Transform());
+  } else if (const std::int64_t others = split.groups.count() - groups_in_result_; others > 0) {
+    fields_ = {context, others * plan.grad_coordinates->element_count()};
+  }
+  if (!split.packs || split.shares == 1) return;
+  shared_copies_ = {context, copies * packed_bytes(plan.input, split.groups.max_width())};
+  for (std::int64_t task = 0; task < split.tasks; task += split.shares) {
+    const TensorView planes = planes_of(plan.input, split[task]);
+    pack_image(packed_view(shared_copy(split[task]), planes), planes, context);
+  }
 }
 
-template void write_coordinates_gradient<float>(const SampleBackwardPlan&, const Sources&,
-                                                const Context&);
-template void write_coordinates_gradient<double>(const SampleBackwardPlan&, const Sources&,
-                                                 const Context&);
+template <class W>
+std::byte* CoordinatesGradient<W>::shared_copy(const Part& part) const {
+  const std::int64_t index = part.image * split_.groups.count() + part.group;
+  return shared_copies_.data() + index * packed_bytes(plan_.input, split_.groups.max_width());
+}
+
+template <class W>
+W* CoordinatesGradient<W>::field_of(std::int64_t group) const {
+  const MutableTensorView& result = *plan_.grad_coordinates;
+  if (group < groups_in_result_) return result.data<W>();
+  return fields_.data() + (group - groups_in_result_) * result.element_count();
+}
+
+template <class W>
+void CoordinatesGradient<W>::finish() const {
+  if (plan_.sampler.has_matrix()) return write_matrix_gradients(plan_, transforms_.span());
+  if (fields_.size() == 0) return;
+  constexpr std::int64_t kBlock = 2048;
+  const MutableTensorView& result = *plan_.grad_coordinates;
+  const std::int64_t groups = split_.groups.count();
+  const auto add_block = [&](std::int64_t begin, std::int64_t count) {
+    W* __restrict sums = field_of(0) + begin;
+    for (std::int64_t group = 1; group < groups; ++group) {
+      const W* terms = field_of(group) + begin;
+      for (std::int64_t i = 0; i < count; ++i) sums[i] += terms[i];
+    }
+    if (groups_in_result_ > 0) return;
+    visit_float_dtype(result.dtype(), [&]<class T>() {
+      std::transform(sums, sums + count, result.data<T>() + begin, to_element<T, W>);
+    });
+  };
+  parallel_for(context_, result.element_count(), 0.3 * double(groups),
+               [&](std::int64_t begin, std::int64_t end) {
+                 for (; begin < end; begin += kBlock)
+                   add_block(begin, std::min(kBlock, end - begin));
+               });
+}
+
+template <class W>
+CoordinatesGradient<W>::Worker::Worker(const CoordinatesGradient& gradient)
+    : gradient_(gradient), lattice_(lattice_of(gradient.plan_.input, gradient.plan_.sampler)) {
+  const SampleBackwardPlan& plan = gradient.plan_;
+  const BackwardSplit& split = gradient.split_;
+  if (split.packs && split.shares == 1) {
+    packed_ = {gradient.context_, packed_bytes(plan.input, split.groups.max_width())};
+  }
+  task_.input_channel_stride = plan.input.stride(1);
+  task_.fill = static_cast<W>(plan.sampler.fill);
+  if (plan.sampler.has_matrix()) return;
+  task_.to_ahead = split.tiling.pixels_ahead() * plan.sampler.dims * std::int64_t{sizeof(W)};
+}
+
+template <class W>
+void CoordinatesGradient<W>::Worker::begin(const Part& part) {
+  const SampleBackwardPlan& plan = gradient_.plan_;
+  const BackwardSplit& split = gradient_.split_;
+  if (split.packs) {
+    const TensorView planes = planes_of(plan.input, part);
+    const bool is_shared = split.shares > 1;
+    const MutableTensorView packed =
+        packed_view(is_shared ? gradient_.shared_copy(part) : packed_.data(), planes);
+    if (!is_shared) pack_image(packed, planes, serial(gradient_.context_));
+    lattice_ = lattice_of(packed, plan.sampler);
+    task_.input = packed.data<W>();
+    task_.channels = packed_width(part.channels);
+  } else {
+    const std::int64_t offset = plane_offset(plan.input, part.image, part.channel);
+    task_.input = reinterpret_cast<const W*>(plan.input.data<std::byte>() + offset);
+    task_.channels = part.channels;
+  }
+  task_.ahead = bytes_ahead(lattice_, plan.sampler.dims, sizeof(W));
+  if (plan.sampler.has_matrix()) {
+    const std::int64_t index = part.image * split.groups.count() + part.group;
+    transforms_ = gradient_.transforms_.data() + index * split.tiling.count();
+  } else {
+    const std::int64_t per_image = pixel_count(plan.grad_output) * plan.sampler.dims;
+    field_ = gradient_.field_of(part.group) + part.image * per_image;
+  }
+}
+
+template <class W>
+void CoordinatesGradient<W>::Worker::add(const Windows<W>& windows,
+                                         const RunGradients<W>& gradients, const Source& source,
+                                         std::int64_t tile, std::int64_t pixel) {
+  const int dims = source.sampler.dims;
+  W by_position[3 * kRunPixels];
+  task_.grad_output = gradients.data;
+  task_.grad_channel_stride = gradients.channel_stride;
+  task_.run_ahead = gradients.ahead;
+  task_.to = field_ != nullptr ? field_ + pixel * dims : by_position;
+  gradient_.kernel_(windows, lattice_, task_);
+  if (field_ != nullptr) return;
+  const auto reduce = dims == 2 ? add_to_transform<2, W> : add_to_transform<3, W>;
+  reduce(by_position, source, pixel, windows.count, transforms_[tile]);
+}
+
+template class CoordinatesGradient<float>;
+template class CoordinatesGradient<double>;
 
 }  // namespace foveal::sampling

@@ -2,6 +2,7 @@
 #include "layout/copy.h"
 #include "ops/call.h"
 #include "ops/grid_sample/matrices.h"
+#include "ops/grid_sample/packing.h"
 #include "ops/grid_sample/pointwise.h"
 #include "ops/grid_sample/tiled_pass.h"
 
@@ -27,8 +28,7 @@ void sample_repacked(const SamplePlan& plan, const Sources& sources, const Tenso
   const double nanoseconds =
       static_cast<double>(pixel_count(output)) * nanoseconds_per_pixel(plan.sampler, width);
   const auto work = [&](TaskQueue& queue, const Context& inner) {
-    const Scratch<std::byte> memory(
-        inner, pixel_count(input) * groups.max_width() * size_of(input.dtype()));
+    const Scratch<std::byte> memory(inner, packed_bytes(input, groups.max_width()));
     Poller poller(plan.op, context);
     while (const auto task = queue.next()) {
       poller.before_work(nanoseconds);
@@ -38,9 +38,8 @@ void sample_repacked(const SamplePlan& plan, const Sources& sources, const Tenso
         return channels_of(image, n, groups.begin(group), groups.width(group));
       };
       const TensorView planes = part(input);
-      const MutableTensorView packed =
-          packed_view(memory.data(), input.dtype(), planes.shape(), planes.size(1));
-      copy_view(packed, planes, inner);
+      const MutableTensorView packed = packed_view(memory.data(), planes);
+      pack_image(packed, planes, inner);
       sample_tiles(plan, sources, packed, part(output), n, inner);
     }
   };

@@ -1,9 +1,10 @@
 #include <cstring>
 
 #include "layout/copy.h"
-#include "ops/grid_sample/gradients.h"
+#include "ops/grid_sample/backward_pass.h"
 #include "ops/grid_sample/matrices.h"
 #include "ops/grid_sample/pointwise.h"
+#include "ops/grid_sample/traversal.h"
 
 namespace foveal::sampling {
 namespace {
@@ -16,7 +17,7 @@ void clear(std::optional<MutableTensorView>& gradient) {
 }
 
 template <class W>
-void run_passes(SampleBackwardPlan plan, const Context& context) {
+void run_pass(SampleBackwardPlan plan, const Context& context) {
   const auto fits = [&](const TensorView& image) {
     return fits_lanes(plan.sampler, image, plan.grad_output);
   };
@@ -24,28 +25,20 @@ void run_passes(SampleBackwardPlan plan, const Context& context) {
       (plan.grad_coordinates && !fits(plan.input))) {
     return sample_backward_pointwise(plan, context);
   }
-  const Sources sources(plan.sampler, plan.coordinates, plan.grad_output, context);
   std::optional<DenseView> dense;
   if (!pixel_stride(plan.grad_output)) plan.grad_output = dense.emplace(plan.grad_output, context);
-  if (plan.grad_input) write_input_gradient<W>(plan, sources, context);
-  if (!plan.grad_coordinates) return;
-  if (pixel_stride(plan.grad_output) != std::int64_t{sizeof(W)}) {
-    const DenseView planes(plan.grad_output, context);
-    plan.grad_output = planes;
-    return write_coordinates_gradient<W>(plan, sources, context);
-  }
-  write_coordinates_gradient<W>(plan, sources, context);
+  write_gradients<W>(plan, context);
 }
 
 // The 16-bit floats are summed in float32, and rounded once.
 void run_in_float32(SampleBackwardPlan plan, const Context& context) {
-  if (!plan.grad_input) return run_passes<float>(plan, context);
+  if (!plan.grad_input) return run_pass<float>(plan, context);
   const MutableTensorView result = *plan.grad_input;
   const Scratch<float> sums(context, result.element_count());
   Strides strides = result.byte_strides();
   for (std::int64_t& stride : strides) stride *= 2;
   plan.grad_input.emplace(sums.data(), DType::kFloat32, result.shape(), strides);
-  run_passes<float>(plan, context);
+  run_pass<float>(plan, context);
   convert_dense(*plan.grad_input, result, context);
 }
 
@@ -69,8 +62,8 @@ void sample_backward_cpu(const SampleBackwardPlan& given, const Context& context
   std::optional<Tensor> input;
   if (plan.grad_coordinates) plan.input = input.emplace(sampling::widened(plan.input, context));
 
-  if (given.input.dtype() == DType::kFloat64) return sampling::run_passes<double>(plan, context);
-  if (given.input.dtype() == DType::kFloat32) return sampling::run_passes<float>(plan, context);
+  if (given.input.dtype() == DType::kFloat64) return sampling::run_pass<double>(plan, context);
+  if (given.input.dtype() == DType::kFloat32) return sampling::run_pass<float>(plan, context);
   sampling::run_in_float32(plan, context);
 }
 

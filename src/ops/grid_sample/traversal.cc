@@ -62,12 +62,6 @@ Lattice lattice_of(const TensorView& image, const Sampler& sampler) {
   return lattice;
 }
 
-MutableTensorView packed_view(void* data, DType dtype, const Shape& shape, std::int64_t width) {
-  const Strides strides =
-      contiguous_byte_strides({shape[0], shape[2], shape[3], shape[4], width}, dtype);
-  return {data, dtype, shape, {strides[0], strides[4], strides[1], strides[2], strides[3]}};
-}
-
 Tensor widened(const TensorView& view, const Context& context) {
   if (size_of(view.dtype()) >= 4) {
     return view.is_aligned() ? borrowed(view) : dense_copy(view, context);

@@ -47,9 +47,6 @@ bool fits_lanes(const Sampler& sampler, const TensorView& image, const TensorVie
 // The whole of an aligned image that fits_lanes.
 Lattice lattice_of(const TensorView& image, const Sampler& sampler);
 
-// A scratch image of this shape, with its channels last in memory and `width` elements to a pixel.
-MutableTensorView packed_view(void* data, DType dtype, const Shape& shape, std::int64_t width);
-
 // The view itself if it has 32 or 64 bits and is aligned, else a C-contiguous copy that is.
 Tensor widened(const TensorView& view, const Context& context);
 // Between float32 and a 16-bit float type. Both views have no gaps, and one order in memory.
@@ -57,8 +54,8 @@ void convert_dense(const TensorView& from, const MutableTensorView& to, const Co
 
 // Bytes from a window to one that a later run is likely to read.
 inline std::ptrdiff_t bytes_ahead(const Lattice& lattice, int dims, std::int64_t element_bytes) {
-  const std::int64_t slice = dims == 3 ? 2 * std::int64_t{lattice.stride[2]} : 0;
-  return (slice + 6 * std::int64_t{lattice.stride[1]}) * element_bytes;
+  const std::int64_t slice = dims == 3 ? 6 * std::int64_t{lattice.stride[2]} : 0;
+  return (slice + (dims == 2 ? 6 : 0) * std::int64_t{lattice.stride[1]}) * element_bytes;
 }
 
 // The context for a worker's own copies, which must not start more workers.
@@ -185,8 +182,6 @@ class Locator {
         source_(sources.common()) {
     source_.with_slopes = with_slopes;
     source_.pixels_ahead = pixels_ahead;
-    windows_[0].interior.clear();
-    windows_[0].edge.clear();
   }
 
   const Source& select_image(std::int64_t n) {
@@ -194,7 +189,7 @@ class Locator {
     return source_;
   }
 
-  const Windows<W>& locate(const Lattice& lattice, std::int64_t pixel, int count) {
+  Windows<W>& locate(const Lattice& lattice, std::int64_t pixel, int count) {
     kernel_(source_, lattice, pixel, count, windows_[0]);
     return windows_[0];
   }

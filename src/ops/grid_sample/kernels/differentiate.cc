@@ -1,4 +1,4 @@
-// The gradient by the positions, with one output pixel in each lane.
+// The gradient by the coordinates.
 
 #include "simd/dispatch.h"
 
@@ -8,103 +8,82 @@
 #include <hwy/highway.h>
 
 #include "ops/grid_sample/kernels/edges-inl.h"
+#include "ops/grid_sample/kernels/slopes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace foveal::sampling::HWY_NAMESPACE {
 namespace {
 
-template <class W, int kTaps, int kDims>
-struct Differentiate {
-  using V = Vec<W>;
-  using Row = std::array<V, kTaps>;
+// Turns the gradients by the positions of the vector at pixel i into the task's results.
+template <class W, std::size_t kDims>
+HWY_INLINE void store_gradients(const Windows<W>& windows, int i, std::array<Vec<W>, kDims> sums,
+                                const Differentiation<W>& task, bool is_full = true) {
+  const Tag<W> d;
+  for (std::size_t a = 0; a < kDims; ++a) sums[a] = sums[a] * hn::Load(d, windows.scale[a] + i);
+  W spare[kDims * kLanes<W>];
+  W* out = task.to + i * kDims;
+  prefetch(out, task.to_ahead);
+  if constexpr (kDims == 2) {
+    hn::StoreInterleaved2(sums[0], sums[1], d, is_full ? out : spare);
+  } else {
+    prefetch(out, task.to_ahead + kCacheLineBytes);
+    hn::StoreInterleaved3(sums[0], sums[1], sums[2], d, is_full ? out : spare);
+  }
+  if (!is_full) std::copy_n(spare, (windows.count - i) * kDims, out);
+}
 
+// Lanes are pixels.
+template <class W, int kTaps, int kDims>
+class PlanarDerivative : Slopes<W, kTaps, kDims> {
+ public:
   static void run(const Windows<W>& windows, const Lattice& lattice,
                   const Differentiation<W>& task) {
-    (lattice.stride[0] == 1 ? add_interior<true> : add_interior<false>)(windows, lattice, task);
-    add_edges(windows, lattice, task);
+    (lattice.stride[0] == 1 ? write_interior<true> : write_interior<false>)(windows, lattice, task);
+    write_rest(windows, lattice, task);
   }
 
  private:
-  // The blend of the axes so far, and its slope along each of them.
-  struct Sloped {
-    V value;
-    V slope[kDims];
-  };
+  using Base = Slopes<W, kTaps, kDims>;
+  using Base::add, Base::zero, typename Base::Gradient, typename Base::Row, typename Base::V;
 
-  // Blends part(0), part(1), ... along kAxis.
-  template <int kAxis, class Part>
-  static HWY_INLINE Sloped combine(const Windows<W>& windows, int i, const Part& part) {
-    Sloped parts[kTaps];
-    for_each_tap<kTaps, (kAxis > 0)>([&](int k) FOVEAL_LAMBDA { parts[k] = part(k); });
-    const auto blend = [&](const RunOf<W>* table, auto term) FOVEAL_LAMBDA {
-      return weighted_sum<kTaps>(
-          [&](int k) FOVEAL_LAMBDA { return hn::Load(Tag<W>(), table[k] + i); }, term);
-    };
-    const auto value = [&](int k) FOVEAL_LAMBDA { return parts[k].value; };
-    Sloped result{};
-    result.value = blend(windows.weight[kAxis], value);
-    result.slope[kAxis] = kTaps == 2 ? value(1) - value(0) : blend(windows.slope[kAxis], value);
-    for (int axis = 0; axis < kAxis; ++axis) {
-      result.slope[axis] =
-          blend(windows.weight[kAxis], [&](int k) FOVEAL_LAMBDA { return parts[k].slope[axis]; });
-    }
-    return result;
-  }
-
-  // load_row(y, z) gives the taps of one row of the windows at pixel i. One tap's value is taken
-  // off them all, which changes no slope and keeps a large mean from costing precision.
   template <class LoadRow>
-  static HWY_INLINE Sloped slopes_of(const Windows<W>& windows, int i, const LoadRow& load_row) {
-    const Row first_row = load_row(0, 0);
-    const auto slice = [&](int z) FOVEAL_LAMBDA {
-      return combine<1>(windows, i, [&](int y) FOVEAL_LAMBDA {
-        const Row row = y == 0 && z == 0 ? first_row : load_row(y, z);
-        return combine<0>(windows, i, [&](int x) FOVEAL_LAMBDA {
-          return Sloped{row[x] - first_row[0], {}};
-        });
-      });
-    };
-    if constexpr (kDims == 2) {
-      return slice(0);
-    } else {
-      return combine<2>(windows, i, slice);
-    }
+  static HWY_INLINE Gradient slopes_of(const Windows<W>& windows, int i, const LoadRow& load_row) {
+    const auto entry = [i](const W* table) FOVEAL_LAMBDA { return hn::Load(Tag<W>(), table + i); };
+    return Base::of(windows, entry, load_row);
   }
 
   template <bool kDense>
-  static void add_interior(const Windows<W>& windows, const Lattice& lattice,
-                           const Differentiation<W>& given) {
+  static void write_interior(const Windows<W>& windows, const Lattice& lattice,
+                             const Differentiation<W>& given) {
     const Differentiation<W> task = given;  // The stores cannot change this copy.
-    const Tag<W> d;
     const std::ptrdiff_t strides[] = {lattice.stride[0], lattice.stride[1], lattice.stride[2]};
+    Gradient earlier[kRunPixels / kLanes<W>];
     for (std::int64_t first = 0; first < task.channels; first += kPlanesPerVector) {
       const std::int64_t end = std::min(task.channels, first + kPlanesPerVector);
-      for (const int i : windows.interior) {
-        const LaneOffsets<W> offsets(windows.offset + i);
-        V sums[kDims];
-        for (int axis = 0; axis < kDims; ++axis) sums[axis] = hn::LoadU(d, task.sums[axis] + i);
+      const auto differentiate = [&](int i, const auto& offsets) FOVEAL_LAMBDA {
+        Gradient sums = first == 0 ? zero() : earlier[i / kLanes<W>];
 #pragma GCC unroll 1
         for (std::int64_t c = first; c < end; ++c) {
           const W* plane = task.input + c * task.input_channel_stride;
           const W* factors = task.grad_output + c * task.grad_channel_stride + i;
           prefetch(plane + offsets.of[0], task.ahead);
           prefetch(factors, task.run_ahead);
-          const Sloped blend = slopes_of(windows, i, [&](int y, int z) FOVEAL_LAMBDA {
+          const auto row = [&](int y, int z) FOVEAL_LAMBDA {
             return gather_row<kTaps, kDense>(plane + y * strides[1] + z * strides[2], offsets,
                                              strides[0]);
-          });
-          for (int axis = 0; axis < kDims; ++axis) {
-            sums[axis] = hn::MulAdd(hn::LoadU(d, factors), blend.slope[axis], sums[axis]);
-          }
+          };
+          add(sums, hn::LoadU(Tag<W>(), factors), slopes_of(windows, i, row));
         }
-        for (int axis = 0; axis < kDims; ++axis) hn::StoreU(sums[axis], d, task.sums[axis] + i);
-      }
+        if (end == task.channels) return store_gradients(windows, i, sums, task);
+        earlier[i / kLanes<W>] = sums;
+      };
+      for_each_interior<kDense && kDims == 2>(windows, differentiate);
     }
   }
 
-  static HWY_INLINE Sloped edge_slopes(const Windows<W>& windows, int i,
-                                       const Edges<W, kTaps, kDims>& edges, const W* plane,
-                                       const Lattice& lattice, V fill) {
+  static HWY_INLINE Gradient edge_slopes(const Windows<W>& windows, int i,
+                                         const Edges<W, kTaps, kDims>& edges, const W* plane,
+                                         const Lattice& lattice, V fill) {
     if constexpr (kTaps == 2) {
       constexpr int kSlices = kDims - 1;
       const LaneOffsets<W> offsets(edges.offsets);
@@ -137,37 +116,128 @@ struct Differentiate {
     }
   }
 
-  static HWY_NOINLINE void add_edges(const Windows<W>& windows, const Lattice& lattice,
-                                     const Differentiation<W>& task) {
+  static HWY_NOINLINE void write_rest(const Windows<W>& windows, const Lattice& lattice,
+                                      const Differentiation<W>& task) {
     const Tag<W> d;
     const V fill = hn::Set(d, task.fill);
     for (const int i : windows.edge) {
       const Edges<W, kTaps, kDims> edges(windows, lattice, i);
-      const auto outside = outside_lanes(windows, i);
-      V sums[kDims];
-      for (int axis = 0; axis < kDims; ++axis) sums[axis] = hn::LoadU(d, task.sums[axis] + i);
+      Gradient sums = zero();
       for (std::int64_t c = 0; c < task.channels; ++c) {
         const W* plane = task.input + c * task.input_channel_stride;
-        const Sloped blend = edge_slopes(windows, i, edges, plane, lattice, fill);
-        const V factor =
-            load_first(d, task.grad_output + c * task.grad_channel_stride + i, windows.count - i);
-        for (int axis = 0; axis < kDims; ++axis) {
-          sums[axis] = hn::MulAdd(factor, blend.slope[axis], sums[axis]);
-        }
+        const W* factors = task.grad_output + c * task.grad_channel_stride + i;
+        add(sums, load_first(d, factors, windows.count - i),
+            edge_slopes(windows, i, edges, plane, lattice, fill));
       }
-      for (int axis = 0; axis < kDims; ++axis) {
-        hn::StoreU(hn::IfThenZeroElse(outside, sums[axis]), d, task.sums[axis] + i);
-      }
+      for (V& sum : sums) sum = hn::IfThenZeroElse(outside_lanes(windows, i), sum);
+      store_gradients(windows, i, sums, task, i + kLanes<W> <= windows.count);
     }
+    for (const int i : windows.outside) store_gradients(windows, i, zero(), task);
   }
 };
+
+// Lanes are channels, until the sums of a vector's pixels are folded into one lane each.
+template <class W, int kTaps, int kDims>
+class PackedDerivative : Slopes<W, kTaps, kDims> {
+ public:
+  static void run(const Windows<W>& windows, const Lattice& lattice,
+                  const Differentiation<W>& task) {
+    if constexpr (kTaps == 2 && std::is_same_v<W, float>) {
+      if (task.channels == kMaxLanes) return write_run<kMaxLanes>(windows, lattice, task);
+      if (task.channels == 2 * kMaxLanes) return write_run<2 * kMaxLanes>(windows, lattice, task);
+    }
+    write_run<0>(windows, lattice, task);
+  }
+
+ private:
+  using Base = Slopes<W, kTaps, kDims>;
+  using Base::add, Base::zero, typename Base::Gradient, typename Base::Row, typename Base::V;
+
+  // kChannels is 0 for any number of them.
+  template <int kChannels>
+  static HWY_NOINLINE void write_run(const Windows<W>& windows, const Lattice& lattice,
+                                     const Differentiation<W>& given) {
+    const Differentiation<W> task = given;  // The stores cannot change this copy.
+    const std::int64_t channels = kChannels > 0 ? kChannels : task.channels;
+    const std::ptrdiff_t strides[] = {channels, lattice.stride[1], lattice.stride[2]};
+    const int count = windows.count;
+    for (int i = 0; i < count; i += kLanes<W>) {
+      Gradient pixels[kLanes<W>];
+#pragma GCC unroll 1
+      for (int j = 0; j < kLanes<W>; ++j) {
+        const std::int32_t offset = i + j < count ? windows.offset[i + j] : kOutsideOffset;
+        if (HWY_UNLIKELY(offset <= kEdgeOffset)) {
+          pixels[j] = offset == kEdgeOffset ? edge_sums(windows, lattice, given, i + j) : zero();
+          continue;
+        }
+        const W* corner = task.input + offset;
+        pixels[j] =
+            sum_channels(windows, i + j, task.grad_output, channels,
+                         [&](int x, int y, int z, std::int64_t c) FOVEAL_LAMBDA {
+                           return hn::Load(Tag<W>(), corner + x * strides[0] + y * strides[1] +
+                                                         z * strides[2] + c);
+                         });
+      }
+      Gradient sums;
+      for (int axis = 0; axis < kDims; ++axis) sums[axis] = fold<kLanes<W>>(pixels, axis);
+      store_gradients(windows, i, sums, task, i + kLanes<W> <= count);
+    }
+  }
+
+  // Each of the pixels' sums along one axis, in a share of the lanes.
+  template <int kPixels>
+  static HWY_INLINE V fold(const Gradient* pixels, int axis) {
+    if constexpr (kPixels == 1) {
+      return pixels[0][axis];
+    } else {
+      const V lower = fold<kPixels / 2>(pixels, axis);
+      const V upper = fold<kPixels / 2>(pixels + kPixels / 2, axis);
+      return hn::ConcatEven(Tag<W>(), upper, lower) + hn::ConcatOdd(Tag<W>(), upper, lower);
+    }
+  }
+
+  template <class LoadTap>
+  static HWY_INLINE Gradient sum_channels(const Windows<W>& windows, int i, const W* factors,
+                                          std::int64_t channels, const LoadTap& load_tap) {
+    const auto entry = [i](const W* table) FOVEAL_LAMBDA { return hn::Set(Tag<W>(), table[i]); };
+    Gradient sums = zero();
+    for (std::int64_t c = 0; c < channels; c += kLanes<W>) {
+      const auto load_row = [&](int y, int z) FOVEAL_LAMBDA {
+        Row row;
+        for (int x = 0; x < kTaps; ++x) row[x] = load_tap(x, y, z, c);
+        return row;
+      };
+      add(sums, hn::Load(Tag<W>(), factors + i * channels + c), Base::of(windows, entry, load_row));
+    }
+    return sums;
+  }
+
+  static HWY_NOINLINE Gradient edge_sums(const Windows<W>& windows, const Lattice& lattice,
+                                         const Differentiation<W>& task, int i) {
+    const TapOffsets<kTaps, kDims> offsets(windows, lattice, i);
+    alignas(32) W fill[kLanes<W>];
+    std::fill_n(fill, kLanes<W>, task.fill);
+    const auto load_tap = [&](int x, int y, int z, std::int64_t c) FOVEAL_LAMBDA {
+      // One axis outside makes the sum negative, and no branch depends on it.
+      std::int64_t offset = std::int64_t{offsets.along[0][x]} + offsets.along[1][y];
+      if constexpr (kDims == 3) offset += offsets.along[2][z];
+      return hn::Load(Tag<W>(), offset < 0 ? fill : task.input + offset + c);
+    };
+    return sum_channels(windows, i, task.grad_output, task.channels, load_tap);
+  }
+};
+
+template <class W, template <class, int, int> class Kernel>
+DifferentiateKernel<W> pick_window(int taps, int dims) {
+  if (taps == 2) return dims == 2 ? Kernel<W, 2, 2>::run : Kernel<W, 2, 3>::run;
+  return dims == 2 ? Kernel<W, 4, 2>::run : Kernel<W, 4, 3>::run;
+}
 
 }  // namespace
 
 template <class W>
-DifferentiateKernel<W> pick_differentiate(int taps, int dims) {
-  if (taps == 2) return dims == 2 ? Differentiate<W, 2, 2>::run : Differentiate<W, 2, 3>::run;
-  return dims == 2 ? Differentiate<W, 4, 2>::run : Differentiate<W, 4, 3>::run;
+DifferentiateKernel<W> pick_differentiate(int taps, int dims, bool packed) {
+  return (packed ? pick_window<W, PackedDerivative> : pick_window<W, PlanarDerivative>)(taps, dims);
 }
 
 }  // namespace foveal::sampling::HWY_NAMESPACE
@@ -177,12 +247,12 @@ HWY_AFTER_NAMESPACE();
 namespace foveal::sampling {
 
 template <class W>
-DifferentiateKernel<W> differentiate_kernel(int taps, int dims) {
-  return FOVEAL_DISPATCH(pick_differentiate<W>)(taps, dims);
+DifferentiateKernel<W> differentiate_kernel(int taps, int dims, bool packed) {
+  return FOVEAL_DISPATCH(pick_differentiate<W>)(taps, dims, packed);
 }
 
-template DifferentiateKernel<float> differentiate_kernel(int, int);
-template DifferentiateKernel<double> differentiate_kernel(int, int);
+template DifferentiateKernel<float> differentiate_kernel(int, int, bool);
+template DifferentiateKernel<double> differentiate_kernel(int, int, bool);
 
 }  // namespace foveal::sampling
 #endif

@@ -160,6 +160,38 @@ HWY_INLINE std::array<Vec<W>, kCount> gather_row(const T* base, const LaneOffset
   return row;
 }
 
+// The offset of the first of a vector's windows, when each of the others is one element further.
+template <class W>
+struct AdjacentOffsets {
+  std::ptrdiff_t of[1];
+};
+
+template <int kCount, bool kDense, class T, class W>
+HWY_INLINE std::array<Vec<W>, kCount> gather_row(const T* base, const AdjacentOffsets<W>& offsets,
+                                                 std::ptrdiff_t /*stride*/) {
+  std::array<Vec<W>, kCount> row;
+  for (int e = 0; e < kCount; ++e) row[e] = load_converted(Tag<W>(), base + offsets.of[0] + e);
+  return row;
+}
+
+// Calls body(pixel, offsets) for each interior vector. Under a smooth flow most have adjacent
+// windows, which need no gather; kFindsAdjacent looks for them, and needs a lattice with dense
+// rows.
+template <bool kFindsAdjacent, class W, class Body>
+HWY_INLINE void for_each_interior(const Windows<W>& windows, const Body& body) {
+  const IndexTag<W> d;
+  for (const int i : windows.interior) {
+    const std::int32_t* offsets = windows.offset + i;
+    if constexpr (kFindsAdjacent) {
+      if (hn::AllTrue(d, hn::Load(d, offsets) - hn::Iota(d, 0) == hn::Set(d, offsets[0]))) {
+        body(i, AdjacentOffsets<W>{offsets[0]});
+        continue;
+      }
+    }
+    body(i, LaneOffsets<W>(offsets));
+  }
+}
+
 template <class T, class W>
 HWY_INLINE std::array<Vec<W>, 2> gather_pair(const T* base, const LaneOffsets<W>& offsets,
                                              std::ptrdiff_t stride) {

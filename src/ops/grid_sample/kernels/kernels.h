@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <limits>
 
+#include "core/host_memory.h"
 #include "ops/grid_sample/plan.h"
 #include "sampling/axis.h"
 #include "sampling/transform.h"
@@ -24,6 +25,7 @@ struct Lattice {
   Axis<float> float_axes[3];
   std::int32_t stride[3];
   // Only the pixels from `begin` up to `end` take part, and offsets count from the first of them.
+  // Only the outermost axis may begin past 0.
   std::int32_t begin[3];
   std::int32_t end[3];
   // A window counts as interior only with this many more pixels to its right.
@@ -37,23 +39,33 @@ inline constexpr std::int32_t kOutsideOffset = std::numeric_limits<std::int32_t>
 // Vectors of a run, each known by its first pixel.
 class VectorList {
  public:
+  // Adds to a list, whose size is right again once this is gone. It keeps its place in a register.
+  class Appender {
+   public:
+    explicit Appender(VectorList& list) : list_(list), size_(list.size_) {}
+    Appender(const Appender&) = delete;
+    ~Appender() { list_.size_ = static_cast<int>(size_); }
+
+    // Without a branch, which scattered positions would make unpredictable.
+    void add_if(bool condition, int pixel) {
+      list_.pixels_[size_] = static_cast<std::int16_t>(pixel);
+      size_ += static_cast<std::ptrdiff_t>(condition);
+    }
+
+   private:
+    VectorList& list_;
+    std::ptrdiff_t size_;
+  };
+
   void clear() { size_ = 0; }
-  // Without a branch, which scattered positions would make unpredictable.
-  void push_back_if(bool condition, int pixel) {
-    pixels_[size_] = static_cast<std::int16_t>(pixel);
-    size_ += static_cast<int>(condition);
-  }
   int size() const { return size_; }
   bool empty() const { return size_ == 0; }
-  // For a loop that replaces the contents and keeps its place in a register.
-  std::int16_t* room() { return pixels_; }
-  void end_at(const std::int16_t* end) { size_ = static_cast<int>(end - pixels_); }
   const std::int16_t* begin() const { return pixels_; }
   const std::int16_t* end() const { return pixels_ + size_; }
 
  private:
   std::int16_t pixels_[kRunPixels / 2 + 1];
-  int size_;
+  int size_ = 0;
 };
 
 // One value for each pixel of a run. Whole vectors may be read and written from any pixel.
@@ -63,7 +75,7 @@ using RunOf = T[kRunPixels + 2 * kMaxLanes];
 template <class W>
 struct Windows {
   alignas(64) RunOf<std::int32_t> offset;  // Of the first tap.
-  RunOf<std::int32_t> first[3];            // Its index before any folding; for edges only.
+  RunOf<std::int32_t> first[3];            // Its index before any folding.
   RunOf<W> weight[3][4];
   // For the coordinates' gradient: the cubic weights' derivatives by the position, and the
   // position's by the coordinate.
@@ -73,6 +85,11 @@ struct Windows {
   VectorList interior, edge, outside;
   int count;
 
+  void clear_lists() {
+    interior.clear();
+    edge.clear();
+    outside.clear();
+  }
   bool all_outside() const { return interior.empty() && edge.empty(); }
 };
 
@@ -110,13 +127,16 @@ struct Source {
   bool with_slopes;
 };
 
-// Locates the `count` output pixels from `begin`, in C order. The lists, which are the last run's
-// or empty, serve as a hint.
+// Locates the `count` output pixels from `begin`, in C order.
 template <class W>
 using LocateKernel = void (*)(const Source&, const Lattice&, std::int64_t begin, int count,
                               Windows<W>&);
 template <class W>
 LocateKernel<W> locate_kernel(int taps, int dims, bool in_float64);
+
+// Makes located windows those of another lattice over the same image.
+template <class W>
+void confine_windows(const Lattice& lattice, int taps, int dims, Windows<W>& windows);
 
 // For prefetches, whose addresses need not be valid.
 inline const void* address_past(const void* base, std::ptrdiff_t bytes) {
@@ -165,29 +185,44 @@ TransferKernel<float> nearest_planar_kernel(std::int64_t bytes);
 // Copies pixels of `channels` such elements. Both channel strides are 1.
 TransferKernel<float> nearest_packed_kernel(std::int64_t bytes, std::int64_t channels);
 
-// Adds the run's gradients, weighted, to the lattice, in an order that is fixed. If `packed`, both
-// channel strides are 1 and the channels are a multiple of kMaxLanes. Either way the sums are the
-// same.
+// The backward kernels take either planes, in which the run's pixels are adjacent, or, if `packed`,
+// aligned pixels without gaps whose channels are a multiple of kMaxLanes.
+
+// Adds the run's gradients, weighted, to the lattice, in an order that is fixed.
 template <class W>
 TransferKernel<W> scatter_kernel(int taps, int dims, bool packed);
 
-// Adds to sums[axis][pixel] the gradient by the position, summed over the channels in order.
+// The gradient by each pixel's coordinates, summed over some channels.
 template <class W>
 struct Differentiation {
   const W* input;
   std::int64_t input_channel_stride;
-  const W* grad_output;  // The run's pixels are adjacent.
+  const W* grad_output;
   std::int64_t grad_channel_stride;
   std::int64_t channels;
   W fill;
-  std::ptrdiff_t ahead, run_ahead;  // As in Transfer.
-  W* sums[3];                       // With room for whole vectors.
+  W* to;                                      // As in a grid.
+  std::ptrdiff_t ahead, run_ahead, to_ahead;  // As in Transfer.
 };
 
 template <class W>
 using DifferentiateKernel = void (*)(const Windows<W>&, const Lattice&, const Differentiation<W>&);
 template <class W>
-DifferentiateKernel<W> differentiate_kernel(int taps, int dims);
+DifferentiateKernel<W> differentiate_kernel(int taps, int dims, bool packed);
+
+// Turns `count` adjacent pixels of 32-bit planes into aligned pixels of `width` elements, which is
+// a multiple of kMaxLanes. Those past the last channel become 0.
+struct Packing {
+  const float* from;
+  float* to;
+  std::int64_t channel_stride;
+  std::int64_t channels;
+  std::int64_t width;
+  std::int64_t count;
+  std::ptrdiff_t ahead;  // As in Transfer.
+};
+
+void pack_planes(const Packing& task);
 
 // Turns `count` adjacent pixels of 32-bit channels, at least 4, into parts of planes.
 struct Unpacking {

@@ -28,9 +28,24 @@ HWY_INLINE auto convert(V v) {
   }
 }
 
-template <class To, class V>
-HWY_INLINE void store_as(V v, To* to) {
-  hn::StoreU(convert<To>(v), hn::Rebind<To, hn::DFromV<V>>(), to);
+// Whole numbers as integers. NaN and those too large become some index outside every image, which
+// x86 does by itself and Highway would spend four more instructions to refine.
+template <class V>
+HWY_INLINE auto to_index(V whole) {
+  using D = hn::DFromV<V>;
+#if HWY_TARGET == HWY_AVX2
+  using Index = hn::Vec<hn::Rebind<std::int32_t, D>>;
+  if constexpr (std::is_same_v<hn::TFromV<V>, double>) {
+    return Index{_mm256_cvttpd_epi32(whole.raw)};
+  } else if constexpr (sizeof(V) == 32) {
+    return Index{_mm256_cvttps_epi32(whole.raw)};
+  } else {
+    return Index{_mm_cvttps_epi32(whole.raw)};
+  }
+#else
+  const V limit = hn::Set(D(), 1 << 30);
+  return convert<std::int32_t>(hn::IfThenElse(hn::Abs(whole) < limit, whole, limit));
+#endif
 }
 
 // Replaces the fractions, which are stored as the second weights. Compilers vectorise it.
@@ -48,8 +63,90 @@ void expand_cubic(int axis, bool with_slopes, Windows<W>& windows) {
   tabulate(windows.weight[axis], [](W t, W* out) { tap_weights<4>(t, out); });
 }
 
-// Most windows lie inside the image, where no padding applies, so a first pass does only those. A
-// second one does the vectors that it leaves, or all of them if most have lately been edges.
+// Where a vector's windows lie in a lattice, from their first taps.
+template <class W, int kDims>
+class Placement {
+ public:
+  using Index = hn::Vec<IndexTag<W>>;
+
+  HWY_INLINE Placement(const Lattice& lattice, int taps) {
+    const IndexTag<W> d;
+    // Folding can bring a cubic tap one pixel beyond its window.
+    const int reach = taps == 4 && lattice.axes[0].padding != Padding::kZeros ? 1 : 0;
+    lead_ = hn::Set(d, taps - 1 + reach);
+    for (int axis = 0; axis < kDims; ++axis) {
+      const int size = lattice.end[axis] - lattice.begin[axis];
+      const int spare = size - taps - (axis == 0 ? lattice.overread : 0);
+      stride_[axis] = hn::Set(d, lattice.stride[axis]);
+      last_interior_[axis] = hn::Set(d, std::max(spare, -1));
+      last_near_[axis] = hn::Set(d, size - 1 + reach);
+    }
+  }
+
+  // The first taps count from the lattice's begin.
+  HWY_INLINE Index offset(const Index* first) const {
+    Index sum = first[0] * stride_[0];
+    for (int axis = 1; axis < kDims; ++axis) sum = sum + first[axis] * stride_[axis];
+    return sum;
+  }
+
+  // Whether some tap is outside. A number is out of range if it or what it leaves is negative.
+  HWY_INLINE auto crosses(const Index* first) const {
+    Index signs = hn::Zero(IndexTag<W>());
+    for (int a = 0; a < kDims; ++a) signs = signs | first[a] | (last_interior_[a] - first[a]);
+    return signs < hn::Zero(IndexTag<W>());
+  }
+
+  // Whether all of them are.
+  HWY_INLINE auto leaves(const Index* first) const {
+    Index signs = hn::Zero(IndexTag<W>());
+    for (int a = 0; a < kDims; ++a) signs = signs | (first[a] + lead_) | (last_near_[a] - first[a]);
+    return signs < hn::Zero(IndexTag<W>());
+  }
+
+ private:
+  Index lead_, stride_[kDims], last_interior_[kDims], last_near_[kDims];
+};
+
+// Writes the offsets of some vectors, with their marks, and adds each vector to its list.
+template <class W, int kDims>
+void classify(const Lattice& lattice, int taps, const VectorList& vectors, Windows<W>& windows) {
+  const IndexTag<W> d;
+  const Placement<W, kDims> placement(lattice, taps);
+  const auto begin = hn::Set(d, lattice.begin[kDims - 1]);
+  const int count = windows.count;
+  VectorList::Appender interior(windows.interior);
+  VectorList::Appender edge(windows.edge);
+  VectorList::Appender outside(windows.outside);
+  for (const int i : vectors) {
+    hn::Vec<IndexTag<W>> first[kDims];
+    for (int axis = 0; axis < kDims; ++axis) first[axis] = hn::Load(d, windows.first[axis] + i);
+    first[kDims - 1] = first[kDims - 1] - begin;
+    const auto crosses = placement.crosses(first);
+    const auto leaves = placement.leaves(first);
+    const auto offset = hn::IfThenElse(crosses, hn::Set(d, kEdgeOffset), placement.offset(first));
+    hn::Store(hn::IfThenElse(leaves, hn::Set(d, kOutsideOffset), offset), d, windows.offset + i);
+    const bool is_full = i + kLanes<W> <= count;
+    const bool is_interior = is_full & hn::AllFalse(d, crosses);
+    const bool is_outside = is_full & hn::AllTrue(d, leaves);
+    interior.add_if(is_interior, i);
+    outside.add_if(is_outside, i);
+    edge.add_if(is_interior == is_outside, i);
+  }
+}
+
+template <class W, int kDims>
+void confine(const Lattice& lattice, int taps, Windows<W>& windows) {
+  VectorList all;
+  {
+    VectorList::Appender vectors(all);
+    for (int i = 0; i < windows.count; i += kLanes<W>) vectors.add_if(true, i);
+  }
+  windows.clear_lists();
+  classify<W, kDims>(lattice, taps, all, windows);
+}
+
+// One pass gives every pixel its weights and settles the interior vectors, which are the most.
 template <class Real, class W, int kTaps, int kDims>
 class Locate {
  public:
@@ -57,45 +154,45 @@ class Locate {
                   Windows<W>& windows) {
     alignas(64) RunOf<Real> computed[kDims];
     const RunCoordinates<Real, kDims> coordinates(source, begin, count, computed);
-    if constexpr (kTaps == 1) {
-      if (source.sampler.padding != Padding::kReflection) {
-        return locate_nearest(coordinates, lattice, count, windows);
-      }
-    }
-    const Axis<Real>* axes = axes_of(lattice);
-    const bool has_first_pass =
-        kTaps > 1 && count >= 64 && windows.interior.size() >= windows.edge.size();
     windows.count = count;
-    windows.interior.clear();
-    windows.edge.clear();
-    windows.outside.clear();
+    windows.clear_lists();
     VectorList rest;
-    if (has_first_pass) {
+    if (source.sampler.padding == Padding::kZeros) {
+      locate<false>(coordinates, source, lattice, windows, rest);
       for (int axis = 0; axis < kDims && source.with_slopes; ++axis) {
-        std::fill_n(windows.scale[axis], count, W(axes[axis].scale));
+        std::fill_n(windows.scale[axis], round_up(count, kLanes<W>),
+                    W(axes_of(lattice)[axis].scale));
       }
-      locate_interior(coordinates, axes, source.sampler.normalized, lattice, windows, rest);
     } else {
-      rest.clear();
-      for (int i = 0; i < count; i += kLanes<W>) rest.push_back_if(true, i);
+      locate<true>(coordinates, source, lattice, windows, rest);
     }
-    if (!rest.empty()) locate_rest(coordinates, source.with_slopes, lattice, windows, rest);
+    if (!rest.empty()) classify<W, kDims>(lattice, kTaps, rest, windows);
     if constexpr (kTaps == 4) {
       for (int axis = 0; axis < kDims; ++axis) expand_cubic(axis, source.with_slopes, windows);
     }
   }
 
  private:
+  // A vector of windows takes one or two of positions.
   using D = hn::Rebind<Real, Tag<std::common_type_t<Real, W>>>;
   using V = hn::Vec<D>;
-  using DI = hn::Rebind<std::int32_t, D>;
   static constexpr int kStep = static_cast<int>(hn::MaxLanes(D()));
+  static constexpr int kParts = kLanes<W> / kStep;
   // The taps before the pixel at or before the position.
   static constexpr int kLead = (kTaps - 1) / 2;
 
   template <class Number>
   static HWY_INLINE V set(Number value) {
     return hn::Set(D(), static_cast<Real>(value));
+  }
+
+  template <class Part>
+  static HWY_INLINE auto join(const Part* parts) {
+    if constexpr (kParts == 1) {
+      return parts[0];
+    } else {
+      return hn::Combine(hn::Twice<hn::DFromV<Part>>(), parts[1], parts[0]);
+    }
   }
 
   static HWY_INLINE const Axis<Real>* axes_of(const Lattice& lattice) {
@@ -106,233 +203,95 @@ class Locate {
     }
   }
 
-  static HWY_INLINE V to_pixels(V coordinate, const Axis<Real>& axis) {
-    return (coordinate + set(axis.shift)) * set(axis.scale) + set(axis.origin);
-  }
-
-  // Stores the linear weights, and returns the pixel that they count from.
-  static HWY_INLINE V split(V position, int axis, int i, Windows<W>& windows) {
-    if constexpr (kTaps == 1) return hn::Round(position);
-    const V whole = hn::Floor(position);
-    const auto t = convert<W>(position - whole);
-    store_as(t, windows.weight[axis][1] + i);
-    if (kTaps == 2) store_as(hn::Set(hn::Rebind<W, D>(), 1) - t, windows.weight[axis][0] + i);
-    return whole;
-  }
-
-  // The first pass's test and arithmetic along one axis.
-  struct Interior {
-    V low, high;  // Both are exclusive.
-    V stride;
-    hn::Vec<DI> integer_stride;
-  };
-
-  // Adding kBias to a whole float from 0 to 2^23 puts it in the low bits, at less cost than a
-  // conversion. The bits above drop out of the offset with `origin`.
-  static constexpr float kBias = 0x1p23F;
-
-  static HWY_INLINE void locate_interior(const RunCoordinates<Real, kDims> coordinates,
-                                         const Axis<Real>* given, bool normalized,
-                                         const Lattice& lattice, Windows<W>& windows,
-                                         VectorList& rest) {
-    constexpr bool kInFloat = std::is_same_v<Real, float>;
-    Axis<Real> axes[kDims];
-    Interior limits[kDims];
-    std::int64_t origin = 0;
-    for (int axis = 0; axis < kDims; ++axis) {
-      const int end = lattice.end[axis] - (axis == 0 ? lattice.overread : 0);
-      axes[axis] = given[axis];
-      limits[axis] = {set(lattice.begin[axis] + kLead), set(std::min(end - kTaps / 2, 1 << 22)),
-                      set(lattice.stride[axis]), hn::Set(DI(), lattice.stride[axis])};
-      const std::int64_t bias = kInFloat ? bits_as<std::int32_t>(kBias) : 0;
-      origin += (lattice.begin[axis] + kLead + bias) * lattice.stride[axis];
-    }
-
-    std::int16_t* interior = windows.interior.room();
-    std::int16_t* left = rest.room();
-    const int count = windows.count;
-    int i = 0;
-    for (; i + kLanes<W> <= count; i += kLanes<W>) {
-      auto inside = hn::FirstN(D(), kStep);
-      for (int j = i; j < i + kLanes<W>; j += kStep) {
-        auto positions = coordinates.load(D(), j);
-        if (normalized) {
-          for (int axis = 0; axis < kDims; ++axis)
-            positions[axis] = to_pixels(positions[axis], axes[axis]);
-        }
-        auto offset = hn::Set(DI(), static_cast<std::int32_t>(-origin));
-        V exact_offset = set(-origin);
-        for (int axis = 0; axis < kDims; ++axis) {
-          const Interior& along = limits[axis];
-          inside =
-              hn::And(inside, hn::And(positions[axis] > along.low, positions[axis] < along.high));
-          const V whole = split(positions[axis], axis, j, windows);
-          if constexpr (kInFloat) {
-            offset = offset + hn::BitCast(DI(), whole + set(kBias)) * along.integer_stride;
-          } else {
-            exact_offset = hn::MulAdd(whole, along.stride, exact_offset);
-          }
-        }
-        if constexpr (!kInFloat) offset = hn::DemoteTo(DI(), exact_offset);
-        hn::StoreU(offset, DI(), windows.offset + j);
-      }
-      // Scattered positions would make a branch unpredictable.
-      const bool is_interior = hn::AllTrue(D(), inside);
-      *interior = *left = static_cast<std::int16_t>(i);
-      interior += is_interior ? 1 : 0;
-      left += is_interior ? 0 : 1;
-    }
-    if (i < count) *left++ = static_cast<std::int16_t>(i);
-    windows.interior.end_at(interior);
-    rest.end_at(left);
-  }
-
-  static HWY_INLINE hn::Mask<DI> narrow(hn::Mask<D> mask) {
-    if constexpr (std::is_same_v<Real, float>) {
-      return hn::RebindMask(DI(), mask);
-    } else {
-      return hn::DemoteTo(DI(), hn::IfThenElseZero(mask, set(1))) > hn::Zero(DI());
-    }
-  }
-
-  // A single tap is either inside or outside, so one pass settles every pixel. No vector is listed
-  // as outside.
-  static HWY_INLINE void locate_nearest(const RunCoordinates<Real, kDims> coordinates,
-                                        const Lattice& lattice, int count, Windows<W>& windows) {
-    const bool clamps = lattice.axes[0].padding == Padding::kBorder;
-    Axis<Real> axes[kDims];
-    V begin[kDims];
-    V size[kDims];
-    V last[kDims];
-    hn::Vec<DI> stride[kDims];
-    for (int axis = 0; axis < kDims; ++axis) {
-      axes[axis] = axes_of(lattice)[axis];
-      begin[axis] = set(lattice.begin[axis]);
-      size[axis] = set(lattice.end[axis] - lattice.begin[axis]);
-      last[axis] = set(axes[axis].size - 1);
-      stride[axis] = hn::Set(DI(), lattice.stride[axis]);
-    }
-    windows.count = count;
-    windows.outside.clear();
-    std::int16_t* interior = windows.interior.room();
-    std::int16_t* edge = windows.edge.room();
-    for (int i = 0; i < count; i += kLanes<W>) {
-      bool is_interior = i + kLanes<W> <= count;
-      for (int j = i; j < i + kLanes<W>; j += kStep) {
-        const auto values = coordinates.load_first(D(), j, count - j);
-        auto inside = hn::FirstN(D(), kStep);
-        auto offset = hn::Zero(DI());
-        for (int axis = 0; axis < kDims; ++axis) {
-          V position = to_pixels(values[axis], axes[axis]);
-          if (clamps)
-            position = hn::Min(hn::IfThenElseZero(position > set(0), position), last[axis]);
-          const V index = hn::Round(position) - begin[axis];
-          inside = hn::And(inside, hn::And(index >= set(0), index < size[axis]));
-          offset = offset + convert<std::int32_t>(index) * stride[axis];
-        }
-        hn::StoreU(hn::IfThenElse(narrow(inside), offset, hn::Set(DI(), kOutsideOffset)), DI(),
-                   windows.offset + j);
-        is_interior &= hn::AllTrue(D(), inside);
-      }
-      *interior = *edge = static_cast<std::int16_t>(i);
-      interior += static_cast<int>(is_interior);
-      edge += static_cast<int>(!is_interior);
-    }
-    windows.interior.end_at(interior);
-    windows.edge.end_at(edge);
-  }
-
-  // The second pass's limits along one axis: of positions, and of first taps counted from `begin`.
-  struct Padded {
-    V last, low, high;
-    hn::Vec<IndexTag<W>> begin, stride, last_interior, lead, last_near;
-  };
-
-  static HWY_INLINE void locate_rest(const RunCoordinates<Real, kDims> coordinates, bool with_scale,
-                                     const Lattice& lattice, Windows<W>& windows,
-                                     const VectorList& vectors) {
+  template <bool kPadded>
+  static HWY_NOINLINE void locate(const RunCoordinates<Real, kDims> coordinates,
+                                  const Source& source, const Lattice& lattice, Windows<W>& windows,
+                                  VectorList& rest) {
     const IndexTag<W> di;
-    const Axis<Real>* axes = axes_of(lattice);
-    const bool is_zeros = axes[0].padding == Padding::kZeros;
-    const V margin = is_zeros ? set(kTaps) : set(kLead);
-    // Folding can bring a cubic tap one pixel beyond its window.
-    const int reach = kTaps == 4 && !is_zeros ? 1 : 0;
-    Padded limits[kDims];
-    for (int axis = 0; axis < kDims; ++axis) {
-      const V last = set(axes[axis].size - 1);
-      const int size = lattice.end[axis] - lattice.begin[axis];
-      limits[axis] = {last,
-                      hn::Neg(margin),
-                      last + margin,
-                      hn::Set(di, lattice.begin[axis]),
-                      hn::Set(di, lattice.stride[axis]),
-                      hn::Set(di, size - kTaps - (axis == 0 ? lattice.overread : 0)),
-                      hn::Set(di, kTaps - 1 + reach),
-                      hn::Set(di, size - 1 + reach)};
-    }
+    const Placement<W, kDims> placement(lattice, kTaps);
+    const auto begin = hn::Set(di, lattice.begin[kDims - 1]);
+    Axis<Real> axes[kDims];  // The stores cannot change this copy.
+    std::copy_n(axes_of(lattice), kDims, axes);
+    const bool normalized = source.sampler.normalized;
+    const bool with_slopes = source.with_slopes;
     const int count = windows.count;
-    for (const int i : vectors) {
-      for (int j = i; j < i + kLanes<W>; j += kStep) {
-        const auto values = coordinates.load_first(D(), j, count - j);
+    VectorList::Appender interior(windows.interior);
+    VectorList::Appender others(rest);
+
+    const auto locate_vector = [&](int i, bool is_full) FOVEAL_LAMBDA {
+      V positions[kDims][kParts];
+      for (int part = 0; part < kParts; ++part) {
+        const int j = i + part * kStep;
+        const auto values =
+            is_full ? coordinates.load(D(), j) : coordinates.load_first(D(), j, count - j);
 #pragma GCC unroll 3
         for (int axis = 0; axis < kDims; ++axis) {
-          pad(values[axis], axes[axis], limits[axis], with_scale, axis, j, windows);
+          V position = values[axis];
+          if (normalized)
+            position = (position + set(1)) * set(axes[axis].scale) + set(axes[0].origin);
+          if constexpr (kPadded) {
+            position = pad(position, axes[axis], with_slopes ? windows.scale[axis] + j : nullptr);
+          }
+          positions[axis][part] = position;
         }
       }
-    }
-    // In a loop of its own, because shorter chains of dependent steps overlap better.
-    for (const int i : vectors) classify(limits, i, i + kLanes<W> <= count, windows);
+      hn::Vec<IndexTag<W>> first[kDims];
+#pragma GCC unroll 3
+      for (int axis = 0; axis < kDims; ++axis) {
+        first[axis] = split(positions[axis], axis, i, windows);
+        hn::Store(first[axis], di, windows.first[axis] + i);
+      }
+      first[kDims - 1] = first[kDims - 1] - begin;
+      hn::Store(placement.offset(first), di, windows.offset + i);
+      const bool is_interior = is_full & hn::AllFalse(di, placement.crosses(first));
+      interior.add_if(is_interior, i);
+      others.add_if(!is_interior, i);
+    };
+    int i = 0;
+    for (; i + kLanes<W> <= count; i += kLanes<W>) locate_vector(i, true);
+    if (i < count) locate_vector(i, false);
   }
 
-  // Writes `first`, the linear weights and, if asked, `scale`.
-  static HWY_INLINE void pad(V coordinate, const Axis<Real>& axis, const Padded& limits,
-                             bool with_scale, int index, int i, Windows<W>& windows) {
-    V position = to_pixels(coordinate, axis);
+  // Border and reflection. Unless `scales` is null, it gets the derivative by the coordinate.
+  static HWY_INLINE V pad(V position, const Axis<Real>& axis, W* scales) {
+    const V last = set(axis.size - 1);
     V scale = set(axis.scale);
-    if (axis.padding == Padding::kReflection) {
+    const auto stays = hn::And(position > set(0), position < last);
+    if (axis.padding == Padding::kReflection && !hn::AllTrue(D(), stays)) {
       const V distance = hn::Abs(position - set(axis.mirror));
       const V forth = distance - hn::Trunc(distance / set(axis.period)) * set(axis.period);
       const V back = set(axis.period) - forth;
       const auto flipped = hn::Xor(forth > back, position < set(axis.mirror));
-      const auto stays = hn::And(position > set(0), position < limits.last);
       const auto lost = hn::IsNaN(forth);
       scale = hn::IfThenZeroElse(lost, hn::IfThenElse(flipped, hn::Neg(scale), scale));
       position = hn::IfThenElse(stays, position, hn::Min(forth, back) + set(axis.mirror));
       position = hn::IfThenZeroElse(lost, position);
     }
-    const V low = limits.low;
-    const V high = limits.high;
+    const V low = set(-kLead);
+    const V high = last + set(kLead);
     const auto above = position > low;
-    if (with_scale) {
-      store_as(hn::IfThenElseZero(hn::And(above, position < high), scale),
-               windows.scale[index] + i);
+    if (scales != nullptr) {
+      const V inside = hn::IfThenElseZero(hn::And(above, position < high), scale);
+      hn::Store(convert<W>(inside), hn::Rebind<W, D>(), scales);
     }
-    position = hn::Min(hn::IfThenElse(above, position, low), high);
-    store_as(split(position, index, i, windows) - set(kLead), windows.first[index] + i);
+    return hn::Min(hn::IfThenElse(above, position, low), high);
   }
 
-  // Writes `offset`, and puts the vector on its list.
-  static HWY_INLINE void classify(const Padded* limits, int i, bool is_full, Windows<W>& windows) {
-    const IndexTag<W> d;
-    auto offset = hn::Zero(d);
-    auto crossing = hn::Zero(d);  // Negative where a tap is outside,
-    auto leaving = hn::Zero(d);   // and where all of them are.
-    for (int axis = 0; axis < kDims; ++axis) {
-      const Padded& along = limits[axis];
-      const auto first = hn::LoadU(d, windows.first[axis] + i) - along.begin;
-      offset = offset + first * along.stride;
-      crossing = crossing | first | (along.last_interior - first);
-      leaving = leaving | (first + along.lead) | (along.last_near - first);
+  // Stores the linear weights, and returns the first taps.
+  static HWY_INLINE hn::Vec<IndexTag<W>> split(const V* positions, int axis, int i,
+                                               Windows<W>& windows) {
+    hn::Vec<hn::Rebind<std::int32_t, D>> pixels[kParts];
+    [[maybe_unused]] hn::Vec<hn::Rebind<W, D>> fractions[kParts];
+    for (int part = 0; part < kParts; ++part) {
+      const V whole = kTaps == 1 ? hn::Round(positions[part]) : hn::Floor(positions[part]);
+      pixels[part] = to_index(whole);
+      fractions[part] = convert<W>(positions[part] - whole);
     }
-    const auto crosses = crossing < hn::Zero(d);
-    const auto leaves = leaving < hn::Zero(d);
-    offset = hn::IfThenElse(crosses, hn::Set(d, kEdgeOffset), offset);
-    hn::StoreU(hn::IfThenElse(leaves, hn::Set(d, kOutsideOffset), offset), d, windows.offset + i);
-    const bool is_interior = is_full && hn::AllFalse(d, crosses);
-    const bool is_outside = is_full && hn::AllTrue(d, leaves);
-    windows.interior.push_back_if(is_interior, i);
-    windows.outside.push_back_if(is_outside, i);
-    windows.edge.push_back_if(is_interior == is_outside, i);
+    const Tag<W> d;
+    if constexpr (kTaps > 1) hn::Store(join(fractions), d, windows.weight[axis][1] + i);
+    if constexpr (kTaps == 2)
+      hn::Store(hn::Set(d, 1) - join(fractions), d, windows.weight[axis][0] + i);
+    return join(pixels) - hn::Set(IndexTag<W>(), kLead);
   }
 };
 
@@ -350,6 +309,11 @@ LocateKernel<W> pick_locate(int taps, int dims, bool in_float64) {
   return dims == 2 ? pick_taps<float, W, 2>(taps) : pick_taps<float, W, 3>(taps);
 }
 
+template <class W>
+void confine_windows(const Lattice& lattice, int taps, int dims, Windows<W>& windows) {
+  (dims == 2 ? confine<W, 2> : confine<W, 3>)(lattice, taps, windows);
+}
+
 }  // namespace foveal::sampling::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -361,8 +325,15 @@ LocateKernel<W> locate_kernel(int taps, int dims, bool in_float64) {
   return FOVEAL_DISPATCH(pick_locate<W>)(taps, dims, in_float64);
 }
 
+template <class W>
+void confine_windows(const Lattice& lattice, int taps, int dims, Windows<W>& windows) {
+  FOVEAL_DISPATCH(confine_windows<W>)(lattice, taps, dims, windows);
+}
+
 template LocateKernel<float> locate_kernel(int, int, bool);
 template LocateKernel<double> locate_kernel(int, int, bool);
+template void confine_windows(const Lattice&, int, int, Windows<float>&);
+template void confine_windows(const Lattice&, int, int, Windows<double>&);
 
 }  // namespace foveal::sampling
 #endif

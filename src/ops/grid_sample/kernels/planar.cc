@@ -103,10 +103,9 @@ struct Planar {
 
   // The part of the windows at pixel i that spans the axes up to kAxis. If kDense, the taps of a
   // row are side by side.
-  template <int kChannels, bool kDense, int kAxis>
+  template <int kChannels, bool kDense, int kAxis, class Offsets>
   static HWY_INLINE std::array<V, kChannels> blend_window(const Windows<W>& windows, int i,
-                                                          const T* base,
-                                                          const LaneOffsets<W>& offsets,
+                                                          const T* base, const Offsets& offsets,
                                                           const std::ptrdiff_t* strides) {
     std::array<V, kChannels> sums;
     const auto weights = [&](int k) FOVEAL_LAMBDA { return weight(windows, kAxis, k, i); };
@@ -138,8 +137,7 @@ struct Planar {
       const T* first_plane =
           static_cast<const T*>(transfer.from) + first * transfer.lattice_channel_stride;
       T* first_out = static_cast<T*>(transfer.to) + first * transfer.run_channel_stride;
-      for (const int i : windows.interior) {
-        const LaneOffsets<W> offsets(windows.offset + i);
+      const auto blend = [&](int i, const auto& offsets) FOVEAL_LAMBDA {
 #pragma GCC unroll 1
         for (std::int64_t c = 0; c < planes; ++c) {
           const T* plane = first_plane + c * transfer.lattice_channel_stride;
@@ -147,7 +145,8 @@ struct Planar {
           store(blend_window<1, kDense, kDims - 1>(windows, i, plane, offsets, strides)[0],
                 first_out + c * transfer.run_channel_stride + i, transfer);
         }
-      }
+      };
+      for_each_interior<kDense && kDims == 2>(windows, blend);
     }
   }
 

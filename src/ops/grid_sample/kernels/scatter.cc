@@ -57,113 +57,168 @@ class ScatterOrder {
   const std::uint8_t* end_;
 };
 
-// D has a whole vector of adjacent channels, or one lane.
+// D has a whole vector of adjacent channels, or one lane. Every way of adding a tap multiplies its
+// weights from the outermost axis in, so they all give the same sums.
 template <class D, int kTaps, int kDims>
 struct Scatter {
   using W = hn::TFromD<D>;
   static constexpr int kStep = static_cast<int>(hn::MaxLanes(D()));
-  // A row of taps, where they are adjacent and fit a vector.
-  using RowTag = hn::CappedTag<W, kTaps>;
-  static constexpr bool kHasRows = kStep == 1 && kTaps > 1 && hn::MaxLanes(RowTag()) == kTaps;
 
   static void run(const Windows<W>& windows, const Lattice& lattice, const Transfer& transfer) {
-    prefetch_ahead(windows, transfer);
-    if constexpr (kHasRows) {
-      if (lattice.stride[0] == 1) {
-        // With few taps, a loop over the channels would cost as much as its body.
-        if constexpr (kTaps == 2) {
-          if (transfer.channels == 1) return add_run<RowTag, 1>(windows, lattice, transfer);
-          if (transfer.channels == 3) return add_run<RowTag, 3>(windows, lattice, transfer);
-        }
-        return add_run<RowTag>(windows, lattice, transfer);
-      }
+    if constexpr (kStep == 1) prefetch_ahead(windows, transfer);
+    if constexpr (kStep == 1 && kTaps == 2) {
+      if (lattice.stride[0] == 1) return add_pairs(windows, lattice, transfer);
+    } else if constexpr (kTaps == 2 && std::is_same_v<W, float>) {
+      if (transfer.channels == kMaxLanes) return add_run<kMaxLanes>(windows, lattice, transfer);
+      if (transfer.channels == 2 * kMaxLanes)
+        return add_run<2 * kMaxLanes>(windows, lattice, transfer);
     }
-    add_run<D>(windows, lattice, transfer);
+    add_run<0>(windows, lattice, transfer);
   }
 
  private:
+  static constexpr int kRows = window_taps(kTaps, kDims - 1);
+
   static HWY_INLINE void prefetch_ahead(const Windows<W>& windows, const Transfer& transfer) {
-    for (std::int64_t c = 0; kStep == 1 && c < transfer.channels; ++c) {
+    for (std::int64_t c = 0; c < transfer.channels; ++c) {
       const W* plane = static_cast<const W*>(transfer.to) + c * transfer.lattice_channel_stride;
       const W* gradients = static_cast<const W*>(transfer.from) + c * transfer.run_channel_stride;
       for (const int i : windows.interior) {
         prefetch(plane + windows.offset[i], transfer.ahead);
-        prefetch(gradients + i * transfer.run_pixel_stride, transfer.run_ahead);
+        prefetch(gradients + i, transfer.run_ahead);
       }
     }
   }
 
-  template <class Lanes, int kChannels = 0>
+  // For each row of a linear window, each pixel's two weights.
+  using PairWeights = W[kRows][2 * kRunPixels];
+
+  // The two taps of a row are one load and one store.
+  static void add_pairs(const Windows<W>& windows, const Lattice& lattice, Transfer transfer) {
+    const Tag<W> d;
+    alignas(64) PairWeights pairs;
+    for (int i = 0; i < windows.count; i += kLanes<W>) {
+      const auto weight = [&](int axis, int k)
+                              FOVEAL_LAMBDA { return hn::Load(d, windows.weight[axis][k] + i); };
+      for (int row = 0; row < kRows; ++row) {
+        const auto outer = kDims == 2 ? weight(1, row) : weight(2, row / 2) * weight(1, row % 2);
+        hn::StoreInterleaved2(outer * weight(0, 0), outer * weight(0, 1), d, pairs[row] + 2 * i);
+      }
+    }
+    const ScatterOrder order(windows);
+    for (std::int64_t left = transfer.channels; left > 0; left -= 3) {
+      transfer.channels = std::min<std::int64_t>(left, 3);
+      const auto add = left == 1 ? add_planes<1> : left == 2 ? add_planes<2> : add_planes<3>;
+      add(windows, lattice, transfer, order, pairs);
+      if (left <= 3) break;
+      transfer.from = static_cast<const W*>(transfer.from) + 3 * transfer.run_channel_stride;
+      transfer.to = static_cast<W*>(transfer.to) + 3 * transfer.lattice_channel_stride;
+    }
+  }
+
+  template <int kPlanes>
+  static void add_planes(const Windows<W>& windows, const Lattice& lattice,
+                         const Transfer& transfer, const ScatterOrder& order,
+                         const PairWeights& pairs) {
+    const hn::CappedTag<W, 2> d;
+    const W* gradients = static_cast<const W*>(transfer.from);
+    const std::ptrdiff_t gradient_stride = transfer.run_channel_stride;
+    W* rows[kPlanes][kRows];
+    for (int c = 0; c < kPlanes; ++c) {
+      for (int row = 0; row < kRows; ++row) {
+        const std::ptrdiff_t offset = row % 2 * lattice.stride[1] + row / 2 * lattice.stride[2];
+        rows[c][row] =
+            opaque(static_cast<W*>(transfer.to) + c * transfer.lattice_channel_stride + offset);
+      }
+    }
+    for (const std::ptrdiff_t i : order) {
+      const std::ptrdiff_t offset = windows.offset[i];
+      if (HWY_UNLIKELY(offset == kEdgeOffset)) {
+        add_edge_pixel(windows, lattice, transfer, static_cast<int>(i));
+        continue;
+      }
+      // All the loads come first. One that followed a store to the same place in another page, as
+      // planes and slices often are, would wait for it.
+      hn::Vec<decltype(d)> sums[kPlanes][kRows];
+      for (int c = 0; c < kPlanes; ++c) {
+        const auto gradient = hn::Set(d, gradients[c * gradient_stride + i]);
+        for (int row = 0; row < kRows; ++row) {
+          sums[c][row] = hn::MulAdd(hn::Load(d, pairs[row] + 2 * i), gradient,
+                                    hn::LoadU(d, rows[c][row] + offset));
+        }
+      }
+      for (int c = 0; c < kPlanes; ++c) {
+        for (int row = 0; row < kRows; ++row) hn::StoreU(sums[c][row], d, rows[c][row] + offset);
+      }
+    }
+  }
+
+  // kChannels is 0 for any number of them.
+  template <int kChannels>
   static HWY_NOINLINE void add_run(const Windows<W>& windows, const Lattice& lattice,
                                    const Transfer& given) {
     Transfer transfer = given;  // The stores cannot change this copy.
     if constexpr (kChannels > 0) transfer.channels = kChannels;
-    const std::ptrdiff_t strides[] = {lattice.stride[0], lattice.stride[1], lattice.stride[2]};
-    for (const int i : ScatterOrder(windows)) {
+    const std::ptrdiff_t strides[] = {kChannels > 0 ? kChannels : lattice.stride[0],
+                                      lattice.stride[1], lattice.stride[2]};
+    const auto step = [&](int axis, int k, W*& at) FOVEAL_LAMBDA {
+      at += k * strides[axis];
+      return true;
+    };
+    const auto add = [&](int i) FOVEAL_LAMBDA {
       const std::int32_t offset = windows.offset[i];
-      if (HWY_LIKELY(offset != kEdgeOffset)) {
-        add_pixel<Lanes>(windows, transfer, i, offset, [&](int axis, int k, W*& at) FOVEAL_LAMBDA {
-          at += k * strides[axis];
-          return true;
-        });
-      } else {
-        add_edge_pixel(windows, lattice, given, i);
-      }
+      if (HWY_LIKELY(offset > kEdgeOffset)) return add_pixel(windows, transfer, i, offset, step);
+      if (offset == kEdgeOffset) add_edge_pixel(windows, lattice, given, i);
+    };
+    if constexpr (kStep > 1) {
+      for (int i = 0, count = windows.count; i < count; ++i) add(i);
+    } else {
+      for (const int i : ScatterOrder(windows)) add(i);
     }
   }
 
   static HWY_NOINLINE void add_edge_pixel(const Windows<W>& windows, const Lattice& lattice,
                                           const Transfer& transfer, int i) {
     const TapOffsets<kTaps, kDims> offsets(windows, lattice, i);
-    add_pixel<D>(windows, transfer, i, 0, [&](int axis, int k, W*& at) FOVEAL_LAMBDA {
+    add_pixel(windows, transfer, i, 0, [&](int axis, int k, W*& at) FOVEAL_LAMBDA {
       if (offsets.along[axis][k] == kOutsideOffset) return false;
       at += offsets.along[axis][k];
       return true;
     });
   }
 
-  // Lanes is D or RowTag. step(axis, k, address) moves the address to a tap, or returns false if
-  // that is outside.
-  template <class Lanes, class Step>
+  // step(axis, k, address) moves the address to a tap, or returns false if that is outside.
+  template <class Step>
   static HWY_INLINE void add_pixel(const Windows<W>& windows, const Transfer& transfer, int i,
                                    std::int32_t offset, const Step& step) {
-    const Lanes d;
-    PixelWeights<Lanes, kTaps, kDims> weights(windows, i);
-    if constexpr (!std::is_same_v<Lanes, D>) {
-      auto* x = weights.along[0];
-      x[0] = hn::OddEven(x[1], x[0]);
-      if constexpr (kTaps == 4) x[0] = hn::ConcatUpperLower(d, hn::OddEven(x[3], x[2]), x[0]);
-    }
-    const W* gradients = static_cast<const W*>(transfer.from) + i * transfer.run_pixel_stride;
+    const D d;
+    const PixelWeights<D, kTaps, kDims> weights(windows, i);
+    const W* gradients =
+        static_cast<const W*>(transfer.from) + i * (kStep > 1 ? transfer.channels : 1);
     W* corner = static_cast<W*>(transfer.to) + offset;
     std::int64_t c = 0;
     do {
-      const auto gradient = kStep > 1 ? hn::LoadU(d, gradients + c)
-                                      : hn::Set(d, gradients[c * transfer.run_channel_stride]);
+      const auto gradient =
+          hn::Load(d, gradients + c * (kStep > 1 ? 1 : transfer.run_channel_stride));
       W* plane = kStep > 1 ? corner + c : opaque(corner + c * transfer.lattice_channel_stride);
-      add_window<kDims - 1>(d, weights.along, gradient, gradient, plane, step);
+      add_window<kDims - 1>(weights.along, gradient, gradient, plane, step);
     } while ((c += kStep) < transfer.channels);
   }
 
   // `outer` is the product of the weights of the axes above kAxis, if there are any.
-  template <int kAxis, class Lanes, class V, class Step>
-  static HWY_INLINE void add_window(Lanes d, const V (*weights)[kTaps], V outer, V gradient,
-                                    W* corner, const Step& step) {
-    const auto add = [&](int k) FOVEAL_LAMBDA {
+  template <int kAxis, class V, class Step>
+  static HWY_INLINE void add_window(const V (*weights)[kTaps], V outer, V gradient, W* corner,
+                                    const Step& step) {
+    for_each_tap<kTaps, kAxis == 2>([&](int k) FOVEAL_LAMBDA {
       W* at = corner;
       if (!step(kAxis, k, at)) return;
       const V weight = kAxis == kDims - 1 ? weights[kAxis][k] : outer * weights[kAxis][k];
       if constexpr (kAxis == 0) {
-        hn::StoreU(hn::MulAdd(weight, gradient, hn::LoadU(d, at)), d, at);
+        hn::Store(hn::MulAdd(weight, gradient, hn::Load(D(), at)), D(), at);
       } else {
-        add_window<kAxis - 1>(d, weights, weight, gradient, at, step);
+        add_window<kAxis - 1>(weights, weight, gradient, at, step);
       }
-    };
-    if constexpr (kAxis == 0 && !std::is_same_v<Lanes, D>) {
-      add(0);
-    } else {
-      for_each_tap<kTaps, kAxis == 2>(add);
-    }
+    });
   }
 };
 

@@ -1,7 +1,10 @@
+// Between planes and pixels of 32-bit channels, a stretch of pixels at a time. Unlike a general
+// copy, these know what is read next and keep what they pack in the caches.
+
 #include "simd/dispatch.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "ops/grid_sample/kernels/unpack.cc"
+#define HWY_TARGET_INCLUDE "ops/grid_sample/kernels/transpose.cc"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
@@ -14,13 +17,14 @@ namespace {
 
 constexpr int kSide = 4;
 
-// Four channels of a vector's pixels. Each 16-byte block is a square, transposed in two rounds.
-HWY_INLINE std::array<Vec<float>, kSide> load_channels(const float* from, std::int64_t stride) {
+// Lane j of vector e is row(j)[e]. Each 16-byte block is a square, transposed in two rounds.
+template <class Row>
+HWY_INLINE std::array<Vec<float>, kSide> load_columns(const Row& row) {
   const Tag<float> d;
   std::array<Vec<float>, kSide> v;
   for (int i = 0; i < kSide; ++i) {
-    const auto pixel = [&](int j) { return reinterpret_cast<const std::byte*>(from + j * stride); };
-    v[i] = layout::HWY_NAMESPACE::load_blocks(d, pixel(i), pixel(i + kLanes<float> - kSide));
+    const auto bytes = [&](int j) { return reinterpret_cast<const std::byte*>(row(j)); };
+    v[i] = layout::HWY_NAMESPACE::load_blocks(d, bytes(i), bytes(i + kLanes<float> - kSide));
   }
   for (int round = 0; round < 2; ++round) {
     v = {hn::InterleaveLower(d, v[0], v[2]), hn::InterleaveUpper(d, v[0], v[2]),
@@ -30,6 +34,35 @@ HWY_INLINE std::array<Vec<float>, kSide> load_channels(const float* from, std::i
 }
 
 }  // namespace
+
+void pack_planes(const Packing task) {
+  const Tag<float> d;
+  constexpr int kLinePixels = kCacheLineBytes / sizeof(float);
+  for (std::int64_t first = 0; first < task.width; first += kLanes<float>) {
+    const float* planes[kLanes<float>];
+    for (int j = 0; j < kLanes<float>; ++j) {
+      planes[j] = task.from + std::min(first + j, task.channels - 1) * task.channel_stride;
+    }
+    const auto present =
+        hn::FirstN(d, std::clamp<std::int64_t>(task.channels - first, 0, kLanes<float>));
+    float* to = task.to + first;
+    const auto pack_square = [&](std::int64_t i) FOVEAL_LAMBDA {
+      for (const auto pixel : load_columns([&](int j) { return planes[j] + i; })) {
+        hn::Store(hn::IfThenElseZero(present, pixel), d, to);
+        to += task.width;
+      }
+    };
+    std::int64_t i = 0;
+    for (; i + kLinePixels <= task.count; i += kLinePixels) {
+      for (const float* plane : planes) prefetch(plane + i, task.ahead);
+      for (int j = 0; j < kLinePixels; j += kSide) pack_square(i + j);
+    }
+    for (; i + kSide <= task.count; i += kSide) pack_square(i);
+    for (; i < task.count; ++i, to += task.width) {
+      for (int j = 0; j < kLanes<float>; ++j) to[j] = first + j < task.channels ? planes[j][i] : 0;
+    }
+  }
+}
 
 void unpack_planes(const Unpacking task) {
   const Tag<float> d;
@@ -47,7 +80,7 @@ void unpack_planes(const Unpacking task) {
         prefetch(task.sweep,
                  (next * task.count + (i + lane) * kSide) * std::int64_t{sizeof(float)});
       }
-      const auto channels = load_channels(from + i * task.channels, task.channels);
+      const auto channels = load_columns([&](int j) { return from + (i + j) * task.channels; });
       for (int c = 0; c < kSide; ++c) hn::StoreU(channels[c], d, target + c * stride + i);
     }
     for (int c = 0; c < kSide; ++c) {
@@ -66,6 +99,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace foveal::sampling {
 
+void pack_planes(const Packing& task) { FOVEAL_DISPATCH(pack_planes)(task); }
 void unpack_planes(const Unpacking& task) { FOVEAL_DISPATCH(unpack_planes)(task); }
 
 }  // namespace foveal::sampling
