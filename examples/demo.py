@@ -22,6 +22,7 @@ Floats = NDArray[np.float32]
 
 LONGER_SIDE = 512
 CANDIDATES = 4000
+FLAT = 1.0  # A weaker corner is only rounding.
 BOX_SIDE = 28
 BEST = 40
 
@@ -82,6 +83,7 @@ def corner_strength(gray: Floats) -> Floats:
 def candidates(strength: Floats) -> tuple[Floats, Floats]:
     """A box around each of the strongest pixels, and its score."""
     strongest = np.argsort(strength, axis=None)[-CANDIDATES:]
+    strongest = strongest[strength.flat[strongest] > FLAT]
     y, x = np.unravel_index(strongest, strength.shape)
     boxes = np.stack([x, y, x, y], 1) + np.array([-0.5, -0.5, 0.5, 0.5]) * BOX_SIDE
     return boxes.astype(np.float32), strength[y, x]
@@ -130,9 +132,11 @@ def run(photo: Path, output: Path) -> None:
 )
 @click.option("--output", type=click.Path(path_type=Path), default="demo.png", show_default=True)
 def main(photo: Path | None, output: Path) -> None:
+    if output.suffix.lower() not in Image.registered_extensions():
+        raise click.BadParameter("it must end as a picture's name does", param_hint="--output")
     try:
         run(photo or Path(cbook.get_sample_data("grace_hopper.jpg", asfileobj=False)), output)
-    except foveal.Error as error:
+    except (foveal.Error, OSError) as error:
         raise click.ClickException(str(error)) from error
 
 

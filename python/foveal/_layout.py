@@ -13,6 +13,8 @@ from foveal._torch_route import needs_torch, through_torch
 class CopyPlan:
     """A view with as few axes as can describe it, and the kernel that copies it."""
 
+    __module__ = "foveal"
+
     shape: tuple[int, ...]
     byte_strides: tuple[int, ...]
     itemsize: int

@@ -10,6 +10,7 @@ import numpy as np
 from foveal import _core
 from foveal._arrays import Array, Layout
 from foveal._errors import Error
+from foveal._jpeg import MAX_PIXELS
 from foveal._pillow import PassOrder
 from foveal._resize import ResizeMode
 
@@ -46,7 +47,7 @@ def load_batch(
     output_layout: Layout = "channels_first",
     apply_orientation: bool = True,
     allow_truncated: bool = False,
-    max_pixels: int = 2**28,
+    max_pixels: int = MAX_PIXELS,
     fast: bool = False,
     on_error: Literal["raise", "record"] = "raise",
     out: Array | None = None,

@@ -8,6 +8,9 @@ import pytest
 import foveal
 from foveal import _core
 
+# torch's idle threads would otherwise spin, and starve the tests that run beside them.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
 hypothesis.settings.register_profile(
     "seeded",
     derandomize=True,

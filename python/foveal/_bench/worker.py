@@ -18,6 +18,7 @@ from foveal._bench.workload import Settings, Unavailable, Workload
 
 # With these, glibc never returns memory to the system, so neither side pays for page faults.
 _WARM_ALLOCATOR = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": "4000000000"}
+_WARM_HEAP_BYTES = 3 * 2**29
 
 
 @dataclass(frozen=True)
@@ -56,11 +57,23 @@ def run_in_child(job: Job) -> Iterator[dict[str, Any]]:
         raise foveal.Error(f"bench: the measuring process ended with status {child.returncode}")
 
 
+def _grow_heap() -> None:
+    """Fault in the heap beforehand.
+
+    Aligned allocations fragment it, so it would go on growing for several rounds, and whichever
+    side came next would pay for the fresh pages.
+    """
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    bytearray(min(_WARM_HEAP_BYTES, memory // 8))  # Unlike NumPy, this asks for no huge pages.
+
+
 def _main(job: Job) -> None:
     # Whatever a peer prints must not mix with the rows.
     rows = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
     foveal.set_num_threads(job.threads)
+    if job.allocator == "warm":
+        _grow_heap()
     for suite, workload in job.workloads():
         row: dict[str, Any] = {"suite": suite, "name": workload.name, "allocator": job.allocator}
         try:

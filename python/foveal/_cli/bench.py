@@ -20,12 +20,14 @@ from foveal._bench.worker import Job, run_in_child
 @click.option("--list", "list_only", is_flag=True, help="Name the workloads and stop.")
 @click.option(
     "--threads",
-    type=click.IntRange(1),
+    type=click.IntRange(1, 1024),
     default=1,
     show_default=True,
     help="Threads for foveal and the peers. The targets are for one.",
 )
-@click.option("--rounds", type=click.IntRange(1), default=9, show_default=True, help="Per median.")
+@click.option(
+    "--rounds", type=click.IntRange(1), default=9, show_default=True, help="Timed rounds."
+)
 @click.option(
     "--allocator",
     type=click.Choice(["warm", "default", "both"]),
@@ -99,4 +101,5 @@ def _print_table(machine: dict[str, Any], threads: int, rows: list[dict[str, Any
     if not console.is_terminal:
         console.width = 200
     console.print(report.tabulate(rows))
-    click.echo("floor: foveal's time over that of a memcpy which moves as many bytes.")
+    if any(row.get("times_memory_floor") for row in rows):
+        click.echo("floor: foveal's time over that of a memcpy which moves as many bytes.")

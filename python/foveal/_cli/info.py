@@ -14,7 +14,7 @@ from foveal import _core
 @click.command("info")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON instead of tables.")
 def command(as_json: bool) -> None:
-    """Show the build, the SIMD target, the threads, and the operators with their dtypes."""
+    """Show the build, SIMD target, threads, operators and dtypes."""
     build = foveal.build_info()
     threads = foveal.get_num_threads()
     operators = _core.operators()

@@ -1,6 +1,7 @@
 """`foveal run`."""
 
 import os
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -30,19 +31,36 @@ from foveal._run.report import print_report
 def command(
     verify: bool, no_thresholds: bool, is_module: bool, program: str, arguments: tuple[str, ...]
 ) -> None:
-    """Run an unmodified PyTorch program on foveal and report what it took over.
+    """Run an unmodified PyTorch program on foveal.
 
-    PROGRAM is a Python script. Its arguments, signals and exit code pass through, and its worker
-    processes run on foveal too. The report goes to stderr.
+    PROGRAM is a Python script, or a command that starts Python, such as torchrun. Its arguments,
+    signals and exit code pass through, and its worker processes run on foveal too. A report of what
+    foveal took over goes to stderr.
     """
-    if not is_module and program != "-" and not os.path.exists(program):
-        raise click.BadParameter(f"there is no file {program!r}", param_hint="PROGRAM")
-    python = [sys.executable, *(["-m"] if is_module else ["--"]), program, *arguments]
+    launch = [*_launcher(program, is_module), program, *arguments]
     with tempfile.TemporaryDirectory(prefix="foveal-run-", ignore_cleanup_errors=True) as ledgers:
-        status = run_child(python, _environment(ledgers, verify, no_thresholds))
+        status = run_child(launch, _environment(ledgers, verify, no_thresholds))
         stats = read_ledgers(Path(ledgers))
     print_report(stats, verify=verify)
     exit_like(status or int(any(row["mismatches"] for row in stats.values())))
+
+
+def _launcher(program: str, is_module: bool) -> list[str]:
+    if is_module:
+        return [sys.executable, "-m"]
+    if program == "-" or (os.path.exists(program) and not _is_binary(program)):
+        return [sys.executable, "--"]
+    if shutil.which(program):
+        return []
+    raise click.BadParameter(f"there is no file {program!r}", param_hint="PROGRAM")
+
+
+def _is_binary(path: str) -> bool:
+    """Such as .venv/bin/python. A script may be executable too, and still runs in our Python."""
+    if not (os.path.isfile(path) and os.access(path, os.R_OK | os.X_OK)):
+        return False
+    with open(path, "rb") as file:
+        return file.read(4) == b"\x7fELF"
 
 
 def _environment(ledgers: str, verify: bool, no_thresholds: bool) -> dict[str, str]:

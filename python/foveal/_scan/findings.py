@@ -53,6 +53,8 @@ def inspect(path: str, check: bool, max_pixels: int) -> Finding | None:
     info = None
     try:
         content = "JPEG" if claimed == "JPEG" else _core.detect_format(path)
+        if not content and os.path.getsize(path) == 0:
+            return Finding(path, "empty", "is empty")
         if content != "JPEG":
             problem = f"is named as {claimed} but holds {content or 'something else'}"
             return None if content == claimed else Finding(path, "misnamed", problem)

@@ -8,6 +8,9 @@ import sys
 import threading
 from collections.abc import Iterator
 
+import torch
+
+from foveal._errors import DeviceError
 from foveal._run import NO_THRESHOLDS_VARIABLE, VERIFY_VARIABLE
 from foveal._run.import_hook import AfterImport
 from foveal.torch._overrides import TORCH_OVERRIDES, TORCHVISION_OVERRIDES
@@ -69,6 +72,8 @@ def _restore(saved: Settings) -> None:
 
 
 def _take_over() -> contextlib.ExitStack:
+    if not hasattr(torch.library, "get_kernel"):
+        raise DeviceError(f"install: torch must be 2.10 or newer, got {torch.__version__}")
     for override in TORCHVISION_OVERRIDES:
         counter(override.name)
     with contextlib.ExitStack() as undo:

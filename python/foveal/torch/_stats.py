@@ -16,6 +16,8 @@ _ledger = Ledger(os.environ.get(LEDGERS_VARIABLE))
 class MismatchWarning(UserWarning):
     """Under verification, a result was not the original's."""
 
+    __module__ = "foveal.torch"
+
 
 class Counter:
     """One operator's row of `stats()`."""

@@ -7,12 +7,13 @@ from click.testing import CliRunner
 import foveal
 from foveal._bench import report
 from foveal._bench.measure import measure
+from foveal._bench.worker import Job
 from foveal._bench.workload import Case, Peer, Target, equal, within
 from foveal._cli import main
 
 
 def run(*arguments):
-    return CliRunner().invoke(main, arguments)
+    return CliRunner().invoke(main, list(map(str, arguments)))
 
 
 def test_help_lists_the_commands():
@@ -27,12 +28,20 @@ def test_info_shows_the_registry():
     assert all(op["name"] in run("info").output for op in info["operators"])
 
 
-def test_bench_measures_a_row_with_both_allocators():
-    result = run("bench", "--json", "--rounds", "1", "nms, 100 clustered")
+def test_bench_measures_a_row_with_both_allocators(tmp_path):
+    """This row's only peer is Pillow, which spares each process the import of torch."""
+    pytest.importorskip("PIL.Image").new("RGB", (8, 8)).save(tmp_path / "photo.jpg")
+    result = run("bench", "--json", "--rounds", "1", "--photos", tmp_path, "probe, from memory")
     rows = json.loads(result.output)["rows"]
     assert [row["allocator"] for row in rows] == ["warm", "default"]
-    assert all(peer["agrees"] for row in rows for peer in row["peers"])
+    assert [peer["agrees"] for row in rows for peer in row["peers"]] == [True, True]
     assert all(row["seconds"] > 0 for row in rows)
+
+
+def test_the_peers_of_an_nms_row_agree():
+    pytest.importorskip("torchvision")
+    ((_, workload),) = Job(["nms, 100 clustered"], 1, 1, None, "warm").workloads()
+    assert {peer["agrees"] for peer in measure(workload.prepare(), rounds=1)["peers"]} == {True}
 
 
 def test_bench_refuses_a_pattern_that_matches_nothing():

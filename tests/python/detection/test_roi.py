@@ -32,15 +32,6 @@ WORKLOADS = [
 ]
 
 
-@pytest.fixture(autouse=True)
-def _one_torch_thread():
-    """Its idle threads spin, which costs more than these small calls do."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(1)
-    yield
-    torch.set_num_threads(before)
-
-
 def make(rng, workload, dtype=np.float32):
     """An input, boxes at twice its scale that also cross its edges, and a gradient."""
     shape, count, sizes, output_size = workload

@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -98,24 +97,29 @@ def test_a_back_end_without_a_name_also_holds_the_slot(cache):
 
 
 def test_processes_that_start_together_compile_once(cache, tmp_path):
-    code = "from foveal.torch._device.build import built_library; print(built_library())"
-    library = run_python(code, env=cache).stdout.strip()
     # It stands in for the compiler, and leaves half a library there for a while.
     compiler = tmp_path / "compiler"
     compiler.write_text(
         f"#!/bin/sh\nfor out; do :; done\necho run >>'{tmp_path}/runs'\n"
-        f"echo half >$out; sleep 3; cp '{library}' $out\n"
+        'echo half >$out; sleep 1; cp "$LIBRARY" $out\n'
     )
     compiler.chmod(0o755)
+    process = run_python(
+        f"""
+        import os, torch, foveal.torch
+        from foveal.torch._device.build import built_library
 
-    def start(_):
-        return run_python(
-            "import torch, foveal.torch; print(torch.ones(1).to(foveal.torch.register_device()))",
-            env={"TORCH_EXTENSIONS_DIR": str(tmp_path), "CXX": str(compiler)},
-        )
-
-    with ThreadPoolExecutor(3) as pool:
-        processes = list(pool.map(start, range(3)))
+        os.environ["LIBRARY"] = str(built_library())
+        os.environ.update(TORCH_EXTENSIONS_DIR={str(tmp_path)!r}, CXX={str(compiler)!r})
+        os.write(2, b"start")
+        for _ in range(3):
+            if os.fork() == 0:
+                os.write(1, b"%r;" % torch.ones(1).to(foveal.torch.register_device()))
+                os._exit(0)
+        assert [os.wait()[1] for _ in range(3)] == [0, 0, 0]
+        """,
+        env=cache,
+    )
     assert (tmp_path / "runs").read_text() == "run\n"
-    assert {process.stdout for process in processes} == {"tensor([1.], device='foveal:0')\n"}
-    assert sum("compiling the device for torch" in process.stderr for process in processes) == 1
+    assert process.stdout == "tensor([1.], device='foveal:0');" * 3
+    assert process.stderr.partition("start")[2].count("compiling the device for torch") == 1

@@ -16,21 +16,15 @@ from support.jpegs import (
     SOI,
     frame,
     lossless,
-    offsets_of,
     oriented,
     photo,
     pillow_pixels,
     sampled,
     with_deferred_height,
+    ycck,
 )
 
 COLORS = ["rgb", "gray", "unchanged"]
-
-
-def ycck():
-    file = photo(mode="CMYK")
-    transform = offsets_of(file, 0xEE)[0] + 15
-    return file[:transform] + b"\2" + file[transform + 1 :]
 
 
 KINDS = {

@@ -21,6 +21,7 @@ from support.jpegs import (  # noqa: E402
     segment,
     tiff,
     with_deferred_height,
+    ycck,
 )
 
 
@@ -143,11 +144,8 @@ def test_subsampling(factors, name):
 
 
 def test_color_spaces():
-    cmyk = photo(mode="CMYK")
-    transform = offsets_of(cmyk, 0xEE)[0] + 15
-    ycck = cmyk[:transform] + b"\2" + cmyk[transform + 1 :]
     two = SOI + frame(8, 8, [(1, 1)] * 2)
-    files = [photo(mode="L"), photo(), photo(keep_rgb=True), cmyk, ycck, two]
+    files = [photo(mode="L"), photo(), photo(keep_rgb=True), photo(mode="CMYK"), ycck(), two]
     spaces = [foveal.probe_jpeg(file).color_space for file in files]
     assert spaces == ["gray", "ycbcr", "rgb", "cmyk", "ycck", "unknown"]
 

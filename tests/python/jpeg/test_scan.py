@@ -79,6 +79,7 @@ def test_each_kind_of_problem():
         "hierarchical.jpg": (SOI + frame(8, 8, marker=0xC5), "ok", "unsupported"),
         "huge.jpg": (SOI + frame(65000, 65000), "too large", "too large"),
         "is truncated.jpg": (b"", "empty", "empty"),
+        "empty.png": (b"", "empty", "empty"),
         "png.jpg": (png(), "misnamed", "misnamed"),
         "text.jpg": (b"404", "misnamed", "misnamed"),
         "jpeg.png": (FILE, "misnamed", "misnamed"),

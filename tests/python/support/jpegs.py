@@ -121,6 +121,12 @@ def offsets_of(file, *codes):
     return [offset for offset, code in markers(file) if code in codes]
 
 
+def ycck():
+    file = photo(mode="CMYK")
+    transform = offsets_of(file, 0xEE)[0] + 15
+    return file[:transform] + b"\2" + file[transform + 1 :]
+
+
 def with_size(file, height, width):
     (start,) = offsets_of(file, 0xC0, 0xC1, 0xC2)
     return file[: start + 5] + struct.pack(">HH", height, width) + file[start + 9 :]

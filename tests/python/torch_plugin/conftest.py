@@ -13,7 +13,7 @@ def _fresh_plugin():
     import foveal.torch
 
     threads = torch.get_num_threads()
-    torch.set_num_threads(1)  # Idle threads spin, which starves the tests that run beside these.
+    torch.set_num_threads(1)
     torch.manual_seed(0)
     foveal.torch.reset_stats()
     yield

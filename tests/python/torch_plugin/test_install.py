@@ -40,6 +40,12 @@ def test_installing_twice_is_harmless_and_one_uninstall_restores_everything():
     assert served(NMS) == 2
 
 
+def test_an_old_torch_is_named(monkeypatch):
+    monkeypatch.delattr(torch.library, "get_kernel")
+    with pytest.raises(foveal.Error, match=r"torch must be 2\.10 or newer"):
+        foveal.torch.install()
+
+
 def test_enabled_goes_back_to_the_state_before_it():
     with foveal.torch.enabled():
         with foveal.torch.enabled(verify=True):

@@ -62,6 +62,19 @@ def test_a_missing_program():
     assert "there is no file 'absent.py'" in process.stderr
 
 
+def test_a_command_that_starts_python(script):
+    path = script("import os; print('FOVEAL_RUN_LEDGERS' in os.environ, __debug__)")
+    for command in (["env", sys.executable], [sys.executable]):
+        assert run(*command, "-O", path).stdout == "True False\n"
+
+
+def test_the_program_goes_on_if_its_torch_will_not_do(script):
+    script("", "torch.py")
+    process = run(script("import torch; print('done')"))
+    assert (process.returncode, process.stdout) == (0, "done\n")
+    assert "goes on without foveal" in process.stderr
+
+
 def test_another_sitecustomize_still_runs(script, tmp_path):
     script("MARK = 7", "sitecustomize.py")
     path = os.pathsep.join(filter(None, [str(tmp_path), os.environ.get("PYTHONPATH")]))

@@ -164,10 +164,9 @@ def _decode(settings: Settings, candidates: int, target: float) -> Case:
         kept = ops.batched_nms(boxes, scores, classes, IOU)[:_MAX_DETECTIONS]
         return torch.cat([boxes[kept], scores[kept, None], classes[kept, None]], 1)
 
+    decode = partial(foveal.decode_detections, max_output=_MAX_DETECTIONS)
     return Case(
-        lambda: foveal.decode_detections(head, _SCORE_THRESHOLD, IOU, max_output=_MAX_DETECTIONS)[
-            0
-        ],
+        lambda: decode(head, _SCORE_THRESHOLD, IOU)[0],
         [Peer("torchvision", vectorised, equal)],
         [Target(target, ("torchvision",))],
     )

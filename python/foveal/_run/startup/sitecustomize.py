@@ -16,10 +16,10 @@ _FOLDER = os.path.dirname(__file__)
 def _install() -> None:
     try:
         from foveal.torch import install
-    except ImportError as error:  # Such as in another environment's Python.
-        print(f"foveal run: {sys.executable} goes on without foveal: {error}", file=sys.stderr)
-    else:
+
         install()
+    except Exception as error:  # Such as in another environment's Python, or under an old torch.
+        print(f"foveal run: {sys.executable} goes on without foveal: {error}", file=sys.stderr)
 
 
 def _load_import_hook() -> Any:

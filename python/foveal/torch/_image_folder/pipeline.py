@@ -13,7 +13,7 @@ from torchvision.transforms import v2
 from foveal._errors import Error
 from foveal._jpeg import probe_jpeg
 from foveal.torch._image_folder.recipe import Recipe
-from foveal.torch._image_folder.steps import fuse, has_hooks, makes_tensor
+from foveal.torch._image_folder.steps import fuse, has_hooks, makes_tensor, may_start
 from foveal.torch._stats import Counter
 
 _JPEG_SUFFIXES = (".jpg", ".jpeg")
@@ -28,7 +28,9 @@ def load_transformed(
 ) -> Any:
     start = time.perf_counter()
     steps = list(_flattened(transform))
-    value, done = _run_fused(_open(path), steps, load_original, count, start)
+    done = 0
+    if steps and may_start(steps[0]):  # Otherwise the file would be read twice.
+        value, done = _run_fused(_open(path), steps, load_original, count, start)
     if done == 0:
         raise Declined("the first transform is not one that is fused")
     seconds = time.perf_counter() - start

@@ -35,6 +35,10 @@ def fuse(step: Any, recipe: Recipe) -> bool:
     return add is not None and not has_hooks(step) and add(step, recipe)
 
 
+def may_start(step: Any) -> bool:
+    return type(step) in _IMAGE_STEPS
+
+
 def makes_tensor(step: Any) -> bool:
     return _IMAGE_STEPS.get(type(step)) in (_to_float_tensor, _to_uint8_tensor)
 

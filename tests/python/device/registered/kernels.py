@@ -6,11 +6,7 @@ from torchvision import ops
 import foveal
 from support.device import DEVICE, assert_same_as_on_cpu, served
 from support.jpegs import photo
-
-
-def boxes(count, extent=100):
-    corners = torch.rand(count, 2) * extent
-    return torch.cat([corners, corners + 5 + torch.rand(count, 2) * extent / 3], 1)
+from support.plugin import random_boxes
 
 
 def assert_ours_ran(function, *arguments, kernels, operators, tolerance=0):
@@ -32,7 +28,7 @@ def test_a_photo_from_bytes_to_boxes():
 
     assert_ours_ran(
         pipeline,
-        *(image, grid, boxes(400)),
+        *(image, grid, random_boxes(400)),
         kernels=["strided_slice", "contiguous", "grid_sample", "nms"],
         operators=["foveal::strided_slice", "aten::grid_sampler_2d", "torchvision::nms"],
     )
@@ -40,7 +36,12 @@ def test_a_photo_from_bytes_to_boxes():
 
 @pytest.mark.parametrize(("count", "kernel"), [(900, "nms"), (3000, "batched_nms")])
 def test_batched_nms(count, kernel):
-    arguments = boxes(count), torch.rand(count).round(decimals=2), torch.randint(5, (count,)), 0.5
+    arguments = (
+        random_boxes(count),
+        torch.rand(count).round(decimals=2),
+        torch.randint(5, (count,)),
+        0.5,
+    )
     assert_ours_ran(ops.batched_nms, *arguments, kernels=[kernel], operators=["torchvision::nms"])
 
 
@@ -48,7 +49,7 @@ def test_batched_nms(count, kernel):
 def test_roi_operators(name):
     assert_ours_ran(
         lambda x, rois: getattr(ops, name)(x, [rois], 3, 0.25),
-        *(torch.randn(1, 4, 30, 30, requires_grad=True), boxes(6)),
+        *(torch.randn(1, 4, 30, 30, requires_grad=True), random_boxes(6)),
         kernels=[name, f"{name}_backward"],
         operators=[f"torchvision::{name}", f"torchvision::_{name}_backward"],
         tolerance=1e-5,
@@ -76,14 +77,23 @@ def test_foveals_own_operators():
     )
 
 
+def test_foveals_own_functions():
+    assert_ours_ran(
+        lambda x: foveal.warp_affine(x, [[1, 0, 0.5], [0, 1, 0]], (4, 4)),
+        torch.randn(1, 2, 5, 5, requires_grad=True),
+        kernels=["warp_affine_backward"],
+        operators=["foveal::warp_affine", "foveal::warp_affine_backward"],
+    )
+
+
 def test_bad_arguments_give_the_originals_errors():
     with pytest.raises(RuntimeError, match="boxes should have 4 elements"):
         ops.nms(torch.zeros(2, 3, device=DEVICE), torch.zeros(2, device=DEVICE), 0.5)
     with pytest.raises(RuntimeError, match="same device"):
-        ops.nms(boxes(2).to(DEVICE), torch.zeros(2), 0.5)
+        ops.nms(random_boxes(2).to(DEVICE), torch.zeros(2), 0.5)
 
 
 def test_no_cpu_kernel_is_replaced():
-    ops.batched_nms(boxes(2000), torch.rand(2000), torch.randint(5, (2000,)), 0.5)
+    ops.batched_nms(random_boxes(2000), torch.rand(2000), torch.randint(5, (2000,)), 0.5)
     torch.rand(300, 300).t().contiguous()
     assert served() == {}
