@@ -57,8 +57,10 @@ void Stream::upload(void* to, const void* host, std::size_t bytes) const {
 
 void Stream::download(void* host, const void* from, std::size_t bytes) const {
   check(cudaMemcpyAsync(host, from, bytes, cudaMemcpyDeviceToHost, native(*this)), "downloading");
-  check(cudaStreamSynchronize(native(*this)), "waiting");
+  synchronize();
 }
+
+void Stream::synchronize() const { check(cudaStreamSynchronize(native(*this)), "waiting"); }
 
 bool Stream::is_capturing() const {
   cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;

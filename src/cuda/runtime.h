@@ -34,8 +34,9 @@ class Stream {
   void copy(void* to, const void* from, std::size_t bytes) const;
   void upload(void* to, const void* host, std::size_t bytes) const;
 
-  // This waits for the stream.
+  // These wait for the stream.
   void download(void* host, const void* from, std::size_t bytes) const;
+  void synchronize() const;
 
   // Whether a CUDA graph is being recorded, which forbids waiting.
   bool is_capturing() const;

@@ -30,10 +30,10 @@ inline TensorView as_image(const TensorView& pixels) {
   return pixels.permute(turned_axes(pixels.rank(), pixels.rank() - 2));
 }
 
-// An image with the strides that a dense copy of arranged(image, channels_last) would give it. It
-// has no data.
+// An image with the strides that a dense copy of arranged(image, channels_last) would give it.
+// Its elements must not be read.
 inline TensorView dense_strides(const TensorView& image, bool channels_last) {
-  const TensorView dense(nullptr, image.dtype(), arranged(image, channels_last).shape());
+  const TensorView dense(image.data(), image.dtype(), arranged(image, channels_last).shape());
   return channels_last ? as_image(dense) : dense;
 }
 

@@ -99,8 +99,8 @@ struct GatherRows {
 
   AxisWalk rows;
   Divisor threads_per_row;
-  std::uint32_t count;  // Of threads.
-  std::uint32_t spacing;  // The same as threads_per_row.
+  std::uint32_t threads;
+  std::uint32_t spacing;  // Between a thread's words, which is the number of threads in a row.
   std::uint32_t length;
   std::int64_t to_stride;
   std::int64_t from_stride;
@@ -108,7 +108,7 @@ struct GatherRows {
   FOVEAL_DEVICE void operator()(const Block& block) const {
     block.each_thread([&](int thread) {
       std::uint32_t index = block.index * kThreads + thread;
-      if (index >= count) return;
+      if (index >= threads) return;
       const std::uint32_t first = threads_per_row.peel(index);
       const Addresses row = rows.at(index);
       const auto has = [&](int i) { return first + i * spacing < length; };
@@ -134,16 +134,16 @@ struct TransposeTiles {
   static constexpr int kSide = sizeof(Word) > 4 ? 32 : sizeof(Word) * 16 == kLanes ? 128 : 64;
   static constexpr int kRunsPerRow = kSide / kLanes;
   static constexpr int kRunsPerThread = kSide * kRunsPerRow / kThreads;
-  // The tile is made of cells of kColumns words. Runs of bytes pass through it four bytes at a time,
-  // and are taken apart in registers.
+  // The tile is made of cells of kColumns words. Runs of bytes pass through it four bytes at a
+  // time, and are taken apart in registers.
   static constexpr int kColumns = kLanes == 16 ? 4 : 1;
   using Cell = std::conditional_t<kColumns == 4, std::uint32_t, Word>;
   // Left to itself, the compiler saves registers by waiting for one load before it starts the next.
   static constexpr int kResidentBlocks = kColumns == 4 ? 4 : 0;
   static constexpr int kCellsPerRow = kSide / kColumns;
   static constexpr int kCellsPerRun = kLanes / kColumns;
-  // Every kLanes rows the tile shifts by this many cells, so that the columns that a warp reads meet
-  // no bank twice.
+  // Every kLanes rows the tile shifts by this many cells, so that the columns that a warp reads
+  // meet no bank twice.
   static constexpr int kSkew = sizeof(Cell) >= 4 ? kColumns : 4 / sizeof(Cell);
   using Cells = Pack<Cell, kCellsPerRun>;
   using Run = Pack<Word, kLanes>;

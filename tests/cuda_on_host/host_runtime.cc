@@ -30,8 +30,11 @@ void Stream::copy(void* to, const void* from, std::size_t bytes) const {
 }
 void Stream::upload(void* to, const void* host, std::size_t bytes) const { copy(to, host, bytes); }
 void Stream::download(void* host, const void* from, std::size_t bytes) const {
-  if (is_capturing()) fail_kernel("a wait while a graph is captured");
   copy(host, from, bytes);
+  synchronize();
+}
+void Stream::synchronize() const {
+  if (is_capturing()) fail_kernel("a wait while a graph is captured");
 }
 bool Stream::is_capturing() const { return is_capturing_graph; }
 

@@ -170,7 +170,8 @@ TEST(CudaGridSample, PlanarKernelEqualsTheGeneralOne) {
     const Tensor wide = random.tensor(around({}, planar.shape(), 2), dtype, 0, 1);
     Strides gaps = wide.byte_strides();
     gaps.pop_back();
-    const Tensor general = sample(MutableTensorView(wide.data(), dtype, planar.shape(), gaps, kGpu));
+    const Tensor general =
+        sample(MutableTensorView(wide.data(), dtype, planar.shape(), gaps, kGpu));
     ASSERT_FALSE(last_kernel_was("SamplePlanes"));
     ASSERT_TRUE(is_near(planar, general, 0));
   }

@@ -223,14 +223,13 @@ void differentiate(const Stream& stream, const SampleBackwardPlan& plan, const C
   const bool channels_last =
       plan.input.stride(1) == 1 || prefers_channels_last(plan.input, grad_output);
   const int lanes = channels_last && channels >= 8 ? 8 : 1;
-  SampleBackward<T, kTaps, kDims> kernel{
-      .tiling = Tiling(stream, grad_output, lanes, 1),
-      .locator = owned.locator,
-      .image = Volume(dense_strides(plan.input, channels_last)),
-      .grad_output = grad_output.data<T>(),
-      .grads = Volume(grad_output),
-      .channels = static_cast<int>(channels),
-      .fill = static_cast<Weight>(plan.sampler.fill)};
+  SampleBackward<T, kTaps, kDims> kernel{.tiling = Tiling(stream, grad_output, lanes, 1),
+                                         .locator = owned.locator,
+                                         .image = Volume(dense_strides(plan.input, channels_last)),
+                                         .grad_output = grad_output.data<T>(),
+                                         .grads = Volume(grad_output),
+                                         .channels = static_cast<int>(channels),
+                                         .fill = static_cast<Weight>(plan.sampler.fill)};
 
   std::optional<GradientSum> grad_input;
   if (plan.grad_input) {

@@ -187,7 +187,8 @@ void launch_for_dtype(const Job& job) {
           if constexpr (kTaps == 2 && !std::is_integral_v<T> && sizeof(T) <= 4) {
             if (has_whole_channel_runs(job.input))
               return launch_sample<T, 2, kDims, 16 / sizeof(T)>(job);
-            if (SamplePlanes<T, kDims>::serves(job.locator, job.input, job.output, job.sampler.fill))
+            if (SamplePlanes<T, kDims>::serves(job.locator, job.input, job.output,
+                                               job.sampler.fill))
               return launch_planes<T, kDims>(job);
           }
           launch_sample<T, kTaps, kDims, 1>(job);

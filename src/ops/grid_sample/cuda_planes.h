@@ -23,8 +23,10 @@ class SamplePlanes {
     constexpr std::int64_t kMaxElements = 1 << 28;
     // Up to here a float holds every pixel's position, so a clipped one needs no folding.
     constexpr std::int64_t kMaxSide = 1 << 24;
-    return fill == 0 && (locator.dtype == DType::kFloat32 || locator.dtype == kDType<T>) &&
-           input.is_contiguous() && output.is_contiguous() &&
+    return fill == 0 &&
+           (locator.dtype == DType::kFloat32 ||
+            locator.dtype == kDType<T>)&&input.is_contiguous() &&
+           output.is_contiguous() &&
            std::max(input.element_count(), output.element_count()) <= kMaxElements &&
            std::max({input.size(2), input.size(3), input.size(4)}) <= kMaxSide;
   }

@@ -60,7 +60,8 @@ struct RoiAlign {
     });
     FOVEAL_UNROLL
     for (int i = 0; i < kChannelsPerThread; ++i) {
-      tile.values[tile.index(channel_of(i / kLanes) + i % kLanes, bin)] = sums[i / kLanes][i % kLanes];
+      tile.values[tile.index(channel_of(i / kLanes) + i % kLanes, bin)] =
+          sums[i / kLanes][i % kLanes];
     }
   }
 };
