@@ -45,6 +45,16 @@ def _restore_thread_count():
     foveal.set_num_threads(before)
 
 
+@pytest.fixture
+def one_torch_thread():
+    """For many small calls, on which waking a second thread costs more than it gains."""
+    torch = pytest.importorskip("torch")
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(before)
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of third-party test images, which the repository does not hold."""

@@ -9,21 +9,20 @@ import foveal
 from support.detection import BOX_KINDS, SCORE_KINDS, reference_nms
 
 
-def node_tests(module, op_type):
-    """The cases that one of ONNX's modules defines: (attributes, inputs, output, tolerances)."""
+def examples(op):
+    """ONNX's own: (attributes, inputs, output, tolerances)."""
     onnx = pytest.importorskip("onnx")
-    node = importlib.import_module("onnx.backend.test.case.node")
-    importlib.import_module(f"{node.__name__}.{module}")  # Collecting every module takes a minute.
-    for case in node._NodeTestCases:
-        (first, *_) = case.model.graph.node
-        if first.op_type == op_type:
-            attributes = {a.name: onnx.helper.get_attribute_value(a) for a in first.attribute}
-            for inputs, (output,) in case.data_sets:
-                yield attributes, inputs, output, {"rtol": case.rtol, "atol": case.atol}
+    from support.onnx_models import node_tests
+
+    for case in node_tests(op):
+        (node,) = case.model.graph.node
+        attributes = {a.name: onnx.helper.get_attribute_value(a) for a in node.attribute}
+        for inputs, (output,) in case.data_sets:
+            yield attributes, inputs, output, {"rtol": case.rtol, "atol": case.atol}
 
 
 def test_onnx_node_tests_for_non_max_suppression():
-    cases = list(node_tests("nonmaxsuppression", "NonMaxSuppression"))
+    cases = list(examples("NonMaxSuppression"))
     assert len(cases) >= 9
     for attributes, (boxes, scores, *limits), expected, _ in cases:
         rows = foveal.onnx_nms(boxes, scores, *(limit.item() for limit in limits), **attributes)
@@ -31,7 +30,7 @@ def test_onnx_node_tests_for_non_max_suppression():
 
 
 def test_onnx_node_tests_for_roi_align():
-    cases = [c for c in node_tests("roialign", "RoiAlign") if c[0].get("mode", b"avg") == b"avg"]
+    cases = [c for c in examples("RoiAlign") if c[0].get("mode", b"avg") == b"avg"]
     assert len(cases) >= 2
     for attributes, (input, rois, images), expected, tolerances in cases:
         result = foveal.roi_align(

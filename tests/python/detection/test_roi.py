@@ -6,10 +6,13 @@ import pytest
 import foveal
 from foveal import _core
 from foveal._bench import scenes
+from support.detection import each_simd_target
 from support.guarded import guarded
 
 torch = pytest.importorskip("torch")
 torchvision = pytest.importorskip("torchvision")
+
+pytestmark = pytest.mark.usefixtures("one_torch_thread")
 
 FIRST = "channels_first"
 LAST = "channels_last"
@@ -83,12 +86,12 @@ LAYOUTS = [{"layout": a, "output_layout": b} for a in (FIRST, LAST) for b in (FI
 @pytest.mark.parametrize(
     ("ratio", "aligned"), [(2, False), (-1, True), (0, False), (3, True), (1, False)]
 )
-def test_roi_align_is_as_accurate_as_torchvision(simd_target, rng, workload, ratio, aligned):
+def test_roi_align_is_as_accurate_as_torchvision(rng, workload, ratio, aligned):
     arrays = make(rng, workload)
     options = 0.5, ratio, aligned
     exact = theirs("roi_align", *arrays, *options, dtype=torch.float64)
     rounded = theirs("roi_align", *arrays, *options)
-    for layouts in LAYOUTS:
+    for _, layouts in ((target, layouts) for target in each_simd_target() for layouts in LAYOUTS):
         single = ours("roi_align", *arrays, *options, **layouts)
         double = ours("roi_align", *(a.astype(np.float64) for a in arrays), *options, **layouts)
         for i, data in enumerate([arrays[0], exact[1]]):

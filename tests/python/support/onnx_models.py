@@ -1,5 +1,8 @@
 """Small ONNX models from their text form. Importing this needs onnx."""
 
+import importlib
+import warnings
+
 import onnx.parser
 
 
@@ -18,6 +21,15 @@ def dims_of(model, name):
         for d in value.type.tensor_type.shape.dim
     ]
     return [None if str(dim).startswith("unk__") else dim for dim in dims]
+
+
+def node_tests(op):
+    """onnx's own tests. Importing an operator's module makes them; collecting all takes long."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        cases = importlib.import_module("onnx.backend.test.case.node")
+        importlib.import_module(f"{cases.__name__}.{op.lower()}")
+    return [c for c in cases._NodeTestCases if [n.op_type for n in c.model.graph.node] == [op]]
 
 
 def run_in_onnxruntime(onnxruntime, model, feeds):

@@ -7,15 +7,12 @@ if importlib.util.find_spec("torchvision") is None:
 
 
 @pytest.fixture(autouse=True)
-def _fresh_plugin():
+def _fresh_plugin(one_torch_thread):
     import torch
 
     import foveal.torch
 
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
     torch.manual_seed(0)
     foveal.torch.reset_stats()
     yield
     foveal.torch.uninstall()
-    torch.set_num_threads(threads)

@@ -74,6 +74,11 @@ def test_batched_nms_with_classes_that_are_no_integers(odd_class):
     assert reasons(NMS) == {"batched_nms: classes that are not whole numbers": 1}
 
 
+def test_batched_nms_with_complex_classes():
+    boxes, scores, classes = random_boxes(1200), torch.rand(1200), torch.zeros(1200).cfloat()
+    assert_unchanged(lambda: batched_nms(boxes, scores, classes, 0.5), raises=True)
+
+
 def memory_orders(dtype):
     features = torch.randn(2, 5, 17, 19, dtype=dtype)
     return features, features.to(memory_format=torch.channels_last), features[:, ::2, 1:]

@@ -1,5 +1,4 @@
 import io
-import struct
 
 import numpy as np
 import pytest
@@ -8,6 +7,7 @@ from PIL import Image
 from torchvision.io import ImageReadMode, decode_image, decode_jpeg
 
 import foveal
+from support.jpegs import segment, tiff
 from support.plugin import assert_same, assert_same_outcome, assert_unchanged, reasons, served
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
@@ -27,13 +27,11 @@ def as_tensor(data):
 
 
 def app1(payload):
-    return b"\xff\xe1" + struct.pack(">H", len(payload) + 2) + payload
+    return segment(0xE1, payload)
 
 
 def exif(orientation, order=">", as_long=False):
-    value = struct.pack(order + ("I" if as_long else "Hxx"), orientation)
-    head = struct.pack(order + "HIHHHI", 42, 8, 1, 0x112, 4 if as_long else 3, 1)
-    return b"Exif\0\0" + (b"MM" if order == ">" else b"II") + head + value + bytes(4)
+    return b"Exif\0\0" + tiff(orientation, order, kind=4 if as_long else 3)
 
 
 @pytest.mark.parametrize("decode", [decode_jpeg, decode_image])
@@ -55,7 +53,7 @@ def test_pixels_and_strides(decode, stored, mode):
         app1(exif(6, "<", as_long=True)),
         app1(b"http://ns.adobe.com/xap/1.0/\0") + app1(exif(6)),
         b"\xff\xff" + app1(b"Other\0" + exif(6)[6:]),
-        app1(exif(6)[:24]),
+        app1(exif(6)[:36]),
         app1(b""),
     ],
     ids=lambda _: "",

@@ -25,7 +25,11 @@ class LoopOverClasses(Override):
     def serve(
         self, boxes: Tensor, scores: Tensor, classes: Tensor, iou_threshold: float
     ) -> Tensor | Reason:
-        if boxes.dtype not in FULL_FLOATS or scores.dtype is not boxes.dtype:
+        if (
+            boxes.dtype not in FULL_FLOATS
+            or scores.dtype is not boxes.dtype
+            or classes.is_complex()
+        ):
             return "batched_nms: dtype"
         ids = classes.long()
         if classes.is_floating_point() and not torch.equal(ids.to(classes.dtype), classes):
