@@ -1,6 +1,6 @@
 # The slow checks. Each is worth running before a release.
 .PHONY: check-install check-sanitizers check-clang check-aarch64 check-newest-libraries \
-  check-scaling soak cpp-tools
+  check-scaling soak cpp-tools clang-tools
 
 # $(call run_cpp_tests,preset,build folder,CMake arguments)
 define run_cpp_tests
@@ -12,15 +12,17 @@ endef
 cpp-tools:
 	scripts/apt-install $(BUILD_PACKAGES) $(TEST_PACKAGES)
 
+clang-tools: cpp-tools
+	scripts/apt-install clang libclang-rt-dev
+
 check-install: $(VENV)/.dev ## Install as a wheel, an sdist, from git and with CMake, and run each
 	scripts/check-install $(VENV) $(WAYS)
 
-check-sanitizers: cpp-tools ## The C++ tests under ASan with UBSan, and under TSan
+check-sanitizers: clang-tools ## The C++ tests under ASan with UBSan, and under TSan
 	$(call run_cpp_tests,asan,asan)
 	$(call run_cpp_tests,tsan,tsan)
 
-check-clang: cpp-tools ## The C++ tests, built with Clang
-	scripts/apt-install clang
+check-clang: clang-tools ## The C++ tests, built with Clang
 	$(call run_cpp_tests,release,clang,-DCMAKE_CXX_COMPILER=clang++)
 
 check-aarch64: cpp-tools ## The C++ tests on NEON, under qemu-user (Debian)

@@ -5,13 +5,12 @@ CORPORA = $(FUZZERS:%=build/fuzz/corpus/%)
 .PHONY: fuzz
 
 # The corpus grows from run to run. An input that fails is saved beside it.
-fuzz: cpp-tools ## Run each libFuzzer target for FUZZ_SECONDS under ASan and UBSan
-	scripts/apt-install clang libclang-rt-dev
-	cmake --preset fuzz --log-level=WARNING $(CMAKE_ARGS)
-	cmake --build build/fuzz -j $(JOBS)
+fuzz: clang-tools ## Run each libFuzzer target for FUZZ_SECONDS under ASan and UBSan
+	cmake --preset asan --log-level=WARNING $(CMAKE_ARGS)
+	cmake --build build/asan -j $(JOBS) --target write_jpeg_seeds $(FUZZERS:%=%_fuzzer)
 	mkdir -p $(CORPORA)
-	build/fuzz/tests/fuzz/write_jpeg_seeds $(filter %_jpeg,$(CORPORA))
+	build/asan/tests/fuzz/write_jpeg_seeds $(filter %_jpeg,$(CORPORA))
 	for name in $(FUZZERS); do \
-	  build/fuzz/tests/fuzz/$${name}_fuzzer build/fuzz/corpus/$$name -max_total_time=$(FUZZ_SECONDS) \
+	  build/asan/tests/fuzz/$${name}_fuzzer build/fuzz/corpus/$$name -max_total_time=$(FUZZ_SECONDS) \
 	    -timeout=20 -print_final_stats=1 -artifact_prefix=build/fuzz/$$name- || exit 1; \
 	done

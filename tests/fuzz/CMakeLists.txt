@@ -1,5 +1,5 @@
 if(NOT CMAKE_CXX_COMPILER_ID MATCHES "Clang")
-  message(FATAL_ERROR "The fuzz targets need Clang's libFuzzer: configure with `--preset fuzz`.")
+  message(FATAL_ERROR "The fuzz targets need Clang's libFuzzer: configure with `--preset asan`.")
 endif()
 
 file(GLOB fuzzers CONFIGURE_DEPENDS *_fuzzer.cc)

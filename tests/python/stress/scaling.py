@@ -16,6 +16,8 @@ MOST_MEMORY_GROWTH = 1.2 * SCALE
 # Resident memory comes in huge pages.
 MEMORY_GRAIN = 2 * MIB
 ROUNDS = 3
+# Another program can slow one of the two measurements down, so a row may be measured again.
+ATTEMPTS = 2
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,14 @@ def faults(small, large):
         yield "scratch"
 
 
+def measure_both(name):
+    for _ in range(ATTEMPTS):
+        costs = in_child(measure, name, 1), in_child(measure, name, SCALE)
+        if "time" not in faults(*costs):
+            break
+    return costs
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("patterns", nargs="*", default=[""], help="keep the names that hold one")
@@ -60,7 +70,7 @@ def main():
     print("| --- | ---: | ---: | ---: | ---: | ---: | ---: |")
     failures = []
     for name in names:
-        costs = small, large = in_child(measure, name, 1), in_child(measure, name, SCALE)
+        costs = small, large = measure_both(name)
         cells = [
             name,
             *(f"{float(f'{cost.seconds * 1e3:.3g}'):,g}" for cost in costs),
