@@ -132,10 +132,10 @@ def roi_align(
     `aligned` puts pixel centres at half-integers. Gradients reach `input`.
     """
     rois = joined("roi_align", boxes, input)
-    options = output_size, spatial_scale, sampling_ratio, aligned, layout, output_layout
+    options = spatial_scale, sampling_ratio, aligned, layout, output_layout
     if out is None and needs_torch(input):
-        return through_torch("roi_align", input, rois, *options)
-    return _core.roi_align(input, rois, *options, out)
+        return through_torch("roi_align", input, rois, _as_pair(output_size), *options)
+    return _core.roi_align(input, rois, output_size, *options, out)
 
 
 def roi_pool(
@@ -153,7 +153,14 @@ def roi_pool(
     The arguments are those of `roi_align`. Gradients reach `input`.
     """
     rois = joined("roi_pool", boxes, input)
-    options = output_size, spatial_scale, layout, output_layout
+    options = spatial_scale, layout, output_layout
     if out is None and needs_torch(input):
-        return through_torch("roi_pool_with_argmax", input, rois, *options)[0]
-    return _core.roi_pool(input, rois, *options, out)
+        return through_torch("roi_pool_with_argmax", input, rois, _as_pair(output_size), *options)[
+            0
+        ]
+    return _core.roi_pool(input, rois, output_size, *options, out)
+
+
+def _as_pair(size: int | Sequence[int]) -> Sequence[int]:
+    """torch repeats a plain int by itself, but not one that `torch.compile` has made symbolic."""
+    return (size, size) if isinstance(size, int) else size

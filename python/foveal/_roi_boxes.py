@@ -26,10 +26,11 @@ def joined(op: str, boxes: Any, input: Array) -> Array:
     dtype = torch.float64 if input.dtype == torch.float64 else torch.float32
     numbered = []
     for image, rows in enumerate(boxes):
-        if isinstance(rows, tensor_type):
-            _check_rows(op, image, rows.shape)
-        else:
-            rows = torch.as_tensor(_as_floats(op, image, rows), device=input.device)
+        if not isinstance(rows, tensor_type):
+            if not torch.compiler.is_dynamo_compiling():  # Dynamo cannot trace the checked cast.
+                rows = _as_floats(op, image, rows)
+            rows = torch.as_tensor(rows, dtype=dtype, device=input.device)
+        _check_rows(op, image, rows.shape)
         numbered.append(torch.nn.functional.pad(rows.to(dtype), (1, 0), value=image))
     return torch.cat(numbered) if boxes else input.new_empty((0, 5), dtype=dtype)
 

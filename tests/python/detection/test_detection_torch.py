@@ -47,13 +47,13 @@ def test_compiles_as_one_graph_and_takes_tensors_that_require_grad(name):
     torch.testing.assert_close(function(*arguments), expected, rtol=0, atol=0)
 
 
-def test_a_list_of_boxes_compiles():
+def test_a_list_of_boxes_and_a_symbolic_size_compile():
     input, rois, *_ = samples()["roi_align"]
 
-    def pooled(x, a, b):
-        return foveal.roi_align(x, [a, b], 2)
+    def pooled(x, a, b, size):
+        return foveal.roi_align(x, [a, b], size)
 
-    arguments = input, rois[:1, 1:], rois[1:, 1:]
+    arguments = input, rois[:1, 1:], rois[1:, 1:].numpy(), 2
     compiled = torch.compile(pooled, backend="eager", fullgraph=True, dynamic=True)
     assert torch.equal(compiled(*arguments), pooled(*arguments))
 
