@@ -1,9 +1,7 @@
 #include "resample/blend.h"
 
 #include <algorithm>
-#include <cstring>
 
-#include "core/arithmetic.h"
 #include "simd/dispatch.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -33,13 +31,7 @@ template <class T, WeightWidth kWidth>
 void blend_rows(const T* const* rows, const WeightFor<T>* weights, std::int64_t taps,
                 T* HWY_RESTRICT out, std::int64_t length) {
   with_weighted_sum<T, kWidth>(weights, taps, [&](const auto& sum) HWY_ATTR {
-    const auto pinned = sum.pin(rows);
-    if (length >= kLanes<T>) return blend_runs(sum, pinned, out, length);
-#pragma GCC unroll 1
-    for (std::int64_t i = 0; i < length; ++i) {
-      out[i] = scalar_sum<T, kWidth>(weights, sum.count(),
-                                     [&](std::int64_t tap) { return pinned[tap][i]; });
-    }
+    blend_runs(sum, sum.pin(rows), out, length);
   });
 }
 
@@ -65,35 +57,6 @@ void blend_pixels(const ColumnBlend<T>& blend, const T* row, T* out) {
   }
 }
 
-// Fetches the next chunk of a strip, a little at a time, while the current one is blended. The
-// hardware cannot follow that many rows.
-template <class T>
-class ChunkPrefetcher {
- public:
-  ChunkPrefetcher(const T* const* rows, TapSpan samples, std::int64_t steps)
-      : rows_(rows), end_(samples.end()), x_(samples.first) {
-    groups_per_step_ = divide_up(divide_up(samples.count, kLine) * (kLanes<T> / kGroup), steps);
-  }
-
-  HWY_INLINE void step() {
-    for (std::int64_t group = 0; group < groups_per_step_ && x_ < end_; ++group) {
-      for (std::int64_t row = 0; row < kGroup; ++row) __builtin_prefetch(rows_[row_ + row] + x_);
-      row_ = (row_ + kGroup) & (kLanes<T> - 1);
-      if (row_ == 0) x_ += kLine;
-    }
-  }
-
- private:
-  static constexpr std::int64_t kLine = 64 / sizeof(T);
-  static constexpr std::int64_t kGroup = std::min<std::int64_t>(4, kLanes<T>);
-
-  const T* const* rows_;
-  std::int64_t end_;
-  std::int64_t x_;
-  std::int64_t row_ = 0;
-  std::int64_t groups_per_step_;
-};
-
 // Turns a strip on its side, so that a vector holds one sample of every row. All the lanes then
 // share their weights, whatever the scale and the number of channels.
 template <class T, WeightWidth kWidth>
@@ -103,9 +66,6 @@ void blend_strip(const ColumnBlend<T>& blend, const T* const* rows, T* const* ou
   const std::int64_t channels = blend.channels;
   for (const ColumnChunk& chunk : blend.chunks) {
     const auto [outputs, inputs] = chunk;
-    const TapSpan next = &chunk == &blend.chunks.back() ? TapSpan() : (&chunk)[1].inputs;
-    ChunkPrefetcher<T> prefetcher(rows, {next.first * channels, next.count * channels},
-                                  outputs.count);
     T* const columns = blend.columns;
     T* const blended = columns + inputs.count * channels * kLanes<T>;
     rows_to_columns(rows, inputs.first * channels, inputs.count * channels, columns);
@@ -118,7 +78,6 @@ void blend_strip(const ColumnBlend<T>& blend, const T* const* rows, T* const* ou
     const std::int64_t first_input = inputs.first;
     T* const end = blended + outputs.count * pixel_step;
     for (T* pixel = blended; pixel != end; pixel += pixel_step, ++span, weights += weight_stride) {
-      prefetcher.step();
       const Strided<T> pixels{columns + (span->first - first_input) * channels * kLanes<T>,
                               channels * kLanes<T>};
       with_weighted_sum<T, kWidth>(weights, span->count, [&](const auto& sum) HWY_ATTR {

@@ -37,7 +37,8 @@ struct ColumnBlend {
 
 template <class T>
 struct BlendKernels {
-  // out[i] = the sum of rows[k][i] times weight k, for k below `taps` and i below `length`.
+  // out[i] = the sum of rows[k][i] times weight k, for k below `taps` and i below `length`,
+  // which is at least kStripRows.
   void (*rows)(const T* const* rows, const WeightFor<T>* weights, std::int64_t taps, T* out,
                std::int64_t length);
   // Blends along `count` rows, at most kStripRows, into as many that are `stride` samples apart.

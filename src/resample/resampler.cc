@@ -9,6 +9,8 @@ namespace {
 constexpr std::int64_t kChunkSamples = 512;
 // Chunks grow by this many outputs, which fill whole tiles of any type.
 constexpr std::int64_t kChunkGrowth = 16;
+// The vertical pass makes longer rows one at a time, so that they are still cached when read.
+constexpr std::int64_t kLongRow = 256;
 // With more taps than this, the errors of narrow weights would add up to a level.
 constexpr std::int64_t kMaxNarrowTaps = 64;
 
@@ -59,16 +61,16 @@ class HorizontalPass final : public RowStream<T> {
  public:
   HorizontalPass(const Resampling<T>& resampling, RowStream<T>& input, const Context& context)
       : RowStream<T>(context, resampling.horizontal->outputs() * resampling.channels,
-                     kStripRows<T>),
+                     pixels_fill_vectors(resampling) ? 1 : kStripRows<T>),
         input_(input),
         kernel_(resampling.kernels.columns),
         blend_{&*resampling.horizontal, resampling.channels, resampling.planar, resampling.chunks,
                nullptr} {}
 
   void write(std::int64_t first, std::int64_t count, T* rows, std::int64_t stride) override {
-    for (std::int64_t done = 0; done < count; done += kStripRows<T>) {
-      const std::int64_t strip = std::min(kStripRows<T>, count - done);
-      blend_.columns = is_worth_transposing(strip) ? columns() : nullptr;
+    for (std::int64_t done = 0; done < count; done += this->batch()) {
+      const std::int64_t strip = std::min(this->batch(), count - done);
+      blend_.columns = strip > 1 ? columns() : nullptr;
       kernel_(blend_, input_.view(first + done, strip), strip, rows + done * stride, stride);
     }
   }
@@ -76,12 +78,11 @@ class HorizontalPass final : public RowStream<T> {
  private:
   void on_restart(std::int64_t begin, std::int64_t end) override {
     input_.restart(begin, end);
-    input_.keep(kStripRows<T>);
+    input_.keep(this->batch());
   }
 
-  bool is_worth_transposing(std::int64_t rows) const {
-    const bool pixels_fill_vectors = blend_.channels >= kStripRows<T> && !blend_.planar;
-    return rows > 1 && !pixels_fill_vectors;
+  static bool pixels_fill_vectors(const Resampling<T>& resampling) {
+    return resampling.channels >= kStripRows<T> && !resampling.planar;
   }
 
   T* columns() {
@@ -105,7 +106,8 @@ template <class T>
 class VerticalPass final : public RowStream<T> {
  public:
   VerticalPass(const Resampling<T>& resampling, RowStream<T>& input, const Context& context)
-      : RowStream<T>(context, input.row_length(), kStripRows<T>),
+      : RowStream<T>(context, input.row_length(),
+                     input.row_length() > kLongRow ? 1 : kStripRows<T>),
         input_(input),
         taps_(*resampling.vertical),
         reach_(resampling.vertical_reach),
@@ -114,10 +116,21 @@ class VerticalPass final : public RowStream<T> {
   void write(std::int64_t first, std::int64_t count, T* rows, std::int64_t stride) override {
     std::int64_t plane_start = first / taps_.outputs() * taps_.inputs;
     std::int64_t y = first % taps_.outputs();
+    const std::int64_t length = this->row_length();
     for (std::int64_t row = 0; row < count; ++row) {
       const TapSpan span = taps_.span(y);
-      kernel_(input_.view(plane_start + span.first, span.count), taps_.weights_of(y), span.count,
-              rows + row * stride, this->row_length());
+      const auto blend_into = [&](T* out) {
+        kernel_(input_.view(plane_start + span.first, span.count), taps_.weights_of(y), span.count,
+                out, std::max(length, kStripRows<T>));
+      };
+      // A short row's vector runs on into the rows that are written next, if there are enough.
+      if ((count - 1 - row) * stride + length >= kStripRows<T>) {
+        blend_into(rows + row * stride);
+      } else {
+        T vector[kStripRows<T>];
+        blend_into(vector);
+        std::copy_n(vector, length, rows + row * stride);
+      }
       if (++y == taps_.outputs()) {
         y = 0;
         plane_start += taps_.inputs;
@@ -136,7 +149,7 @@ class VerticalPass final : public RowStream<T> {
     input_.restart(
         first_plane * taps_.inputs + inputs_of(taps_, top, is_one_plane ? bottom : height).first,
         last_plane * taps_.inputs + inputs_of(taps_, is_one_plane ? top : 0, bottom).end());
-    input_.keep(reach_);
+    input_.keep(reach_, this->row_length() < kStripRows<T>);
   }
 
   RowStream<T>& input_;

@@ -8,6 +8,7 @@
 #include "core/arithmetic.h"
 #include "core/scratch.h"
 #include "foveal/context.h"
+#include "resample/blend.h"
 
 namespace foveal {
 
@@ -26,6 +27,7 @@ class RowStream {
   virtual ~RowStream() = default;
 
   std::int64_t row_length() const { return row_length_; }
+  std::int64_t batch() const { return batch_; }
 
   // Announces that the rows [begin, end) come next.
   void restart(std::int64_t begin, std::int64_t end) {
@@ -39,7 +41,9 @@ class RowStream {
   virtual void write(std::int64_t first, std::int64_t count, T* rows, std::int64_t stride) = 0;
 
   // Call it after restart(). No view will start more than `reach` rows before the last one seen.
-  void keep(std::int64_t reach) {
+  // With `padded`, a whole vector may be read from the start of any row.
+  void keep(std::int64_t reach, bool padded = false) {
+    padded_ = padded;
     // Whole batches, so that none wraps around, unless all the rows fit.
     capacity_ = std::min(round_up(reach + batch_ - 1, batch_), end_ - made_);
     table_size_ = static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(capacity_)));
@@ -61,7 +65,10 @@ class RowStream {
   virtual void locate(std::int64_t first, std::int64_t count, const T** addresses) {
     const std::int64_t stride = round_up(row_length_, kRowAlignment);
     const std::int64_t size = saturating_add(saturating_multiply(capacity_, stride), row_offset_);
-    if (ring_.size() < size) ring_ = {context_, size};
+    if (ring_.size() < size) {
+      ring_ = {context_, size};
+      if (padded_) std::ranges::fill(ring_, T{});
+    }
     if (next_slot_ == capacity_) next_slot_ = 0;
     T* const rows = ring_.data() + row_offset_ + next_slot_ * stride;
     write(first, count, rows, stride);
@@ -73,14 +80,14 @@ class RowStream {
   void set_row_offset(std::int64_t samples) { row_offset_ = samples; }
 
  private:
-  static constexpr std::int64_t kRowAlignment = 32 / sizeof(T);
+  static constexpr std::int64_t kRowAlignment = kStripRows<T>;
 
   // The table holds each address twice, `table_size_` apart, so that every view is contiguous.
   void advance() {
     const std::int64_t count = std::min(batch_, end_ - made_);
     const std::int64_t start = made_ & (table_size_ - 1);
     const T** const table = table_.data();
-    locate(made_, count, table + start);
+    padded_ ? RowStream::locate(made_, count, table + start) : locate(made_, count, table + start);
     for (std::int64_t i = start; i < start + count; ++i) table[i ^ table_size_] = table[i];
     made_ += count;
   }
@@ -88,6 +95,7 @@ class RowStream {
   const Context& context_;
   std::int64_t row_length_;
   std::int64_t batch_;
+  bool padded_ = false;
   std::int64_t row_offset_ = 0;
   std::int64_t made_ = 0;
   std::int64_t end_ = 0;

@@ -12,6 +12,10 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "core/host_memory.h"
+#include "core/prefetch.h"
+#include "simd/shuffle-inl.h"
+
 HWY_BEFORE_NAMESPACE();
 namespace foveal::HWY_NAMESPACE {
 
@@ -29,24 +33,6 @@ constexpr std::int64_t kTileWidth = 16 / sizeof(T);
 template <class T>
 using Tile = hn::Vec<hn::ScalableTag<T>>[kTileWidth<T>];
 
-// Each round is a perfect shuffle, which moves one bit of the row number into the column number.
-template <class T>
-HWY_INLINE void transpose_blocks(Tile<T>& tile) {
-  const hn::ScalableTag<T> d;
-  constexpr std::int64_t kHalf = kTileWidth<T> / 2;
-#pragma GCC unroll 4
-  for (std::int64_t round = 1; round < kTileWidth<T>; round *= 2) {
-    Tile<T> next;
-#pragma GCC unroll 8
-    for (std::int64_t i = 0; i < kHalf; ++i) {
-      next[2 * i] = hn::InterleaveLower(d, tile[i], tile[i + kHalf]);
-      next[2 * i + 1] = hn::InterleaveUpper(d, tile[i], tile[i + kHalf]);
-    }
-#pragma GCC unroll 16
-    for (std::int64_t i = 0; i < kTileWidth<T>; ++i) tile[i] = next[i];
-  }
-}
-
 template <class T>
 HWY_INLINE void read_tile(const T* const* rows, std::int64_t x, T* HWY_RESTRICT columns) {
   const hn::ScalableTag<T> d;
@@ -61,7 +47,7 @@ HWY_INLINE void read_tile(const T* const* rows, std::int64_t x, T* HWY_RESTRICT 
                             hn::LoadU(block, rows[i] + x));
     }
   }
-  transpose_blocks<T>(tile);
+  simd::HWY_NAMESPACE::interleave_blocks(d, tile);
 #pragma GCC unroll 16
   for (std::int64_t i = 0; i < kTileWidth<T>; ++i) hn::Store(tile[i], d, columns + i * kLanes<T>);
 }
@@ -73,7 +59,7 @@ HWY_INLINE void write_tile(const T* HWY_RESTRICT columns, T* const* rows, std::i
   Tile<T> tile;
 #pragma GCC unroll 16
   for (std::int64_t i = 0; i < kTileWidth<T>; ++i) tile[i] = hn::Load(d, columns + i * kLanes<T>);
-  transpose_blocks<T>(tile);
+  simd::HWY_NAMESPACE::interleave_blocks(d, tile);
 #pragma GCC unroll 16
   for (std::int64_t i = 0; i < kTileWidth<T>; ++i) {
     if constexpr (kLanes<T> == kTileWidth<T>) {
@@ -83,6 +69,15 @@ HWY_INLINE void write_tile(const T* HWY_RESTRICT columns, T* const* rows, std::i
       hn::StoreU(hn::UpperHalf(block, tile[i]), block, rows[i + kTileWidth<T>] + x);
     }
   }
+}
+
+// The hardware cannot follow as many rows as a vector has bytes. Four tiles share a line, so each
+// asks for a later line of a quarter of the rows.
+template <class T>
+HWY_INLINE void prefetch_quarter(const T* const* rows, std::int64_t x, std::int64_t quarter) {
+  constexpr std::int64_t kAhead = 4 * kCacheLineBytes;
+  constexpr std::int64_t kRows = kLanes<T> / 4;
+  for (std::int64_t i = 0; i < kRows; ++i) prefetch(rows[quarter * kRows + i] + x, kAhead);
 }
 
 // Vector i of `columns` gets sample first + i of each row, for i below `count`.
@@ -98,6 +93,7 @@ HWY_NOINLINE void rows_to_columns(const T* const* rows, std::int64_t first, std:
   // The last tile overlaps the one before it.
   for (std::int64_t next = 0; next < count; next += kTileWidth<T>) {
     const std::int64_t i = std::min(next, count - kTileWidth<T>);
+    if constexpr (kLanes < T >> 8) prefetch_quarter(rows, first + i, next / kTileWidth<T> % 4);
     read_tile(rows, first + i, columns + i * kLanes<T>);
   }
 }

@@ -28,8 +28,10 @@ ExactTaps make_taps(std::int64_t inputs, std::int64_t outputs, std::int64_t stri
   for (std::int64_t output = 0; output < outputs; ++output, weights += stride) {
     TapSpan span = fill(output, weights);
     while (span.count > 1 && weights[span.count - 1] == 0) --span.count;
-    for (; span.count > 1 && weights[0] == 0; ++span.first, --span.count) {
-      std::rotate(weights, weights + 1, weights + span.count);
+    for (; span.count > 1 && weights[0] == 0; ++span.first) {
+      --span.count;
+      for (std::int64_t tap = 0; tap < span.count; ++tap) weights[tap] = weights[tap + 1];
+      weights[span.count] = 0;
     }
     taps.spans.data()[output] = span;
   }
@@ -45,22 +47,45 @@ ExactTaps picking_taps(std::int64_t inputs, std::int64_t outputs, Pick pick) {
 }
 
 // Without antialiasing: the 2 or 4 pixels around the output's centre, with the border repeated.
-ExactTaps interpolating_taps(ResizeMode mode, std::int64_t inputs, std::int64_t outputs) {
-  const bool is_cubic = mode == ResizeMode::kBicubic;
-  const std::int64_t radius = is_cubic ? 2 : 1;
+template <std::int64_t kRadius>
+ExactTaps interpolating_taps(std::int64_t inputs, std::int64_t outputs) {
   const double step = static_cast<double>(inputs) / static_cast<double>(outputs);
-  return make_taps(inputs, outputs, 2 * radius, [=](std::int64_t output, double* weights) {
+  return make_taps(inputs, outputs, 2 * kRadius, [=](std::int64_t output, double* weights) {
     const double centre = (static_cast<double>(output) + 0.5) * step - 0.5;
-    const auto lowest = static_cast<std::int64_t>(std::floor(centre)) + 1 - radius;
+    const auto lowest = static_cast<std::int64_t>(std::floor(centre)) + 1 - kRadius;
     const std::int64_t first = std::max<std::int64_t>(lowest, 0);
-    const std::int64_t last = std::min(lowest + 2 * radius, inputs) - 1;
-    for (std::int64_t pixel = lowest; pixel < lowest + 2 * radius; ++pixel) {
-      const double distance = std::fabs(static_cast<double>(pixel) - centre);
-      weights[std::clamp(pixel, first, last) - first] +=
-          is_cubic ? keys_cubic(distance, -0.75) : 1 - distance;
+    const std::int64_t last = std::min(lowest + 2 * kRadius, inputs) - 1;
+    const auto weight_of = [&](std::int64_t tap) {
+      const double distance = std::fabs(static_cast<double>(lowest + tap) - centre);
+      return kRadius == 2 ? keys_cubic(distance, -0.75) : 1 - distance;
+    };
+    if (last - first == 2 * kRadius - 1) {
+      for (std::int64_t tap = 0; tap < 2 * kRadius; ++tap) weights[tap] = weight_of(tap);
+    } else if (first == last) {
+      weights[0] = 1;
+    } else {
+      for (std::int64_t tap = 0; tap < 2 * kRadius; ++tap) {
+        weights[std::clamp(lowest + tap, first, last) - first] += weight_of(tap);
+      }
     }
     return TapSpan{first, last - first + 1};
   });
+}
+
+template <ResizeMode kMode>
+[[gnu::flatten]] ExactTaps filter_taps(const AxisMapping& axis, TapSpan window) {
+  const AxisFilter filter(kMode, axis.inputs, axis.outputs, axis.origin, axis.extent);
+  const auto fill = [&](std::int64_t output, double* weights) {
+    const TapSpan span = filter.taps(window.first + output);
+    double total = 0;
+    for (std::int64_t tap = 0; tap < span.count; ++tap) {
+      weights[tap] = filter.weight(window.first + output, span.first + tap);
+      total += weights[tap];
+    }
+    for (std::int64_t tap = 0; tap < span.count; ++tap) weights[tap] /= total;
+    return span;
+  };
+  return make_taps(axis.inputs, window.count, filter.max_taps(), fill);
 }
 
 }  // namespace
@@ -75,25 +100,17 @@ ExactTaps pillow_taps(ResizeMode mode, const AxisMapping& axis, TapSpan window) 
     for (std::int64_t skipped = 0; skipped < window.first; ++skipped) walk.next();
     return picking_taps(axis.inputs, window.count, [&](std::int64_t) { return walk.next(); });
   }
-  const AxisFilter filter(mode, axis.inputs, axis.outputs, axis.origin, axis.extent);
-  const auto fill = [&](std::int64_t output, double* weights) {
-    const TapSpan span = filter.taps(window.first + output);
-    double total = 0;
-    for (std::int64_t tap = 0; tap < span.count; ++tap) {
-      weights[tap] = filter.weight(window.first + output, span.first + tap);
-      total += weights[tap];
-    }
-    for (std::int64_t tap = 0; tap < span.count; ++tap) weights[tap] /= total;
-    return span;
-  };
-  return make_taps(axis.inputs, window.count, filter.max_taps(), fill);
+  if (mode == ResizeMode::kBilinear) return filter_taps<ResizeMode::kBilinear>(axis, window);
+  if (mode == ResizeMode::kBicubic) return filter_taps<ResizeMode::kBicubic>(axis, window);
+  return filter_taps<ResizeMode::kLanczos>(axis, window);
 }
 
 ExactTaps torch_taps(ResizeMode mode, bool antialias, std::int64_t inputs, std::int64_t outputs) {
   if (inputs == outputs || (antialias && mode != ResizeMode::kNearest)) {
     return pillow_taps(mode, {inputs, outputs}, {0, outputs});
   }
-  if (mode != ResizeMode::kNearest) return interpolating_taps(mode, inputs, outputs);
+  if (mode == ResizeMode::kBilinear) return interpolating_taps<1>(inputs, outputs);
+  if (mode == ResizeMode::kBicubic) return interpolating_taps<2>(inputs, outputs);
   // torch's float32 arithmetic decides where a centre lies on the edge between two pixels.
   const float step = static_cast<float>(inputs) / static_cast<float>(outputs);
   return picking_taps(inputs, outputs, [=](std::int64_t output) {
@@ -181,11 +198,17 @@ Taps<WeightFor<T>> rounded_for(const ExactTaps& taps) {
     fixed.weights.resize(static_cast<std::size_t>(taps.outputs() * fixed.stride));
     for (std::int64_t output = 0; output < taps.outputs(); ++output) {
       WeightPair* pairs = fixed.weights.data() + output * fixed.stride;
-      for (std::int64_t tap = 0; tap < taps.span(output).count; ++tap) {
-        const std::int32_t weight = to_fixed_weight(taps.weights_of(output)[tap]);
+      const double* weights = taps.weights_of(output);
+      const std::int64_t count = taps.span(output).count;
+      const auto split = [&](std::int64_t tap, int half) {
+        const std::int32_t weight = to_fixed_weight(weights[tap]);
         const std::int32_t high = (weight + 128) >> 8;
-        pairs[tap / 2].high[tap % 2] = static_cast<std::int16_t>(high);
-        pairs[tap / 2].low[tap % 2] = static_cast<std::int16_t>(weight - 256 * high);
+        pairs->high[half] = static_cast<std::int16_t>(high);
+        pairs->low[half] = static_cast<std::int16_t>(weight - 256 * high);
+      };
+      for (std::int64_t tap = 0; tap < count; tap += 2, ++pairs) {
+        split(tap, 0);
+        if (tap + 1 < count) split(tap + 1, 1);
       }
     }
     return fixed;

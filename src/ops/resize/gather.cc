@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <utility>
 
 namespace foveal {
 namespace {
@@ -54,32 +55,45 @@ RowGather::RowGather(const TensorView& image, std::span<const std::int64_t> colu
 }
 
 template <std::size_t kBytes>
-void RowGather::copy_runs(const std::byte* row, std::byte* out) const {
-  const Run* run = runs_.data();
-  const Run* const last_moved = run + moved_runs_;
+void RowGather::copy_runs(std::span<const std::byte* const> rows, std::byte* out) const {
+  constexpr std::size_t kFewRuns = 8;  // Gathering them again is quicker than calling memcpy.
+  const Run* const first = runs_.data();
+  const Run* const last_moved = first + moved_runs_;
+  const Run* const end = &runs_.back();
+  const std::int64_t row_bytes = end->to;
+  const bool copies_repeats = runs_.size() > kFewRuns;
+  const std::byte* previous = nullptr;
+  for (const std::byte* const row : rows) {
+    if (std::exchange(previous, row) == row && copies_repeats) {
+      std::memcpy(out, out - row_bytes, static_cast<std::size_t>(row_bytes));
+    } else {
+      const Run* run = first;
 #pragma GCC unroll 4
-  for (; run != last_moved; ++run) std::memcpy(out + run->to, row + run->from, kBytes);
-  for (const Run* const end = &runs_.back(); run != end; ++run) {
-    std::memcpy(out + run->to, row + run->from, static_cast<std::size_t>(run[1].to - run->to));
+      for (; run != last_moved; ++run) std::memcpy(out + run->to, row + run->from, kBytes);
+      for (; run != end; ++run) {
+        std::memcpy(out + run->to, row + run->from, static_cast<std::size_t>(run[1].to - run->to));
+      }
+    }
+    out += row_bytes;
   }
 }
 
-void RowGather::operator()(const std::byte* row, std::byte* out) const {
+void RowGather::operator()(std::span<const std::byte* const> rows, std::byte* out) const {
   switch (move_bytes_) {
     case 1:
-      return copy_runs<1>(row, out);
+      return copy_runs<1>(rows, out);
     case 2:
-      return copy_runs<2>(row, out);
+      return copy_runs<2>(rows, out);
     case 4:
-      return copy_runs<4>(row, out);
+      return copy_runs<4>(rows, out);
     case 8:
-      return copy_runs<8>(row, out);
+      return copy_runs<8>(rows, out);
     case 16:
-      return copy_runs<16>(row, out);
+      return copy_runs<16>(rows, out);
     case 32:
-      return copy_runs<32>(row, out);
+      return copy_runs<32>(rows, out);
     default:
-      return copy_runs<kMaxMoveBytes>(row, out);
+      return copy_runs<kMaxMoveBytes>(rows, out);
   }
 }
 

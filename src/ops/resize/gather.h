@@ -15,12 +15,12 @@ class RowGather {
   // `image` is [..., W, C], and `columns` index its W.
   RowGather(const TensorView& image, std::span<const std::int64_t> columns);
 
-  // `row` is the address of the row's first element.
-  void operator()(const std::byte* row, std::byte* out) const;
+  // Takes the address of each row's first element, and writes the results one after another.
+  void operator()(std::span<const std::byte* const> rows, std::byte* out) const;
 
  private:
   template <std::size_t kBytes>
-  void copy_runs(const std::byte* row, std::byte* out) const;
+  void copy_runs(std::span<const std::byte* const> rows, std::byte* out) const;
 
   // Bytes that are consecutive in both rows. The next run's `to` is where they end.
   struct Run {

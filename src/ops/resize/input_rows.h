@@ -9,13 +9,13 @@
 #include "core/visit_dtype.h"
 #include "ops/resize/convert.h"
 #include "ops/resize/gather.h"
+#include "ops/resize/planes.h"
 #include "resample/row_stream.h"
 
 namespace foveal {
 
 // The rows that a resize reads, with all the planes stacked.
 struct InputPlanes {
-  // [N, P, H, W, C]. Either P or C is the number of channels, and the other is 1.
   TensorView view;
   // The rows of a plane that are used. Empty means all.
   std::vector<std::int64_t> rows = {};
@@ -27,19 +27,13 @@ struct InputPlanes {
   // Calls visit(address) for `count` rows of the stack.
   template <class Visit>
   void for_each_row(std::int64_t first, std::int64_t count, const Visit& visit) const {
-    const Strides& strides = view.byte_strides();
-    const std::int64_t plane_height = height();
-    std::int64_t y = first % plane_height;
-    std::int64_t plane = first / plane_height % view.size(1);
-    std::int64_t image = first / plane_height / view.size(1);
-    for (; count > 0; --count) {
-      visit(view.data<std::byte>() + image * strides[0] + plane * strides[1] +
-            (rows.empty() ? y : rows.data()[y]) * strides[2]);
-      if (++y < plane_height) continue;
-      y = 0;
-      if (++plane < view.size(1)) continue;
-      plane = 0;
-      ++image;
+    // In locals, which the visitor's stores cannot change.
+    const std::byte* const data = view.data<std::byte>();
+    const std::int64_t strides[] = {view.byte_strides()[0], view.byte_strides()[1],
+                                    view.byte_strides()[2]};
+    const std::int64_t* const used = rows.empty() ? nullptr : rows.data();
+    for (StackedRow row(view, height(), first); count > 0; --count, row.advance()) {
+      visit(data + row.offset_of(used != nullptr ? used[row.y] : row.y, strides));
     }
   }
 };
@@ -49,7 +43,8 @@ template <class T>
 class InputRows final : public RowStream<T> {
  public:
   InputRows(const InputPlanes& planes, std::int64_t row_length, const Context& context)
-      : RowStream<T>(context, row_length, is_direct(planes) ? 32 : 4), planes_(planes) {
+      : RowStream<T>(context, row_length, is_direct(planes) ? 32 : batch_for(row_length)),
+        planes_(planes) {
     if (planes.gather && planes.view.dtype() != kDType<T>) {
       gathered_ = {context, row_length * size_of(planes.view.dtype())};
     }
@@ -63,6 +58,11 @@ class InputRows final : public RowStream<T> {
   }
 
  private:
+  // Rows that are made early must not push each other out of the first-level cache.
+  static std::int64_t batch_for(std::int64_t row_length) {
+    return row_length > 1024 ? 1 : row_length > 64 ? 4 : 16;
+  }
+
   static bool is_direct(const InputPlanes& planes) {
     return !planes.gather && planes.view.dtype() == kDType<T>;
   }
@@ -77,12 +77,12 @@ class InputRows final : public RowStream<T> {
   void convert(const std::byte* row, T* out) const {
     if constexpr (std::is_same_v<T, float>) {
       if (planes_.view.dtype() != DType::kFloat32) {
-        if (planes_.gather) (*planes_.gather)(row, gathered_.data());
+        if (planes_.gather) (*planes_.gather)({&row, 1}, gathered_.data());
         return widen_row(planes_.gather ? gathered_.data() : row, planes_.view.dtype(), out,
                          this->row_length());
       }
     }
-    if (planes_.gather) return (*planes_.gather)(row, reinterpret_cast<std::byte*>(out));
+    if (planes_.gather) return (*planes_.gather)({&row, 1}, reinterpret_cast<std::byte*>(out));
     std::memcpy(out, row, static_cast<std::size_t>(this->row_length()) * sizeof(T));
   }
 

@@ -114,6 +114,27 @@ def test_strides_change_nothing(rng, dtype):
         np.testing.assert_array_equal(out, expected)
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "float16", "float32", "float64"])
+def test_a_plane_is_resized_alike_in_any_company(rng, simd_target, dtype):
+    """The number and the order of the channels decide which kernel runs."""
+    for _ in range(60):
+        shape = (rng.choice([1, 5]), rng.choice([2, 3, 4, 6, 9, 40]), *rng.integers(1, 30, 2))
+        batch = (rng.random(shape) * 255).astype(dtype)
+        if dtype != "uint8":
+            batch[rng.random(shape) < 0.02] = np.inf
+        size = (random_side(rng), random_side(rng) // 2 + 1)
+        options = [("nearest", False), ("bilinear", True), *[("bilinear", False)] * 3][
+            rng.integers(5)
+        ]
+        alone = foveal.resize(batch[-1:, -1:], size, *options)[0, 0]
+        planar = foveal.resize(batch, size, *options)
+        np.testing.assert_array_equal(planar[-1, -1], alone)
+        pixels = guarded(batch.transpose(0, 2, 3, 1).copy(), "end")
+        out = guarded(np.zeros((shape[0], *size, shape[1]), dtype), "end")
+        foveal.resize(pixels, size, *options, layout="channels_last", out=out)
+        np.testing.assert_array_equal(out.transpose(0, 3, 1, 2), planar)
+
+
 @pytest.mark.parametrize("side", ["start", "end"])
 @pytest.mark.parametrize("dtype", ["uint8", "float16", "float32", "float64"])
 def test_stays_inside_its_buffers(rng, simd_target, side, dtype):

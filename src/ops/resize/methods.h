@@ -1,0 +1,33 @@
+#pragma once
+
+#include "foveal/context.h"
+#include "ops/resize/planes.h"
+#include "resample/taps.h"
+
+// The CPU's ways to resize planes. Those that blend give the same bits.
+namespace foveal {
+
+struct ResizeTaps {
+  ExactTaps vertical;
+  ExactTaps horizontal;
+  bool vertical_first = false;
+};
+
+// Copies the first tap's pixel. The output is dense.
+void pick_pixels(const TensorView& input, const ResizeTaps& taps, const MutableTensorView& output,
+                 const Context& context);
+
+// Blends one axis after the other, in Pillow's integers or else in floats. The output is dense.
+void blend_in_passes(const TensorView& input, ResizeTaps taps, bool in_integers,
+                     const MutableTensorView& output, const Context& context);
+// The vector operations of both passes over one plane and channel, times the lanes.
+double pass_operations(const ResizeTaps& taps, bool vertical_first);
+double nanoseconds_in_passes(const TensorView& input, const ResizeTaps& taps);
+
+// Blends each pixel from its one or two taps along each axis, in floats. It repeats work that
+// passes would share, but keeps nothing and reads only what it needs. Both views are aligned.
+void blend_directly(const TensorView& input, const ResizeTaps& taps,
+                    const MutableTensorView& output, const Context& context);
+double nanoseconds_directly(const TensorView& input, const TensorView& output);
+
+}  // namespace foveal
