@@ -18,7 +18,7 @@ class GradientReader {
         context_(serial(context)),
         packs_(split.packs),
         pixel_bytes_(*pixel_stride(grad_output)),
-        ahead_(split.tiling.pixels_ahead() * pixel_bytes_) {
+        pixels_ahead_(split.tiling.pixels_ahead()) {
     if (!packs_ && pixel_bytes_ == sizeof(W)) return;
     const std::int64_t pixels = std::min<std::int64_t>(pixel_count(grad_output), kRunPixels);
     staging_ = {context, pixels * packed_width(split.groups.max_width())};
@@ -29,13 +29,13 @@ class GradientReader {
                             plane_offset(grad_output_, part.image, part.channel);
     const std::int64_t channel_bytes = grad_output_.byte_strides()[1];
     if (packs_) {
-      pack_stretch(staging_.data(),
-                   {data, dtype_of<W>(), part.channels, channel_bytes, count, pixel_bytes_}, ahead_,
-                   context_);
-      return {staging_.data(), 1, 0};
+      const Stretch stretch{data, dtype_of<W>(), part.channels, channel_bytes, count, pixel_bytes_};
+      pack_stretch(staging_.data(), stretch, context_);
+      return {.data = staging_.data(), .sweep = stretch.sweep(pixels_ahead_)};
     }
     if (pixel_bytes_ == sizeof(W)) {
-      return {reinterpret_cast<const W*>(data), channel_bytes / pixel_bytes_, ahead_};
+      return {reinterpret_cast<const W*>(data), channel_bytes / pixel_bytes_,
+              pixels_ahead_ * pixel_bytes_};
     }
     W* to = staging_.data();
     for (std::int64_t c = 0; c < part.channels; ++c) {
@@ -50,7 +50,7 @@ class GradientReader {
   Context context_;
   bool packs_;
   std::int64_t pixel_bytes_;
-  std::ptrdiff_t ahead_;
+  std::int64_t pixels_ahead_;
   Scratch<W> staging_;
 };
 
@@ -108,7 +108,7 @@ class BackwardPass {
         locator.select_image(*task / tiling.count());
         Reach all;
         tiling[*task % tiling.count()].for_each_run([&](std::int64_t pixel, int count, auto) {
-          const Reach run = reach_of(locator.locate(lattice, pixel, count), plan_.sampler.dims - 1);
+          const Reach run = locator.locate(lattice, pixel, count).reach;
           all = {std::min(all.begin, run.begin), std::max(all.end, run.end)};
         });
         reaches_[*task] = all;

@@ -9,13 +9,13 @@ namespace {
 
 constexpr std::int64_t kTilePixels = 8192;
 
-// Packing costs a pass over the image, so the samples must touch a fair part of it.
-bool pays_to_pack(const SampleBackwardPlan& plan) {
-  const std::int64_t pixels = pixel_count(plan.input);
-  const int taps = tap_count(plan.sampler.mode);
-  if (plan.input.size(1) < 4) return false;
-  if (pixels > std::numeric_limits<std::int32_t>::max() / (4 * kMaxLanes)) return false;
-  return pixel_count(plan.grad_output) * taps * taps >= std::max<std::int64_t>(pixels / 2, 128);
+bool should_pack(const SampleBackwardPlan& plan) {
+  // With fewer channels, too many lanes would be idle.
+  constexpr std::int64_t kLeastChannels = 6;
+  // Offsets into the packed and padded copy must fit 32 bits too.
+  constexpr std::int64_t kMostPixels = std::numeric_limits<std::int32_t>::max() / (4 * kMaxLanes);
+  return plan.input.size(1) >= kLeastChannels && pixel_count(plan.input) <= kMostPixels &&
+         pays_to_pack(plan.sampler, plan.input, pixel_count(plan.grad_output));
 }
 
 std::int64_t group_size(const SampleBackwardPlan& plan, bool packs) {
@@ -48,7 +48,7 @@ std::int64_t count_shares(const SampleBackwardPlan& plan, const BackwardSplit& s
 }  // namespace
 
 BackwardSplit::BackwardSplit(const SampleBackwardPlan& plan, int threads)
-    : packs(pays_to_pack(plan)),
+    : packs(should_pack(plan)),
       groups(plan.input.size(1), group_size(plan, packs)),
       tiling(plan.grad_output, kTilePixels),
       nanoseconds_per_group(estimate(plan, packs, groups.max_width())),
@@ -56,6 +56,8 @@ BackwardSplit::BackwardSplit(const SampleBackwardPlan& plan, int threads)
       tasks(plan.input.size(0) * groups.count() * shares) {}
 
 Part BackwardSplit::operator[](std::int64_t task) const {
+  // Divisions would be much of the work on a tiny image.
+  if (shares * groups.count() == 1) return {task, 0, 0, 0, groups.width(0)};
   const std::int64_t group = task / shares % groups.count();
   return {task / shares / groups.count(), group, task % shares, groups.begin(group),
           groups.width(group)};

@@ -2,7 +2,6 @@
 
 #include "core/real.h"
 #include "ops/grid_sample/matrices.h"
-#include "ops/grid_sample/packing.h"
 #include "sampling/element.h"
 
 namespace foveal::sampling {
@@ -55,8 +54,8 @@ CoordinatesGradient<W>::CoordinatesGradient(const SampleBackwardPlan& plan,
   if (!split.packs || split.shares == 1) return;
   shared_copies_ = {context, copies * packed_bytes(plan.input, split.groups.max_width())};
   for (std::int64_t task = 0; task < split.tasks; task += split.shares) {
-    const TensorView planes = planes_of(plan.input, split[task]);
-    pack_image(packed_view(shared_copy(split[task]), planes), planes, context);
+    const Part part = split[task];
+    PackedCopy(shared_copy(part), planes_of(plan.input, part), plan.sampler).fill(context);
   }
 }
 
@@ -100,7 +99,9 @@ void CoordinatesGradient<W>::finish() const {
 
 template <class W>
 CoordinatesGradient<W>::Worker::Worker(const CoordinatesGradient& gradient)
-    : gradient_(gradient), lattice_(lattice_of(gradient.plan_.input, gradient.plan_.sampler)) {
+    : gradient_(gradient),
+      context_(serial(gradient.context_)),
+      lattice_(lattice_of(gradient.plan_.input, gradient.plan_.sampler)) {
   const SampleBackwardPlan& plan = gradient.plan_;
   const BackwardSplit& split = gradient.split_;
   if (split.packs && split.shares == 1) {
@@ -118,10 +119,9 @@ void CoordinatesGradient<W>::Worker::begin(const Part& part) {
   const BackwardSplit& split = gradient_.split_;
   if (split.packs) {
     const TensorView planes = planes_of(plan.input, part);
-    const bool is_shared = split.shares > 1;
     const MutableTensorView packed =
-        packed_view(is_shared ? gradient_.shared_copy(part) : packed_.data(), planes);
-    if (!is_shared) pack_image(packed, planes, serial(gradient_.context_));
+        split.shares > 1 ? packed_view(gradient_.shared_copy(part), planes)
+                         : own_copy_.emplace(packed_.data(), planes, plan.sampler).view();
     lattice_ = lattice_of(packed, plan.sampler);
     task_.input = packed.data<W>();
     task_.channels = packed_width(part.channels);
@@ -146,6 +146,8 @@ void CoordinatesGradient<W>::Worker::add(const Windows<W>& windows,
                                          std::int64_t tile, std::int64_t pixel) {
   const int dims = source.sampler.dims;
   W by_position[3 * kRunPixels];
+  if (own_copy_) task_.sweep = own_copy_->fill_for(windows.reach, windows.count, context_);
+  if (gradient_.split_.packs && !gradient_.plan_.grad_input) task_.sweep = gradients.sweep;
   task_.grad_output = gradients.data;
   task_.grad_channel_stride = gradients.channel_stride;
   task_.run_ahead = gradients.ahead;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ops/grid_sample/backward_split.h"
+#include "ops/grid_sample/packing.h"
 
 namespace foveal::sampling {
 
@@ -24,7 +25,9 @@ class CoordinatesGradient {
 
    private:
     const CoordinatesGradient& gradient_;
+    const Context context_;
     Scratch<std::byte> packed_;
+    std::optional<PackedCopy> own_copy_;
     Lattice lattice_;
     Differentiation<W> task_{};
     W* field_ = nullptr;

@@ -13,9 +13,9 @@ namespace {
 // is 0 unless the copy will be read enough to pay for itself, and stays in cache meanwhile.
 std::int64_t repack_width(const Sampler& sampler, const TensorView& input, std::int64_t samples) {
   constexpr std::int64_t kMaxBytes = 16 << 20;
-  const int taps = tap_count(sampler.mode);
-  if (taps == 1 || input.size(1) < kMaxLanes || input.stride(1) == 1 || samples < 128) return 0;
-  if (samples * taps * (sampler.dims == 3 ? taps : 1) < pixel_count(input)) return 0;
+  if (sampler.mode == SampleMode::kNearest || input.size(1) < kMaxLanes || input.stride(1) == 1)
+    return 0;
+  if (!pays_to_pack(sampler, input, samples)) return 0;
   for (const std::int64_t width : {2 * kMaxLanes, kMaxLanes}) {
     if (pixel_count(input) <= kMaxBytes / (width * size_of(input.dtype()))) return width;
   }
@@ -37,9 +37,7 @@ void sample_repacked(const SamplePlan& plan, const Sources& sources, const Tenso
       const auto part = [&](const auto& image) {
         return channels_of(image, n, groups.begin(group), groups.width(group));
       };
-      const TensorView planes = part(input);
-      const MutableTensorView packed = packed_view(memory.data(), planes);
-      pack_image(packed, planes, inner);
+      PackedCopy packed(memory.data(), part(input), plan.sampler);
       sample_tiles(plan, sources, packed, part(output), n, inner);
     }
   };
@@ -63,7 +61,7 @@ void sample_aligned(const SamplePlan& plan, const TensorView& input,
   if (width > 0) {
     return sample_repacked(plan, sources, input, output, width, context);
   }
-  sample_tiles(plan, sources, input, output, 0, context);
+  sample_tiles(plan, sources, input, output, context);
 }
 
 }  // namespace

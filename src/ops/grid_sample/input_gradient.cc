@@ -1,6 +1,5 @@
 #include "ops/grid_sample/input_gradient.h"
 
-#include "layout/copy.h"
 #include "ops/grid_sample/packing.h"
 
 namespace foveal::sampling {
@@ -96,11 +95,12 @@ template <class W>
 void InputGradient<W>::add(const Windows<W>& windows, const RunGradients<W>& gradients) {
   if (windows.all_outside()) return;
   if (cleared_layers_ < band_layers()) {
-    clear_up_to(reach_of(windows, axis_).end - lattice_.begin[axis_]);
+    clear_up_to(windows.reach.end - lattice_.begin[axis_]);
   }
   transfer_.from = gradients.data;
   transfer_.run_channel_stride = gradients.channel_stride;
   transfer_.run_ahead = gradients.ahead;
+  transfer_.sweep = gradients.sweep;
   kernel_(windows, lattice_, transfer_);
 }
 
@@ -110,8 +110,9 @@ void InputGradient<W>::finish() {
   if (!split_.packs) return;
   const int axis = layer_axis(sampler_);
   const MutableTensorView planes = part_of_result();
-  copy_view(narrow(planes, axis, lattice_.begin[axis_], lattice_.end[axis_]),
-            narrow(packed_view(packed_.data(), planes), axis, 0, band_layers()), context_);
+  unpack_image(narrow(planes, axis, lattice_.begin[axis_], lattice_.end[axis_]),
+               narrow(packed_view(packed_.data(), planes), axis, 0, band_layers()),
+               is_worth_streaming(result_), context_);
 }
 
 template class InputGradient<float>;

@@ -105,8 +105,8 @@ Spec infer_sample(std::string_view op, const Spec& input, const Spec& coordinate
   }
   const std::optional<Dim> batch = intersect(image[0], extent.batch);
   if (!batch) {
-    fail_argument(op, "input and ", name, "'s batch sizes must be equal, got ", image[0], " and ",
-                  extent.batch);
+    fail_argument(op, "the batch sizes of input and ", name, " must be equal, got ", image[0],
+                  " and ", extent.batch);
   }
 
   const Layout layout = request.output_layout.value_or(request.layout);

@@ -12,8 +12,7 @@ constexpr std::int64_t kMaxTilePixels = 16384;
 // What the results of a tile, or of a run, may take until they are put in the output's order.
 constexpr std::int64_t kTileStagingBytes = 128 << 10;
 constexpr std::int64_t kRunStagingBytes = 32 << 10;
-// So large a result would not stay in the caches anyway.
-constexpr std::int64_t kStreamingBytes = 16 << 20;
+constexpr std::int64_t kSweepLeadBytes = 512 << 10;
 
 // A kernel, and how it wants its work.
 template <class W>
@@ -68,17 +67,21 @@ Route choose_route(bool writes_planes, const TensorView& output) {
 template <class W>
 class TiledPass {
  public:
-  TiledPass(const SamplePlan& plan, const TensorView& input, const MutableTensorView& output)
+  // `copy` is null unless the input is its view.
+  TiledPass(const SamplePlan& plan, const TensorView& input, PackedCopy* copy,
+            const MutableTensorView& output)
       : plan_(plan),
         input_(input),
+        copy_(copy),
         output_(output),
         bytes_(size_of(input.dtype())),
         out_pixel_bytes_(*pixel_stride(output)),
-        is_large_(plan.output.byte_count() >= kStreamingBytes),
+        is_large_(is_worth_streaming(plan.output)),
         method_(choose_method<W>(plan.sampler, input, output)),
         route_(choose_route(method_.writes_planes, output)),
         tiling_(output, tile_pixels()),
-        lattice_(lattice_of(input, plan.sampler)) {
+        lattice_(lattice_of(input, plan.sampler)),
+        sweep_lead_(sweep_lead()) {
     lattice_.overread = method_.overread;
   }
 
@@ -89,7 +92,7 @@ class TiledPass {
                                nanoseconds_per_pixel(plan_.sampler, groups.max_width());
     parallel_tasks(context, input_.size(0) * per_image, nanoseconds, [&](TaskQueue& queue) {
       Worker worker{Locator<W>(sources, plan_.sampler, false, tiling_.pixels_ahead(), context),
-                    common_transfer(), allocate_staging(context)};
+                    common_transfer(), allocate_staging(context), serial(context)};
       Poller poller(plan_.op, context);
       while (const auto task = queue.next()) {
         poller.before_work(nanoseconds);
@@ -103,7 +106,7 @@ class TiledPass {
         const Tile tile = tiling_[*task % tiling_.count()];
         if (route_ == Route::kDirect) write_directly(tile, worker, out);
         if (route_ == Route::kUnpacked) write_unpacked(tile, worker, out);
-        if (route_ == Route::kStaged) write_staged(tile, worker, out, serial(context));
+        if (route_ == Route::kStaged) write_staged(tile, worker, out);
       }
       if (is_large_) layout::finish_streaming();
     });
@@ -114,6 +117,7 @@ class TiledPass {
     Locator<W> locator;
     Transfer transfer;
     Scratch<std::byte> staging;
+    Context context;
   };
 
   std::int64_t group_bytes() const { return method_.groups.max_width() * bytes_; }
@@ -146,17 +150,32 @@ class TiledPass {
     return transfer;
   }
 
-  bool streams_to(const void* address, std::int64_t stride, std::int64_t alignment) const {
-    return is_large_ && (reinterpret_cast<std::intptr_t>(address) | stride) % alignment == 0;
+  // Memory delivers far more in order than window by window. So if pixels of many channels are
+  // about to be read whole, they are fetched in order, this many pixels ahead of the output. Else
+  // it is 0.
+  std::int64_t sweep_lead() const {
+    const std::int64_t pixel_bytes = input_.size(1) * bytes_;
+    const bool sweeps = copy_ == nullptr && !method_.writes_planes && method_.groups.count() == 1 &&
+                        pixel_stride(input_) == pixel_bytes &&
+                        pixel_count(input_) == pixel_count(output_);
+    return sweeps ? kSweepLeadBytes / pixel_bytes : 0;
   }
 
   void blend(Worker& worker, std::int64_t pixel, int count, void* to) const {
-    worker.transfer.to = to;
-    method_.kernel(worker.locator.locate(lattice_, pixel, count), lattice_, worker.transfer);
+    Transfer& transfer = worker.transfer;
+    const Windows<W>& windows = worker.locator.locate(lattice_, pixel, count);
+    if (copy_ != nullptr) transfer.sweep = copy_->fill_for(windows.reach, count, worker.context);
+    if (sweep_lead_ > 0) {
+      const std::int64_t pixel_bytes = transfer.channels * bytes_;
+      transfer.sweep = {address_past(transfer.from, (pixel + sweep_lead_) * pixel_bytes),
+                        pixel_bytes};
+    }
+    transfer.to = to;
+    method_.kernel(windows, lattice_, transfer);
   }
 
   void write_directly(const Tile& tile, Worker& worker, std::byte* out) const {
-    worker.transfer.streams = streams_to(out, out_pixel_bytes_, kCacheLineBytes);
+    worker.transfer.streams = is_large_ && is_aligned(out, out_pixel_bytes_, kCacheLineBytes);
     tile.for_each_run([&](std::int64_t pixel, int count, std::int64_t /*index*/) {
       blend(worker, pixel, count, out + pixel * out_pixel_bytes_);
     });
@@ -166,29 +185,22 @@ class TiledPass {
     Transfer& transfer = worker.transfer;
     transfer.run_channel_stride = 1;
     transfer.run_pixel_stride = transfer.channels;
-    // Memory delivers far more in order than window by window. So if the caller's input is about to
-    // be read whole, it is fetched in order and well ahead, while the results are written.
-    constexpr std::int64_t kSweepLead = 1 << 20;
-    const bool sweeps = input_.data() == plan_.input.data() &&
-                        input_.stride(4) == transfer.channels &&
-                        pixel_count(input_) == pixel_count(output_);
     const auto write = [&](std::int64_t pixel, int count, std::int64_t /*index*/) {
       blend(worker, pixel, count, worker.staging.data());
       float* planes = reinterpret_cast<float*>(out) + pixel;
-      const std::int64_t lead = pixel * transfer.channels * bytes_ + kSweepLead;
-      unpack_planes({.from = static_cast<const float*>(transfer.to),
-                     .to = planes,
-                     .channel_stride = output_.stride(1),
-                     .channels = transfer.channels,
-                     .count = count,
-                     .streams = streams_to(planes, output_.byte_strides()[1], kMaxLanes * bytes_),
-                     .sweep = sweeps ? address_past(transfer.from, lead) : nullptr});
+      unpack_planes(
+          {.from = static_cast<const float*>(transfer.to),
+           .to = planes,
+           .channel_stride = output_.stride(1),
+           .channels = transfer.channels,
+           .pixel_stride = transfer.channels,
+           .count = count,
+           .streams = is_large_ && is_aligned(planes, output_.byte_strides()[1], kVectorBytes)});
     };
     tile.for_each_run(write, unpacked_pixels());
   }
 
-  void write_staged(const Tile& tile, Worker& worker, std::byte* out,
-                    const Context& context) const {
+  void write_staged(const Tile& tile, Worker& worker, std::byte* out) const {
     Transfer& transfer = worker.transfer;
     transfer.run_channel_stride = method_.writes_planes ? tile.rows * tile.length : 1;
     transfer.run_pixel_stride = method_.writes_planes ? 1 : transfer.channels;
@@ -200,11 +212,12 @@ class TiledPass {
     const Strides to = {output_.byte_strides()[1], tile.pitch * out_pixel_bytes_, out_pixel_bytes_};
     const Strides from = {transfer.run_channel_stride * bytes_, tile.length * step, step};
     copy_view({out + tile.begin * out_pixel_bytes_, output_.dtype(), shape, to},
-              {worker.staging.data(), output_.dtype(), shape, from}, context);
+              {worker.staging.data(), output_.dtype(), shape, from}, worker.context);
   }
 
   const SamplePlan& plan_;
   const TensorView& input_;
+  PackedCopy* copy_;
   const MutableTensorView& output_;
   std::int64_t bytes_;
   std::int64_t out_pixel_bytes_;
@@ -213,17 +226,30 @@ class TiledPass {
   Route route_;
   Tiling tiling_;
   Lattice lattice_;
+  std::int64_t sweep_lead_;
 };
+
+void run_pass(const SamplePlan& plan, const Sources& sources, const TensorView& input,
+              PackedCopy* copy, const MutableTensorView& output, std::int64_t first_image,
+              const Context& context) {
+  if (input.dtype() == DType::kFloat64 && plan.sampler.mode != SampleMode::kNearest) {
+    return TiledPass<double>(plan, input, copy, output).run(sources, first_image, context);
+  }
+  TiledPass<float>(plan, input, copy, output).run(sources, first_image, context);
+}
 
 }  // namespace
 
 void sample_tiles(const SamplePlan& plan, const Sources& sources, const TensorView& input,
-                  const MutableTensorView& output, std::int64_t first_image,
-                  const Context& context) {
-  if (input.dtype() == DType::kFloat64 && plan.sampler.mode != SampleMode::kNearest) {
-    return TiledPass<double>(plan, input, output).run(sources, first_image, context);
-  }
-  TiledPass<float>(plan, input, output).run(sources, first_image, context);
+                  const MutableTensorView& output, const Context& context) {
+  run_pass(plan, sources, input, nullptr, output, 0, context);
+}
+
+void sample_tiles(const SamplePlan& plan, const Sources& sources, PackedCopy& input,
+                  const MutableTensorView& output, std::int64_t n, const Context& context) {
+  const bool is_shared = context.executor->concurrency() > 1;
+  if (is_shared) input.fill(context);
+  run_pass(plan, sources, input.view(), &input, output, n, is_shared ? context : serial(context));
 }
 
 }  // namespace foveal::sampling

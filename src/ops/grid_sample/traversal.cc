@@ -80,7 +80,9 @@ void convert_dense(const TensorView& from, const MutableTensorView& to, const Co
 
 Context serial(const Context& context) {
   static SerialExecutor executor;
-  return {.executor = &executor, .allocator = context.allocator};
+  Context inner = context;
+  inner.executor = &executor;
+  return inner;
 }
 
 Tiling::Tiling(const TensorView& output, std::int64_t pixels) {
@@ -113,11 +115,15 @@ Sources::Sources(const Sampler& sampler, const TensorView& coordinates, const Te
     coordinates_ = dense_copy(coordinates_, context);
   }
   common_.axis_stride = coordinates_.stride(4);
+  common_.readable_pixels = pixel_count(output);
+  if (coordinates_.is_contiguous()) adjoining_pixels_ = pixel_count(output);
 }
 
 void Sources::select_image(std::int64_t n, Source& source) const {
   if (source.sampler.has_matrix()) source.transform = transform_of(source.sampler, coordinates_, n);
   source.field = coordinates_.data<std::byte>() + n * coordinates_.byte_strides()[0];
+  source.readable_pixels =
+      common_.readable_pixels + (coordinates_.size(0) - 1 - n) * adjoining_pixels_;
 }
 
 }  // namespace foveal::sampling

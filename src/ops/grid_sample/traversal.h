@@ -18,6 +18,17 @@ inline std::int64_t pixel_count(const TensorView& image) {
   return image.size(2) * image.size(3) * image.size(4);
 }
 
+// An image is a stack of layers: rows in 2-D, slices in 3-D. This is their axis.
+inline int layer_axis(const Sampler& sampler) { return 5 - sampler.dims; }
+
+// So large a result would not stay in the caches anyway.
+inline bool is_worth_streaming(const TensorView& result) { return result.byte_count() >= 8 << 20; }
+
+// Whether the address is a multiple of `alignment`, and stays one from stride to stride.
+inline bool is_aligned(const void* address, std::int64_t byte_stride, std::int64_t alignment) {
+  return (reinterpret_cast<std::intptr_t>(address) | byte_stride) % alignment == 0;
+}
+
 // The view from index `begin` up to `end` of one axis.
 template <class View>
 View narrow(const View& view, int axis, std::int64_t begin, std::int64_t end) {
@@ -52,10 +63,9 @@ Tensor widened(const TensorView& view, const Context& context);
 // Between float32 and a 16-bit float type. Both views have no gaps, and one order in memory.
 void convert_dense(const TensorView& from, const MutableTensorView& to, const Context& context);
 
-// Bytes from a window to one that a later run is likely to read.
+// Bytes from a window to one that a later run is likely to read: a few layers further on.
 inline std::ptrdiff_t bytes_ahead(const Lattice& lattice, int dims, std::int64_t element_bytes) {
-  const std::int64_t slice = dims == 3 ? 6 * std::int64_t{lattice.stride[2]} : 0;
-  return (slice + (dims == 2 ? 6 : 0) * std::int64_t{lattice.stride[1]}) * element_bytes;
+  return 6 * std::int64_t{lattice.stride[dims - 1]} * element_bytes;
 }
 
 // The context for a worker's own copies, which must not start more workers.
@@ -91,8 +101,8 @@ inline Groups plane_groups(std::int64_t channels, std::int64_t pixels) {
 
 // A rough cost, which decides how many threads to start.
 inline double nanoseconds_per_pixel(const Sampler& sampler, std::int64_t channels) {
-  const int taps = tap_count(sampler.mode);
-  return 1 + 0.15 * static_cast<double>(channels) * taps * taps * (sampler.dims == 3 ? taps : 1);
+  const int taps = window_taps(tap_count(sampler.mode), sampler.dims);
+  return 1 + 0.15 * static_cast<double>(channels) * taps;
 }
 
 // `rows` stretches of `length` pixels, `pitch` apart in C order.
@@ -149,6 +159,7 @@ class Sources {
  private:
   Tensor coordinates_;
   Source common_;
+  std::int64_t adjoining_pixels_ = 0;  // An image's, if the field has no gaps.
 };
 
 // Asks whether to stop after about a millisecond of work, since asking costs as much as a small

@@ -1,21 +1,15 @@
 """ONNX's own test cases for GridSample and AffineGrid."""
 
-import importlib
-
 import pytest
 from numpy.testing import assert_allclose
 
 import foveal
 
 onnx = pytest.importorskip("onnx")
+
+from support.onnx_models import node_tests  # noqa: E402
+
 MODES = {b"nearest": "nearest", b"linear": "bilinear", b"cubic": "bicubic"}
-
-
-def node_cases(op_type):
-    """Importing a case module registers its cases. The public collector would import them all."""
-    importlib.import_module(f"onnx.backend.test.case.node.{op_type.lower()}")
-    cases = importlib.import_module("onnx.backend.test.case.node")._NodeTestCases
-    return [case for case in cases if [n.op_type for n in case.model.graph.node] == [op_type]]
 
 
 def grid_sample(image, grid, mode=b"linear", padding_mode=b"zeros", align_corners=0):
@@ -27,7 +21,7 @@ def grid_sample(image, grid, mode=b"linear", padding_mode=b"zeros", align_corner
     [("GridSample", grid_sample, 18), ("AffineGrid", foveal.affine_grid, 4)],
 )
 def test_node_cases(simd_target, op_type, function, least):
-    cases = node_cases(op_type)
+    cases = node_tests(op_type)
     assert len(cases) >= least
     for case in cases:
         node = case.model.graph.node[0]

@@ -75,7 +75,7 @@ BAD_VALUES = {
     "grid_sample: grid must have shape [N, H, W, 2] for a 4-D input": [IMAGE, zeros(2, 1, 1, 1, 3)],
     "grid_sample: input must have 4 or 5 dimensions, got (3, 4, 5)": [IMAGE[0], GRID],
     "grid_sample: input's spatial sizes must be at least 1": [IMAGE[:, :, :0], GRID],
-    "grid_sample: input and grid's batch sizes must be equal, got 2 and 1": [IMAGE, GRID[:1]],
+    "grid_sample: the batch sizes of input and grid must be equal, got 2 and 1": [IMAGE, GRID[:1]],
     "grid_sample: mode must be 'bilinear', 'nearest' or 'bicubic', got 'area'": [
         IMAGE,
         GRID,
@@ -84,7 +84,7 @@ BAD_VALUES = {
     "grid_sample: padding_mode must be 'zeros', 'border' or": [IMAGE, GRID, "nearest", "wrap"],
     "warp_flow: flow's last dimension must be 2": [IMAGE, zeros(2, 2, 4, 5)],
     "warp_affine: matrix must have shape [2, 3] or [N, 2, 3]": [IMAGE, np.eye(3), (4, 5)],
-    "warp_affine: input and matrix's batch sizes must be equal": [IMAGE, EYE[None], (4, 5)],
+    "warp_affine: the batch sizes of input and matrix must be equal": [IMAGE, EYE[None], (4, 5)],
     "warp_affine: size must be (height, width) for a 4-D input": [IMAGE, EYE, (3, 4, 5)],
     "warp_affine: size must not be negative, got (4, -5)": [IMAGE, EYE, (4, -5)],
     "warp_affine: size must be one size for each axis": [IMAGE, EYE, [1] * 17],

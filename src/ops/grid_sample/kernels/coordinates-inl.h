@@ -82,6 +82,7 @@ class RunCoordinates {
                             RunOf<Real>* computed)
       : pixel_stride_(source.interleaved ? kDims : 1),
         axis_stride_(source.axis_stride),
+        readable_(source.readable_pixels - begin),
         ahead_(source.pixels_ahead * pixel_stride_ * std::int64_t{sizeof(Real)}) {
     const Sampler& sampler = source.sampler;
     if (!sampler.has_matrix())
@@ -131,7 +132,7 @@ class RunCoordinates {
   // The same when only `count` pixels, which may be none, are left.
   template <class D>
   HWY_INLINE std::array<hn::Vec<D>, kDims> load_first(D d, int i, int count) const {
-    if (count >= static_cast<int>(hn::Lanes(d)) || field_ == nullptr) return load(d, i);
+    if (i + static_cast<int>(hn::Lanes(d)) <= readable_ || field_ == nullptr) return load(d, i);
     std::array<hn::Vec<D>, kDims> v;
     for (int axis = 0; axis < kDims; ++axis) {
       Real lanes[kMaxLanes] = {};
@@ -148,6 +149,7 @@ class RunCoordinates {
   const RunOf<Real>* computed_ = nullptr;
   std::int64_t pixel_stride_;
   std::int64_t axis_stride_;
+  std::int64_t readable_;
   std::ptrdiff_t ahead_;
 };
 

@@ -8,6 +8,7 @@
 #include <hwy/highway.h>
 
 #include "ops/grid_sample/kernels/edges-inl.h"
+#include "ops/grid_sample/kernels/pixels-inl.h"
 #include "ops/grid_sample/kernels/slopes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -16,8 +17,9 @@ namespace {
 
 // Turns the gradients by the positions of the vector at pixel i into the task's results.
 template <class W, std::size_t kDims>
-HWY_INLINE void store_gradients(const Windows<W>& windows, int i, std::array<Vec<W>, kDims> sums,
-                                const Differentiation<W>& task, bool is_full = true) {
+HWY_INLINE void store_gradients(const Windows<W>& windows, std::ptrdiff_t i,
+                                std::array<Vec<W>, kDims> sums, const Differentiation<W>& task,
+                                bool is_full = true) {
   const Tag<W> d;
   for (std::size_t a = 0; a < kDims; ++a) sums[a] = sums[a] * hn::Load(d, windows.scale[a] + i);
   W spare[kDims * kLanes<W>];
@@ -38,7 +40,13 @@ class PlanarDerivative : Slopes<W, kTaps, kDims> {
  public:
   static void run(const Windows<W>& windows, const Lattice& lattice,
                   const Differentiation<W>& task) {
-    (lattice.stride[0] == 1 ? write_interior<true> : write_interior<false>)(windows, lattice, task);
+    if (lattice.stride[0] != 1) {
+      write_interior<false>(windows, lattice, task);
+    } else if (kTaps == 2 && task.channels == 1) {
+      write_interior<true, kTaps == 2>(windows, lattice, task);
+    } else {
+      write_interior<true>(windows, lattice, task);
+    }
     write_rest(windows, lattice, task);
   }
 
@@ -47,20 +55,22 @@ class PlanarDerivative : Slopes<W, kTaps, kDims> {
   using Base::add, Base::zero, typename Base::Gradient, typename Base::Row, typename Base::V;
 
   template <class LoadRow>
-  static HWY_INLINE Gradient slopes_of(const Windows<W>& windows, int i, const LoadRow& load_row) {
+  static HWY_INLINE Gradient slopes_of(const Windows<W>& windows, std::ptrdiff_t i,
+                                       const LoadRow& load_row) {
     const auto entry = [i](const W* table) FOVEAL_LAMBDA { return hn::Load(Tag<W>(), table + i); };
     return Base::of(windows, entry, load_row);
   }
 
-  template <bool kDense>
-  static void write_interior(const Windows<W>& windows, const Lattice& lattice,
-                             const Differentiation<W>& given) {
-    const Differentiation<W> task = given;  // The stores cannot change this copy.
+  template <bool kDense, bool kOnePlane = false>
+  static HWY_NOINLINE void write_interior(const Windows<W>& windows, const Lattice& lattice,
+                                          const Differentiation<W>& given) {
+    Differentiation<W> task = given;  // The stores cannot change this copy.
+    if constexpr (kOnePlane) task.channels = 1;
     const std::ptrdiff_t strides[] = {lattice.stride[0], lattice.stride[1], lattice.stride[2]};
     Gradient earlier[kRunPixels / kLanes<W>];
     for (std::int64_t first = 0; first < task.channels; first += kPlanesPerVector) {
       const std::int64_t end = std::min(task.channels, first + kPlanesPerVector);
-      const auto differentiate = [&](int i, const auto& offsets) FOVEAL_LAMBDA {
+      const auto differentiate = [&](std::ptrdiff_t i, const auto& offsets) FOVEAL_LAMBDA {
         Gradient sums = first == 0 ? zero() : earlier[i / kLanes<W>];
 #pragma GCC unroll 1
         for (std::int64_t c = first; c < end; ++c) {
@@ -142,42 +152,36 @@ class PackedDerivative : Slopes<W, kTaps, kDims> {
  public:
   static void run(const Windows<W>& windows, const Lattice& lattice,
                   const Differentiation<W>& task) {
-    if constexpr (kTaps == 2 && std::is_same_v<W, float>) {
-      if (task.channels == kMaxLanes) return write_run<kMaxLanes>(windows, lattice, task);
-      if (task.channels == 2 * kMaxLanes) return write_run<2 * kMaxLanes>(windows, lattice, task);
-    }
-    write_run<0>(windows, lattice, task);
+    with_fixed_channels<W, kTaps>(task.channels, [&]<int kChannels>() FOVEAL_LAMBDA {
+      write_run<kChannels>(windows, lattice, task);
+    });
   }
 
  private:
   using Base = Slopes<W, kTaps, kDims>;
   using Base::add, Base::zero, typename Base::Gradient, typename Base::Row, typename Base::V;
 
-  // kChannels is 0 for any number of them.
   template <int kChannels>
   static HWY_NOINLINE void write_run(const Windows<W>& windows, const Lattice& lattice,
                                      const Differentiation<W>& given) {
     const Differentiation<W> task = given;  // The stores cannot change this copy.
     const std::int64_t channels = kChannels > 0 ? kChannels : task.channels;
-    const std::ptrdiff_t strides[] = {channels, lattice.stride[1], lattice.stride[2]};
+    const PixelWalk<const W, kDims, kChannels> walk(windows, task.input, lattice, task.sweep);
+    const std::ptrdiff_t* strides = walk.strides;
     const int count = windows.count;
+    Gradient pixels[kLanes<W>];
+    std::fill_n(pixels, kLanes<W>, zero());
     for (int i = 0; i < count; i += kLanes<W>) {
-      Gradient pixels[kLanes<W>];
-#pragma GCC unroll 1
-      for (int j = 0; j < kLanes<W>; ++j) {
-        const std::int32_t offset = i + j < count ? windows.offset[i + j] : kOutsideOffset;
-        if (HWY_UNLIKELY(offset <= kEdgeOffset)) {
-          pixels[j] = offset == kEdgeOffset ? edge_sums(windows, lattice, given, i + j) : zero();
-          continue;
-        }
-        const W* corner = task.input + offset;
-        pixels[j] =
-            sum_channels(windows, i + j, task.grad_output, channels,
-                         [&](int x, int y, int z, std::int64_t c) FOVEAL_LAMBDA {
-                           return hn::Load(Tag<W>(), corner + x * strides[0] + y * strides[1] +
-                                                         z * strides[2] + c);
-                         });
-      }
+      const auto interior = [&](std::ptrdiff_t pixel, const W* corner) FOVEAL_LAMBDA {
+        const auto load_tap = [&](int x, int y, int z, std::int64_t c) FOVEAL_LAMBDA {
+          return hn::Load(Tag<W>(), corner + x * strides[0] + y * strides[1] + z * strides[2] + c);
+        };
+        pixels[pixel - i] = sum_channels(windows, pixel, task.grad_output, channels, load_tap);
+      };
+      walk.visit(i, interior, [&](std::ptrdiff_t pixel) FOVEAL_LAMBDA {
+        const bool is_edge = windows.offset[pixel] == kEdgeOffset;
+        pixels[pixel - i] = is_edge ? edge_sums(windows, lattice, given, pixel) : zero();
+      });
       Gradient sums;
       for (int axis = 0; axis < kDims; ++axis) sums[axis] = fold<kLanes<W>>(pixels, axis);
       store_gradients(windows, i, sums, task, i + kLanes<W> <= count);
@@ -197,8 +201,9 @@ class PackedDerivative : Slopes<W, kTaps, kDims> {
   }
 
   template <class LoadTap>
-  static HWY_INLINE Gradient sum_channels(const Windows<W>& windows, int i, const W* factors,
-                                          std::int64_t channels, const LoadTap& load_tap) {
+  static HWY_INLINE Gradient sum_channels(const Windows<W>& windows, std::ptrdiff_t i,
+                                          const W* factors, std::int64_t channels,
+                                          const LoadTap& load_tap) {
     const auto entry = [i](const W* table) FOVEAL_LAMBDA { return hn::Set(Tag<W>(), table[i]); };
     Gradient sums = zero();
     for (std::int64_t c = 0; c < channels; c += kLanes<W>) {
@@ -213,7 +218,7 @@ class PackedDerivative : Slopes<W, kTaps, kDims> {
   }
 
   static HWY_NOINLINE Gradient edge_sums(const Windows<W>& windows, const Lattice& lattice,
-                                         const Differentiation<W>& task, int i) {
+                                         const Differentiation<W>& task, std::ptrdiff_t i) {
     const TapOffsets<kTaps, kDims> offsets(windows, lattice, i);
     alignas(32) W fill[kLanes<W>];
     std::fill_n(fill, kLanes<W>, task.fill);
@@ -226,12 +231,6 @@ class PackedDerivative : Slopes<W, kTaps, kDims> {
     return sum_channels(windows, i, task.grad_output, task.channels, load_tap);
   }
 };
-
-template <class W, template <class, int, int> class Kernel>
-DifferentiateKernel<W> pick_window(int taps, int dims) {
-  if (taps == 2) return dims == 2 ? Kernel<W, 2, 2>::run : Kernel<W, 2, 3>::run;
-  return dims == 2 ? Kernel<W, 4, 2>::run : Kernel<W, 4, 3>::run;
-}
 
 }  // namespace
 

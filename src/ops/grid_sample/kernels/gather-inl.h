@@ -180,7 +180,7 @@ HWY_INLINE std::array<Vec<W>, kCount> gather_row(const T* base, const AdjacentOf
 template <bool kFindsAdjacent, class W, class Body>
 HWY_INLINE void for_each_interior(const Windows<W>& windows, const Body& body) {
   const IndexTag<W> d;
-  for (const int i : windows.interior) {
+  for (const std::ptrdiff_t i : windows.interior) {
     const std::int32_t* offsets = windows.offset + i;
     if constexpr (kFindsAdjacent) {
       if (hn::AllTrue(d, hn::Load(d, offsets) - hn::Iota(d, 0) == hn::Set(d, offsets[0]))) {

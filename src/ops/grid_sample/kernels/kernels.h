@@ -18,6 +18,11 @@ namespace foveal::sampling {
 inline constexpr int kRunPixels = 256;
 // The most lanes that a vector of any target has.
 inline constexpr int kMaxLanes = 8;
+inline constexpr int kVectorBytes = 4 * kMaxLanes;
+
+constexpr int window_taps(int taps, int dims) {
+  return dims == 0 ? 1 : taps * window_taps(taps, dims - 1);
+}
 
 // Where the pixels of one channel lie. Offsets fit 32 bits.
 struct Lattice {
@@ -72,6 +77,12 @@ class VectorList {
 template <class T>
 using RunOf = T[kRunPixels + 2 * kMaxLanes];
 
+// Indices along one axis, from `begin` up to `end`.
+struct Reach {
+  std::int64_t begin = std::numeric_limits<std::int64_t>::max();
+  std::int64_t end = std::numeric_limits<std::int64_t>::min();
+};
+
 template <class W>
 struct Windows {
   alignas(64) RunOf<std::int32_t> offset;  // Of the first tap.
@@ -84,6 +95,7 @@ struct Windows {
   // A last vector that is not full is always an edge.
   VectorList interior, edge, outside;
   int count;
+  Reach reach;  // Of the taps inside the image, at least, along the outermost axis.
 
   void clear_lists() {
     interior.clear();
@@ -99,7 +111,7 @@ struct TapOffsets {
   std::int32_t along[kDims][kTaps];
 
   template <class W>
-  TapOffsets(const Windows<W>& windows, const Lattice& lattice, int pixel) {
+  TapOffsets(const Windows<W>& windows, const Lattice& lattice, std::ptrdiff_t pixel) {
     for (int axis = 0; axis < kDims; ++axis) {
       const bool folds = kTaps == 4 && lattice.axes[axis].padding != Padding::kZeros;
       for (int k = 0; k < kTaps; ++k) {
@@ -123,7 +135,8 @@ struct Source {
   const void* field;
   bool interleaved;
   std::int64_t axis_stride;
-  std::int64_t pixels_ahead;  // From a run to one that comes soon.
+  std::int64_t readable_pixels;  // Those of later images too, if they follow without a gap.
+  std::int64_t pixels_ahead;     // From a run to one that comes soon.
   bool with_slopes;
 };
 
@@ -149,6 +162,19 @@ inline const void* address_past(const void* base, std::ptrdiff_t bytes) {
   __builtin_prefetch(address_past(base, bytes));
 }
 
+// Memory that is needed after a run, and fetched bit by bit during it so that neither waits. It is
+// as many pixels as the run has, either whole or in planes.
+struct Sweep {
+  const void* from = nullptr;
+  std::ptrdiff_t pixel_bytes = 0;
+  std::ptrdiff_t plane_bytes = 0;
+  int last_plane = 0;  // One less than a power of two.
+
+  const void* line_of(std::ptrdiff_t i) const {
+    return address_past(from, (i & last_plane) * plane_bytes + (i & ~last_plane) * pixel_bytes);
+  }
+};
+
 // Some channels of a run, read from `from` and written or added to `to`. One of the two is the
 // lattice, and the other holds the run's pixels.
 struct Transfer {
@@ -164,6 +190,7 @@ struct Transfer {
   std::ptrdiff_t ahead;
   std::ptrdiff_t run_ahead;
   bool streams;  // Each pixel fills whole cache lines, which may be written past the caches.
+  Sweep sweep;   // For the kernels whose lanes are channels.
 };
 
 template <class W>
@@ -182,6 +209,8 @@ TransferKernel<W> packed_kernel(DType dtype, int taps, int dims);
 
 // Copies elements of `bytes` bytes. The run's pixel stride is 1.
 TransferKernel<float> nearest_planar_kernel(std::int64_t bytes);
+// That for 4 bytes, where lanes are pixels.
+TransferKernel<float> nearest_words_kernel();
 // Copies pixels of `channels` such elements. Both channel strides are 1.
 TransferKernel<float> nearest_packed_kernel(std::int64_t bytes, std::int64_t channels);
 
@@ -202,7 +231,8 @@ struct Differentiation {
   std::int64_t channels;
   W fill;
   W* to;                                      // As in a grid.
-  std::ptrdiff_t ahead, run_ahead, to_ahead;  // As in Transfer.
+  std::ptrdiff_t ahead, run_ahead, to_ahead;  // As in Transfer,
+  Sweep sweep;                                // and so is this.
 };
 
 template <class W>
@@ -210,33 +240,21 @@ using DifferentiateKernel = void (*)(const Windows<W>&, const Lattice&, const Di
 template <class W>
 DifferentiateKernel<W> differentiate_kernel(int taps, int dims, bool packed);
 
-// Turns `count` adjacent pixels of 32-bit planes into aligned pixels of `width` elements, which is
-// a multiple of kMaxLanes. Those past the last channel become 0.
-struct Packing {
+// `count` adjacent pixels of 32-bit channels, as pixels on one side and in planes on the other.
+struct Transposition {
   const float* from;
   float* to;
-  std::int64_t channel_stride;
+  std::int64_t channel_stride;  // Of the planes.
   std::int64_t channels;
-  std::int64_t width;
-  std::int64_t count;
-  std::ptrdiff_t ahead;  // As in Transfer.
-};
-
-void pack_planes(const Packing& task);
-
-// Turns `count` adjacent pixels of 32-bit channels, at least 4, into parts of planes.
-struct Unpacking {
-  const float* from;
-  float* to;
-  std::int64_t channel_stride;
-  std::int64_t channels;
+  std::int64_t pixel_stride;  // Of the pixels.
   int count;
-  bool streams;  // The planes are aligned for vectors, and to be written past the caches.
-  // Unless this is null, as many bytes as are written are prefetched from there meanwhile.
-  const void* sweep;
+  bool streams;  // Planes that are aligned for vectors are to be written past the caches.
 };
 
-void unpack_planes(const Unpacking& task);
+// The pixels are whole, aligned vectors. What lies past the last channel becomes 0.
+void pack_planes(const Transposition& task);
+// There are at least 4 channels.
+void unpack_planes(const Transposition& task);
 
 // Between float32 and float16 or bfloat16.
 void convert_floats(const void* from, DType from_dtype, void* to, DType to_dtype,

@@ -43,10 +43,6 @@ using IndexTag = hn::Rebind<std::int32_t, Tag<T>>;
 
 static_assert(kLanes<float> <= kMaxLanes);
 
-constexpr int window_taps(int taps, int dims) {
-  return dims == 0 ? 1 : taps * window_taps(taps, dims - 1);
-}
-
 // The first `count` lanes, which may be all of them. The others are 0.
 template <class D, class T>
 HWY_INLINE hn::Vec<D> load_first(D d, const T* from, std::int64_t count) {
@@ -94,13 +90,19 @@ HWY_INLINE hn::Vec<D> empty_sum(D d) {
   return hn::Set(d, static_cast<hn::TFromD<D>>(-0.0));
 }
 
+// Adds term k to a sum that began empty. Where k is known, the first costs one instruction less.
+template <int kTaps, bool kRolled, class V>
+HWY_INLINE void add_term(int k, V weight, V term, V& sum) {
+  sum = k == 0 && !(kTaps == 4 && kRolled) ? weight * term : hn::MulAdd(weight, term, sum);
+}
+
 // The sum over k of weight(k) * term(k). Every kernel blends in this order, axis by axis from x
 // outwards, so that a result does not depend on the layout.
 template <int kTaps, bool kRolled = false, class Weight, class Term>
 HWY_INLINE auto weighted_sum(const Weight& weight, const Term& term) {
   auto sum = empty_sum(hn::DFromV<decltype(weight(0))>());
-  for_each_tap<kTaps, kRolled>([&](int k)
-                                   FOVEAL_LAMBDA { sum = hn::MulAdd(weight(k), term(k), sum); });
+  for_each_tap<kTaps, kRolled>(
+      [&](int k) FOVEAL_LAMBDA { add_term<kTaps, kRolled>(k, weight(k), term(k), sum); });
   return sum;
 }
 
@@ -109,7 +111,7 @@ template <class D, int kTaps, int kDims>
 struct PixelWeights {
   hn::Vec<D> along[kDims][kTaps];
 
-  HWY_INLINE PixelWeights(const Windows<hn::TFromD<D>>& windows, int pixel) {
+  HWY_INLINE PixelWeights(const Windows<hn::TFromD<D>>& windows, std::ptrdiff_t pixel) {
     for (int axis = 0; axis < kDims; ++axis) {
       for (int k = 0; k < kTaps; ++k) {
         along[axis][k] = hn::Set(D(), kTaps == 1 ? 1 : windows.weight[axis][k][pixel]);
@@ -125,12 +127,18 @@ HWY_INLINE V outside_value(V weight, V fill) {
   return hn::IfThenZeroElse(weight == hn::Zero(hn::DFromV<V>()), fill);
 }
 
-// Returns Kernel<T, taps, dims>::run for the element type that W blends, with 2 or 4 taps.
+// Returns Kernel<T, taps, dims>::run, with 2 or 4 taps.
+template <class T, template <class, int, int> class Kernel>
+auto pick_window(int taps, int dims) {
+  if (taps == 2) return dims == 2 ? Kernel<T, 2, 2>::run : Kernel<T, 2, 3>::run;
+  return dims == 2 ? Kernel<T, 4, 2>::run : Kernel<T, 4, 3>::run;
+}
+
+// The same for the element type that W blends.
 template <class W, template <class, int, int> class Kernel>
 TransferKernel<W> pick_blend(DType dtype, int taps, int dims) {
   const auto pick = [=]<class T>() -> TransferKernel<W> {
-    if (taps == 2) return dims == 2 ? Kernel<T, 2, 2>::run : Kernel<T, 2, 3>::run;
-    return dims == 2 ? Kernel<T, 4, 2>::run : Kernel<T, 4, 3>::run;
+    return pick_window<T, Kernel>(taps, dims);
   };
   if constexpr (std::is_same_v<W, double>) {
     return visit_dtype<double>(dtype, pick);

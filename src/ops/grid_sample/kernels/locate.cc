@@ -63,6 +63,11 @@ void expand_cubic(int axis, bool with_slopes, Windows<W>& windows) {
   tabulate(windows.weight[axis], [](W t, W* out) { tap_weights<4>(t, out); });
 }
 
+// Folding can bring a cubic tap one pixel beyond its window.
+constexpr int fold_reach(int taps, Padding padding) {
+  return taps == 4 && padding != Padding::kZeros ? 1 : 0;
+}
+
 // Where a vector's windows lie in a lattice, from their first taps.
 template <class W, int kDims>
 class Placement {
@@ -71,8 +76,7 @@ class Placement {
 
   HWY_INLINE Placement(const Lattice& lattice, int taps) {
     const IndexTag<W> d;
-    // Folding can bring a cubic tap one pixel beyond its window.
-    const int reach = taps == 4 && lattice.axes[0].padding != Padding::kZeros ? 1 : 0;
+    const int reach = fold_reach(taps, lattice.axes[0].padding);
     lead_ = hn::Set(d, taps - 1 + reach);
     for (int axis = 0; axis < kDims; ++axis) {
       const int size = lattice.end[axis] - lattice.begin[axis];
@@ -218,6 +222,9 @@ class Locate {
     VectorList::Appender interior(windows.interior);
     VectorList::Appender others(rest);
 
+    auto lowest = hn::Set(di, hwy::LimitsMax<std::int32_t>());
+    auto highest = hn::Set(di, hwy::LimitsMin<std::int32_t>());
+
     const auto locate_vector = [&](int i, bool is_full) FOVEAL_LAMBDA {
       V positions[kDims][kParts];
       for (int part = 0; part < kParts; ++part) {
@@ -241,6 +248,8 @@ class Locate {
         first[axis] = split(positions[axis], axis, i, windows);
         hn::Store(first[axis], di, windows.first[axis] + i);
       }
+      lowest = hn::Min(lowest, first[kDims - 1]);
+      highest = hn::Max(highest, first[kDims - 1]);
       first[kDims - 1] = first[kDims - 1] - begin;
       hn::Store(placement.offset(first), di, windows.offset + i);
       const bool is_interior = is_full & hn::AllFalse(di, placement.crosses(first));
@@ -250,6 +259,9 @@ class Locate {
     int i = 0;
     for (; i + kLanes<W> <= count; i += kLanes<W>) locate_vector(i, true);
     if (i < count) locate_vector(i, false);
+    const std::int64_t folds = fold_reach(kTaps, source.sampler.padding);
+    windows.reach = {hn::GetLane(hn::MinOfLanes(di, lowest)) - folds,
+                     hn::GetLane(hn::MaxOfLanes(di, highest)) + folds + kTaps};
   }
 
   // Border and reflection. Unless `scales` is null, it gets the derivative by the coordinate.

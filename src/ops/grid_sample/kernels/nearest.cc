@@ -123,7 +123,7 @@ TransferKernel<float> pick_packed(std::int64_t channels) {
 
 TransferKernel<float> nearest_planar_kernel(std::int64_t bytes) {
   if (bytes <= 2) return bytes == 1 ? copy_planes<std::uint8_t> : copy_planes<std::uint16_t>;
-  return bytes == 4 ? copy_planes<std::uint32_t> : copy_planes<std::uint64_t>;
+  return bytes == 4 ? nearest_words_kernel() : copy_planes<std::uint64_t>;
 }
 
 TransferKernel<float> nearest_packed_kernel(std::int64_t bytes, std::int64_t channels) {

@@ -7,7 +7,7 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "ops/grid_sample/kernels/lanes-inl.h"
+#include "ops/grid_sample/kernels/pixels-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace foveal::sampling::HWY_NAMESPACE {
@@ -19,53 +19,62 @@ struct Packed {
   using V = Vec<W>;
 
   static void run(const Windows<W>& windows, const Lattice& lattice, const Transfer& transfer) {
-    // The widths of a repacked input, for which the general loop's own cost would be a large part.
-    if constexpr (kTaps == 2 && std::is_same_v<T, float>) {
-      if (transfer.channels == kMaxLanes) return blend_run<kMaxLanes>(windows, lattice, transfer);
-      if (transfer.channels == 2 * kMaxLanes)
-        return blend_run<2 * kMaxLanes>(windows, lattice, transfer);
-    }
-    blend_run<0>(windows, lattice, transfer);
+    const bool is_plain = lattice.stride[0] == transfer.channels && !transfer.streams;
+    with_fixed_channels<T, kTaps>(
+        is_plain ? transfer.channels : 0,
+        [&]<int kChannels>() FOVEAL_LAMBDA { blend_run<kChannels>(windows, lattice, transfer); });
   }
 
  private:
-  static constexpr int kPixelsAhead = 8;
-
-  // kChannels is 0 for any number of them.
   template <int kChannels>
-  static void blend_run(const Windows<W>& windows, const Lattice& lattice,
-                        const Transfer& transfer) {
+  static HWY_NOINLINE void blend_run(const Windows<W>& windows, const Lattice& lattice,
+                                     const Transfer& given) {
+    const Transfer transfer = given;  // The stores cannot change this copy.
     const T* image = static_cast<const T*>(transfer.from);
-    const std::ptrdiff_t strides[] = {lattice.stride[0], lattice.stride[1], lattice.stride[2]};
-    const std::int64_t channels = kChannels > 0 ? kChannels : transfer.channels;
-    const std::int64_t out_stride = transfer.run_pixel_stride;
-    const bool streams = transfer.streams;
-    T* out = static_cast<T*>(transfer.to);
-    for (int i = 0, count = windows.count; i < count; ++i, out += out_stride) {
-      if (HWY_UNLIKELY(windows.offset[i] <= kEdgeOffset)) {
-        blend_edge_pixel(windows, lattice, transfer, i, out);
-        continue;
+    const PixelWalk<const T, kDims, kChannels> walk(windows, image, lattice, transfer.sweep);
+    const V fill = hn::Set(Tag<W>(), static_cast<W>(transfer.fill));
+    const auto out = [&](std::ptrdiff_t i) FOVEAL_LAMBDA {
+      return static_cast<T*>(transfer.to) + i * transfer.run_pixel_stride;
+    };
+    const auto write = [&](std::ptrdiff_t i, const auto& blend) FOVEAL_LAMBDA {
+      if constexpr (kChannels > 0) {
+        write_channels(out(i), 0, kChannels, blend);
+      } else {
+        write_wide_pixel(windows, transfer, walk.strides, i, out(i), blend);
       }
-      const T* corner = image + windows.offset[i];
+    };
+    const auto interior = [&](std::ptrdiff_t i, const T* corner) FOVEAL_LAMBDA {
       const PixelWeights<Tag<W>, kTaps, kDims> weights(windows, i);
-      // The rows of a later pixel's window. Its left taps are often this one's right taps.
-      const std::ptrdiff_t later =
-          (windows.offset[std::min(i + kPixelsAhead, count - 1)] + strides[0]) *
-          std::ptrdiff_t{sizeof(T)};
-      const auto blend = [&](std::int64_t c) FOVEAL_LAMBDA {
-        return blend_window<kDims - 1>(weights.along, corner + c, strides);
-      };
-      std::int64_t c = 0;
-      for (; c + 2 * kLanes<W> <= channels; c += 2 * kLanes<W>) {
-        if constexpr (kChannels == 0) {
-          prefetch(image + c, later);
-          prefetch(image + c + strides[kDims - 1], later);
-        }
-        store(blend(c), out + c, streams);
-        store(blend(c + kLanes<W>), out + c + kLanes<W>, streams);
-      }
-      write_channels(out, c, channels, blend);
+      write(i, [&](std::int64_t c) FOVEAL_LAMBDA {
+        return blend_window<kDims - 1>(weights.along, corner + c, walk.strides);
+      });
+    };
+    walk.visit_all(interior, [&](std::ptrdiff_t i) FOVEAL_LAMBDA {
+      if (windows.offset[i] == kEdgeOffset)
+        return blend_edge_pixel(windows, lattice, given, i, out(i));
+      write(i, [&](std::int64_t /*c*/) FOVEAL_LAMBDA { return fill; });
+    });
+  }
+
+  // Each cache line of results comes with the prefetches for as much of a later pixel, whose left
+  // taps are often the right taps of the one before.
+  template <class Blend>
+  static HWY_INLINE void write_wide_pixel(const Windows<W>& windows, const Transfer& transfer,
+                                          const std::ptrdiff_t* strides, std::ptrdiff_t i, T* out,
+                                          const Blend& blend) {
+    constexpr std::ptrdiff_t kBytes = sizeof(T);
+    const std::int32_t offset = windows.offset[std::min<std::ptrdiff_t>(i + 8, windows.count - 1)];
+    const void* upper = address_past(transfer.from, (std::max(offset, 0) + strides[0]) * kBytes);
+    const void* lower = address_past(upper, strides[kDims - 1] * kBytes);
+    const void* swept = transfer.sweep.from != nullptr ? transfer.sweep.line_of(i) : upper;
+    std::int64_t c = 0;
+    for (; c + 2 * kLanes<W> <= transfer.channels; c += 2 * kLanes<W>) {
+      prefetch(swept, c * kBytes);
+      prefetch(lower, c * kBytes);
+      store(blend(c), out + c, transfer.streams);
+      store(blend(c + kLanes<W>), out + c + kLanes<W>, transfer.streams);
     }
+    write_channels(out, c, transfer.channels, blend);
   }
 
   static HWY_INLINE void store(V value, T* to, bool streams) {
@@ -115,12 +124,8 @@ struct Packed {
   }
 
   static HWY_NOINLINE void blend_edge_pixel(const Windows<W>& windows, const Lattice& lattice,
-                                            const Transfer& transfer, int i, T* out) {
+                                            const Transfer& transfer, std::ptrdiff_t i, T* out) {
     const V fill = hn::Set(Tag<W>(), static_cast<W>(transfer.fill));
-    if (windows.offset[i] == kOutsideOffset) {
-      return write_channels(out, 0, transfer.channels,
-                            [&](auto /*c*/) FOVEAL_LAMBDA { return fill; });
-    }
     const PixelWeights<Tag<W>, kTaps, kDims> weights(windows, i);
     const TapOffsets<kTaps, kDims> offsets(windows, lattice, i);
     const T* image = static_cast<const T*>(transfer.from);

@@ -48,10 +48,15 @@ struct Planar {
   using Edge = Edges<W, kTaps, kDims>;
 
   static void run(const Windows<W>& windows, const Lattice& lattice, const Transfer& transfer) {
-    if (lattice.stride[0] == 1) {
-      blend_planes<true>(windows, lattice, transfer);
-    } else {
-      blend_planes<false>(windows, lattice, transfer);
+    for (std::int64_t c = 0; c < transfer.channels;) {
+      const std::int64_t left = transfer.channels - c;
+      if (lattice.stride[0] != 1) {
+        c += blend_planes<false, 1>(windows, lattice, transfer, c);
+      } else if (left >= 3) {
+        c += blend_planes<true, kMostPlanes>(windows, lattice, transfer, c);
+      } else {
+        c += blend_planes<true, 1>(windows, lattice, transfer, c);
+      }
     }
     blend_rest(windows, lattice, transfer);
   }
@@ -81,7 +86,11 @@ struct Planar {
   }
 
  private:
-  static HWY_INLINE V weight(const Windows<W>& windows, int axis, int k, int i) {
+  // Planes that are blended together load their offsets and weights once, which counts where the
+  // windows are small.
+  static constexpr int kMostPlanes = kTaps == 2 && kDims == 2 ? 3 : 1;
+
+  static HWY_INLINE V weight(const Windows<W>& windows, int axis, int k, std::ptrdiff_t i) {
     return hn::Load(Tag<W>(), windows.weight[axis][k] + i);
   }
 
@@ -104,8 +113,9 @@ struct Planar {
   // The part of the windows at pixel i that spans the axes up to kAxis. If kDense, the taps of a
   // row are side by side.
   template <int kChannels, bool kDense, int kAxis, class Offsets>
-  static HWY_INLINE std::array<V, kChannels> blend_window(const Windows<W>& windows, int i,
-                                                          const T* base, const Offsets& offsets,
+  static HWY_INLINE std::array<V, kChannels> blend_window(const Windows<W>& windows,
+                                                          std::ptrdiff_t i, const T* base,
+                                                          const Offsets& offsets,
                                                           const std::ptrdiff_t* strides) {
     std::array<V, kChannels> sums;
     const auto weights = [&](int k) FOVEAL_LAMBDA { return weight(windows, kAxis, k, i); };
@@ -119,7 +129,7 @@ struct Planar {
       const auto add = [&](int k) FOVEAL_LAMBDA {
         const auto part = blend_window<kChannels, kDense, kAxis - 1>(
             windows, i, base + k * strides[kAxis], offsets, strides);
-        for (int c = 0; c < kChannels; ++c) sums[c] = hn::MulAdd(weights(k), part[c], sums[c]);
+        for (int c = 0; c < kChannels; ++c) add_term<kTaps, true>(k, weights(k), part[c], sums[c]);
       };
       for (V& sum : sums) sum = empty_sum(Tag<W>());
       for_each_tap<kTaps, true>(add);
@@ -127,27 +137,28 @@ struct Planar {
     return sums;
   }
 
-  template <bool kDense>
-  static HWY_NOINLINE void blend_planes(const Windows<W>& windows, const Lattice& lattice,
-                                        const Transfer& given) {
+  // Blends the interior vectors of kPlanes planes from `first` on, and returns that number.
+  template <bool kDense, int kPlanes>
+  static HWY_NOINLINE int blend_planes(const Windows<W>& windows, const Lattice& lattice,
+                                       const Transfer& given, std::int64_t first) {
     const Transfer transfer = given;
     const std::ptrdiff_t strides[] = {lattice.stride[0], lattice.stride[1], lattice.stride[2]};
-    for (std::int64_t first = 0; first < transfer.channels; first += kPlanesPerVector) {
-      const std::int64_t planes = std::min(kPlanesPerVector, transfer.channels - first);
-      const T* first_plane =
-          static_cast<const T*>(transfer.from) + first * transfer.lattice_channel_stride;
-      T* first_out = static_cast<T*>(transfer.to) + first * transfer.run_channel_stride;
-      const auto blend = [&](int i, const auto& offsets) FOVEAL_LAMBDA {
-#pragma GCC unroll 1
-        for (std::int64_t c = 0; c < planes; ++c) {
-          const T* plane = first_plane + c * transfer.lattice_channel_stride;
-          prefetch(plane + offsets.of[0], transfer.ahead);
-          store(blend_window<1, kDense, kDims - 1>(windows, i, plane, offsets, strides)[0],
-                first_out + c * transfer.run_channel_stride + i, transfer);
-        }
-      };
-      for_each_interior<kDense && kDims == 2>(windows, blend);
-    }
+    const T* planes =
+        static_cast<const T*>(transfer.from) + first * transfer.lattice_channel_stride;
+    T* out = static_cast<T*>(transfer.to) + first * transfer.run_channel_stride;
+    const auto blend = [&](std::ptrdiff_t i, const auto& offsets) FOVEAL_LAMBDA {
+      V sums[kPlanes];
+#pragma GCC unroll 3
+      for (int c = 0; c < kPlanes; ++c) {
+        const T* plane = planes + c * transfer.lattice_channel_stride;
+        prefetch(plane + offsets.of[0], transfer.ahead);
+        sums[c] = blend_window<1, kDense, kDims - 1>(windows, i, plane, offsets, strides)[0];
+      }
+      for (int c = 0; c < kPlanes; ++c)
+        store(sums[c], out + c * transfer.run_channel_stride + i, transfer);
+    };
+    for_each_interior<kDense && kDims == 2>(windows, blend);
+    return kPlanes;
   }
 
   // What one vector of edges has in common for all its channels.
@@ -231,6 +242,47 @@ struct Planar {
   }
 };
 
+// Nearest only moves bits, so floats carry any elements of their size.
+void copy_words(const Windows<float>& windows, const Lattice& /*lattice*/, const Transfer& given) {
+  const Tag<float> d;
+  const IndexTag<float> di;
+  const Transfer transfer = given;  // The stores cannot change this copy.
+  const auto fill = broadcast<float, float>(transfer.fill_bytes.data());
+  const auto for_each_plane = [&](std::int64_t first, int i, const auto& body) FOVEAL_LAMBDA {
+    const std::int64_t end = std::min(first + kPlanesPerVector, transfer.channels);
+#pragma GCC unroll 1
+    for (std::int64_t c = first; c < end; ++c) {
+      body(static_cast<const float*>(transfer.from) + c * transfer.lattice_channel_stride,
+           static_cast<float*>(transfer.to) + c * transfer.run_channel_stride + i);
+    }
+  };
+  for (std::int64_t first = 0; first < transfer.channels; first += kPlanesPerVector) {
+    for_each_interior<true>(windows, [&](int i, const auto& offsets) FOVEAL_LAMBDA {
+      for_each_plane(first, i, [&](const float* plane, float* out) FOVEAL_LAMBDA {
+        prefetch(plane + offsets.of[0], transfer.ahead);
+        prefetch(out, transfer.run_ahead);
+        hn::StoreU(gather_row<1, true>(plane, offsets, 1)[0], d, out);
+      });
+    });
+    for (const int i : windows.edge) {
+      const auto outside = outside_lanes(windows, i);
+      alignas(32) std::int32_t safe[kLanes<float>];
+      hn::Store(hn::IfThenZeroElse(hn::RebindMask(di, outside), hn::Load(di, windows.offset + i)),
+                di, safe);
+      const LaneOffsets<float> offsets(opaque(safe));
+      for_each_plane(first, i, [&](const float* plane, float* out) FOVEAL_LAMBDA {
+        const auto words = gather_row<1, true>(plane, offsets, 1)[0];
+        store_first(hn::IfThenElse(outside, fill, words), d, out, windows.count - i);
+      });
+    }
+    for (const int i : windows.outside) {
+      for_each_plane(first, i, [&](const float* /*plane*/, float* out) FOVEAL_LAMBDA {
+        hn::StoreU(fill, d, out);
+      });
+    }
+  }
+}
+
 // Colour images: three channels of any type, and four of bytes.
 template <int kChannels>
 struct Interleaved {
@@ -253,6 +305,8 @@ TransferKernel<W> pick_planar(DType dtype, int taps, int dims) {
   return pick_blend<W, Planar>(dtype, taps, dims);
 }
 
+TransferKernel<float> pick_nearest_words() { return copy_words; }
+
 template <class W>
 TransferKernel<W> pick_interleaved(DType dtype, int taps, std::int64_t channels) {
   if (channels == 3) return pick_blend<W, Interleaved<3>::Kernel>(dtype, taps, 2);
@@ -274,6 +328,8 @@ template <class W>
 TransferKernel<W> interleaved_kernel(DType dtype, int taps, std::int64_t channels) {
   return FOVEAL_DISPATCH(pick_interleaved<W>)(dtype, taps, channels);
 }
+
+TransferKernel<float> nearest_words_kernel() { return FOVEAL_DISPATCH(pick_nearest_words)(); }
 
 template TransferKernel<float> planar_kernel(DType, int, int);
 template TransferKernel<double> planar_kernel(DType, int, int);

@@ -1,5 +1,5 @@
 // Between planes and pixels of 32-bit channels, a stretch of pixels at a time. Unlike a general
-// copy, these know what is read next and keep what they pack in the caches.
+// copy, these cost little to start, and keep what they pack in the caches.
 
 #include "simd/dispatch.h"
 
@@ -35,10 +35,10 @@ HWY_INLINE std::array<Vec<float>, kSide> load_columns(const Row& row) {
 
 }  // namespace
 
-void pack_planes(const Packing task) {
+void pack_planes(const Transposition task) {
   const Tag<float> d;
   constexpr int kLinePixels = kCacheLineBytes / sizeof(float);
-  for (std::int64_t first = 0; first < task.width; first += kLanes<float>) {
+  for (std::int64_t first = 0; first < task.pixel_stride; first += kLanes<float>) {
     const float* planes[kLanes<float>];
     for (int j = 0; j < kLanes<float>; ++j) {
       planes[j] = task.from + std::min(first + j, task.channels - 1) * task.channel_stride;
@@ -49,25 +49,26 @@ void pack_planes(const Packing task) {
     const auto pack_square = [&](std::int64_t i) FOVEAL_LAMBDA {
       for (const auto pixel : load_columns([&](int j) { return planes[j] + i; })) {
         hn::Store(hn::IfThenElseZero(present, pixel), d, to);
-        to += task.width;
+        to += task.pixel_stride;
       }
     };
     std::int64_t i = 0;
     for (; i + kLinePixels <= task.count; i += kLinePixels) {
-      for (const float* plane : planes) prefetch(plane + i, task.ahead);
+      for (const float* plane : planes) prefetch(plane + i, 2 * kCacheLineBytes);
       for (int j = 0; j < kLinePixels; j += kSide) pack_square(i + j);
     }
     for (; i + kSide <= task.count; i += kSide) pack_square(i);
-    for (; i < task.count; ++i, to += task.width) {
+    for (; i < task.count; ++i, to += task.pixel_stride) {
       for (int j = 0; j < kLanes<float>; ++j) to[j] = first + j < task.channels ? planes[j][i] : 0;
     }
   }
 }
 
-void unpack_planes(const Unpacking task) {
+void unpack_planes(const Transposition task) {
   const Tag<float> d;
   alignas(64) RunOf<float> rows[kSide];
   const int whole = task.count - task.count % kLanes<float>;
+  const int streamed = task.streams ? whole : 0;
   for (std::int64_t next = 0; next < task.channels; next += kSide) {
     const std::int64_t first = std::min(next, task.channels - kSide);
     const float* from = task.from + first;
@@ -76,19 +77,16 @@ void unpack_planes(const Unpacking task) {
     float* target = task.streams ? rows[0] : to;
     const std::int64_t stride = task.streams ? std::ssize(rows[0]) : task.channel_stride;
     for (int i = 0; i < whole; i += kLanes<float>) {
-      for (int lane = 0; lane < kLanes<float> && task.sweep != nullptr; lane += kSide) {
-        prefetch(task.sweep,
-                 (next * task.count + (i + lane) * kSide) * std::int64_t{sizeof(float)});
-      }
-      const auto channels = load_columns([&](int j) { return from + (i + j) * task.channels; });
+      const auto channels = load_columns([&](int j) { return from + (i + j) * task.pixel_stride; });
       for (int c = 0; c < kSide; ++c) hn::StoreU(channels[c], d, target + c * stride + i);
     }
     for (int c = 0; c < kSide; ++c) {
       float* plane = to + c * task.channel_stride;
-      for (int i = 0; i < whole && task.streams; i += kLanes<float>) {
+#pragma GCC unroll 4
+      for (int i = 0; i < streamed; i += kLanes<float>) {
         hn::Stream(hn::Load(d, rows[c] + i), d, plane + i);
       }
-      for (int i = whole; i < task.count; ++i) plane[i] = from[i * task.channels + c];
+      for (int i = whole; i < task.count; ++i) plane[i] = from[i * task.pixel_stride + c];
     }
   }
 }
@@ -99,8 +97,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace foveal::sampling {
 
-void pack_planes(const Packing& task) { FOVEAL_DISPATCH(pack_planes)(task); }
-void unpack_planes(const Unpacking& task) { FOVEAL_DISPATCH(unpack_planes)(task); }
+void pack_planes(const Transposition& task) { FOVEAL_DISPATCH(pack_planes)(task); }
+void unpack_planes(const Transposition& task) { FOVEAL_DISPATCH(unpack_planes)(task); }
 
 }  // namespace foveal::sampling
 #endif
