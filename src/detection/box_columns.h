@@ -4,7 +4,8 @@
 #include <cstdint>
 #include <limits>
 
-#include "core/scratch.h"
+#include "core/arithmetic.h"
+#include "core/prefetch.h"
 #include "detection/box.h"
 #include "detection/ranking.h"
 
@@ -12,6 +13,9 @@ namespace foveal {
 
 // The widest vector of boxes.
 inline constexpr std::int64_t kMostBoxLanes = 8;
+
+// How many boxes ahead a pass in random order asks for its memory.
+inline constexpr std::size_t kPrefetchDistance = 32;
 
 // Boxes with one array for each coordinate. A vector of NaN follows the last.
 template <class T>
@@ -41,6 +45,7 @@ struct BoxColumns {
   // Sets places from `begin` up to `end` to the boxes that the ranks in those places name.
   void gather(const Box<T>* boxes, const Rank* ranks, std::size_t begin, std::size_t end) const {
     for (std::size_t i = begin; i < end; ++i) {
+      prefetch(boxes + index_of(ranks[std::min(i + kPrefetchDistance, end - 1)]), 0);
       const Box<T> box = boxes[index_of(ranks[i])];
       x1[i] = box.x1;
       y1[i] = box.y1;

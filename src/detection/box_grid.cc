@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/parallel.h"
+#include "detection/box_columns.h"
 
 namespace foveal {
 namespace {
@@ -47,6 +48,24 @@ template <class T>
 T inverse_of(double length) {
   using Limits = std::numeric_limits<T>;
   return static_cast<T>(std::clamp<double>(1 / length, Limits::min(), Limits::max()));
+}
+
+// A counting sort, which overwrites `places`, each rank's cell. Counters and slots are met in
+// random order, so each has a pass of its own in which its addresses are known ahead.
+void sort_by_cell(std::span<const Rank> ranks, std::span<std::uint32_t> places,
+                  std::span<std::uint32_t> starts, Rank* slots) {
+  const auto for_each_place = [places](auto* table, const auto& visit) {
+    const std::size_t last = places.size() - 1;
+    for (std::size_t i = 0; i <= last; ++i) {
+      prefetch(table + places[std::min(i + kPrefetchDistance, last)], 0);
+      visit(i, table[places[i]]);
+    }
+  };
+  std::fill(starts.begin(), starts.end(), 0);
+  for_each_place(starts.data(), [](std::size_t /*i*/, std::uint32_t& count) { ++count; });
+  std::inclusive_scan(starts.begin(), starts.end(), starts.begin());
+  for_each_place(starts.data(), [=](std::size_t i, std::uint32_t& end) { places[i] = --end; });
+  for_each_place(slots, [=](std::size_t i, Rank& slot) { slot = ranks[i]; });
 }
 
 }  // namespace
@@ -115,11 +134,8 @@ BoxGrid<T>::BoxGrid(const Box<T>* boxes, std::span<const Rank> ranks, T limit,
   cell_starts_ = Scratch<std::uint32_t>(context, std::int64_t{choose_cells(survey)} + 1);
   assign_cells(boxes, ranks, places.data(), context);
 
-  std::fill(cell_starts_.begin(), cell_starts_.end(), 0);
-  for (const std::uint32_t cell : places) ++cell_starts_[cell];
-  std::inclusive_scan(cell_starts_.begin(), cell_starts_.end(), cell_starts_.begin());
   slots_ = Scratch<Rank>(context, survey.count);
-  for (std::size_t i = 0; i < ranks.size(); ++i) slots_[--cell_starts_[places[i]]] = ranks[i];
+  sort_by_cell(ranks, places.span(), cell_starts_.span(), slots_.data());
 }
 
 template <class T>

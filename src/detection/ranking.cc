@@ -1,11 +1,11 @@
 #include "detection/ranking.h"
 
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <cmath>
 #include <numeric>
+#include <vector>
 
+#include "core/parallel.h"
 #include "core/scratch.h"
 #include "detection/box.h"
 #include "simd/dispatch.h"
@@ -48,50 +48,13 @@ HWY_AFTER_NAMESPACE();
 namespace foveal {
 namespace {
 
-constexpr std::size_t kMostForInsertionSort = 32;
-constexpr int kMostDigitBits = 11;
-
-// It gives up, with the order of equal keys intact, after `moves` moves.
-bool insertion_sort(std::span<Rank> ranks, std::int64_t moves) {
-  for (std::size_t i = 1; i < ranks.size(); ++i) {
-    const Rank rank = ranks[i];
-    if (ranks[i - 1] <= rank) continue;
-    std::size_t place = i;
-    for (; place > 0 && rank < ranks[place - 1]; --place) ranks[place] = ranks[place - 1];
-    ranks[place] = rank;
-    moves -= static_cast<std::int64_t>(i - place);
-    if (moves < 0) return false;
-  }
-  return true;
-}
-
-// A stable sort on kDigits digits of (rank - least), the lowest of which starts at bit `shift`.
-template <int kDigits>
-void radix_sort(std::span<Rank> ranks, Rank least, int shift, int digit_bits,
-                const Context& context) {
-  const std::uint32_t radix = 1U << digit_bits;
-  const auto digit = [=](Rank rank, int place) {
-    return (rank - least) >> (shift + place * digit_bits) & (radix - 1);
-  };
-  std::array<std::array<std::uint32_t, 1U << kMostDigitBits>, kDigits> counts;
-  for (auto& count : counts) std::fill_n(count.begin(), radix, 0);
-  for (const Rank rank : ranks) {
-    for (int place = 0; place < kDigits; ++place) ++counts[place][digit(rank, place)];
-  }
-  const Scratch<Rank> spare(context, std::ssize(ranks));
-  std::span<Rank> from = ranks;
-  std::span<Rank> to = spare.span();
-  for (int place = 0; place < kDigits; ++place) {
-    std::uint32_t* next = counts[place].data();
-    std::exclusive_scan(next, next + radix, next, 0U);
-    for (const Rank rank : from) to[next[digit(rank, place)]++] = rank;
-    std::swap(from, to);
-  }
-  if (from.data() != ranks.data()) std::copy(from.begin(), from.end(), ranks.begin());
-}
-
-void add_keys(const float* scores, std::span<Rank> ranks, const Context& /*context*/) {
-  for (Rank& rank : ranks) rank = make_rank(score_key(scores[rank]), rank);
+void add_keys(const float* scores, std::span<Rank> ranks, const Context& context) {
+  constexpr double kNanosecondsPerKey = 2;
+  parallel_for(context, std::ssize(ranks), kNanosecondsPerKey,
+               [&](std::int64_t begin, std::int64_t end) {
+                 for (Rank& rank : ranks.subspan(begin, end - begin))
+                   rank = make_rank(score_key(scores[rank]), rank);
+               });
 }
 
 // A double's key is too long for a rank, so its place in sorted order stands in for it.
@@ -137,29 +100,15 @@ std::span<Rank> rank_scores(std::span<const T> scores, ScoreFilter filter, Rank*
   return ranks;
 }
 
-void sort_ranks(std::span<Rank> ranks, const Context& context) {
-  const std::int64_t count = std::ssize(ranks);
-  if (ranks.size() <= kMostForInsertionSort) {
-    insertion_sort(ranks, count * count);
-    return;
-  }
-  std::uint32_t least = key_of(ranks[0]);
-  std::uint32_t most = least;
-  for (const Rank rank : ranks) {
-    least = std::min(least, key_of(rank));
-    most = std::max(most, key_of(rank));
-  }
-  const auto key_bits = static_cast<int>(std::bit_width(most - least));
-  const auto count_bits = static_cast<int>(std::bit_width(ranks.size()));
-  // The keys' leading bits nearly always tell them apart, and the few exceptions are quickly
-  // mended.
-  if (count_bits <= 15) {
-    const int digit_bits = std::min(count_bits / 2 + 4, kMostDigitBits);
-    const int ignored_bits = std::max(key_bits - 2 * digit_bits, 0);
-    radix_sort<2>(ranks, make_rank(least, 0), kRankIndexBits + ignored_bits, digit_bits, context);
-    if (insertion_sort(ranks, 2 * count)) return;
-  }
-  radix_sort<3>(ranks, make_rank(least, 0), kRankIndexBits, (key_bits + 2) / 3, context);
+Rank estimate_cutoff(std::span<const Rank> ranks, std::int64_t count) {
+  // Enough that a dozen samples or so are within the cutoff.
+  const auto step = static_cast<std::size_t>(std::max<std::int64_t>(count / 12, 1));
+  std::vector<Rank> sample;
+  sample.reserve(ranks.size() / step + 1);
+  for (std::size_t i = 0; i < ranks.size(); i += step) sample.push_back(ranks[i]);
+  const auto place = sample.begin() + count / static_cast<std::int64_t>(step);
+  std::partial_sort(sample.begin(), place + 1, sample.end());
+  return *place;
 }
 
 template std::span<Rank> find_above(std::span<const float>, float, Rank*);

@@ -40,6 +40,21 @@ template <class T>
 std::span<Rank> rank_scores(std::span<const T> scores, ScoreFilter filter, Rank* room,
                             const Context& context);
 
+// A rank that about `count` of the ranks, and at least one, are no worse than. `count` is at most
+// half of them.
+Rank estimate_cutoff(std::span<const Rank> ranks, std::int64_t count);
+
+// std::copy_if without a branch. `to` has room for all of `from`, and may be its start.
+template <class Predicate>
+std::span<Rank> filter_ranks(std::span<const Rank> from, Rank* to, const Predicate& passes) {
+  std::size_t count = 0;
+  for (const Rank rank : from) {
+    to[count] = rank;
+    count += passes(rank) ? 1 : 0;
+  }
+  return {to, count};
+}
+
 // Sorts ranks among which those with one key are already in order.
 void sort_ranks(std::span<Rank> ranks, const Context& context);
 

@@ -1,12 +1,12 @@
 #include "detection/select.h"
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 #include <vector>
 
 #include "core/parallel.h"
 #include "core/scratch.h"
+#include "detection/distribute.h"
 #include "detection/suppress.h"
 
 namespace foveal {
@@ -25,23 +25,20 @@ class ClassGroups {
  public:
   ClassGroups(const std::int64_t* classes, std::span<const Rank> ranks, const Context& context)
       : grouped_(context, std::ssize(ranks)) {
-    const auto class_of = [&](Rank rank) { return classes[index_of(rank)]; };
+    const auto class_of = [=](Rank rank) { return classes[index_of(rank)]; };
     std::int64_t least = class_of(ranks[0]);
     std::int64_t most = least;
     for (const Rank rank : ranks) {
       least = std::min(least, class_of(rank));
       most = std::max(most, class_of(rank));
     }
-    const auto offset = [&](std::int64_t id) {
+    const auto offset = [=](std::int64_t id) {
       return static_cast<std::uint64_t>(id) - static_cast<std::uint64_t>(least);
     };
     if (offset(most) < 2 * ranks.size() + 128) {
-      starts_.resize(offset(most) + 2);
-      for (const Rank rank : ranks) ++starts_[offset(class_of(rank))];
-      std::inclusive_scan(starts_.begin(), starts_.end(), starts_.begin());
-      for (auto rank = ranks.rbegin(); rank != ranks.rend(); ++rank) {
-        grouped_[--starts_[offset(class_of(*rank))]] = *rank;
-      }
+      starts_ = distribute(
+          ranks, grouped_.data(), static_cast<std::int64_t>(offset(most)) + 1,
+          [=](Rank rank) { return offset(class_of(rank)); }, context);
       starts_.erase(std::unique(starts_.begin(), starts_.end()), starts_.end());
       return;
     }
@@ -101,17 +98,6 @@ void mark_by_class(const Selection<T>& selection, std::span<const Rank> ranks, b
                });
 }
 
-// std::copy_if without a branch. `to` has room for all of `from`, and may be its start.
-template <class Predicate>
-std::span<Rank> filter(std::span<const Rank> from, Rank* to, const Predicate& passes) {
-  std::size_t count = 0;
-  for (const Rank rank : from) {
-    to[count] = rank;
-    count += passes(rank) ? 1 : 0;
-  }
-  return {to, count};
-}
-
 // The whole answer, in place. A grid needs no order, so then only the survivors are sorted.
 template <class T>
 std::span<Rank> survivors(const Selection<T>& selection, std::span<Rank> ranks,
@@ -126,21 +112,9 @@ std::span<Rank> survivors(const Selection<T>& selection, std::span<Rank> ranks,
       selection.classes != nullptr || suits_scan(ranks.size(), selection.iou_threshold);
   if (may_scan) sort_ranks(ranks, context);
   mark_by_class(selection, ranks, suppressed, context);
-  ranks = filter(ranks, ranks.data(), [=](Rank rank) { return !suppressed[index_of(rank)]; });
+  ranks = filter_ranks(ranks, ranks.data(), [=](Rank rank) { return !suppressed[index_of(rank)]; });
   if (!may_scan) sort_ranks(ranks, context);
   return ranks;
-}
-
-// A rank that about `count` of the ranks, and at least one, are no worse than.
-Rank estimate_cutoff(std::span<const Rank> ranks, std::int64_t count) {
-  // Enough that a dozen samples or so are within the cutoff.
-  const auto step = static_cast<std::size_t>(std::max<std::int64_t>(count / 12, 1));
-  std::vector<Rank> sample;
-  sample.reserve(ranks.size() / step + 1);
-  for (std::size_t i = 0; i < ranks.size(); i += step) sample.push_back(ranks[i]);
-  const auto place = sample.begin() + count / static_cast<std::int64_t>(step);
-  std::partial_sort(sample.begin(), place + 1, sample.end());
-  return *place;
 }
 
 // What happens to the best candidates does not depend on the rest. So where few results are wanted,
@@ -153,7 +127,7 @@ std::span<Rank> survivors_of_best(const Selection<T>& selection, std::span<const
     if (room.size() == 0) room = Scratch<Rank>(context, std::ssize(candidates));
     const Rank cutoff = estimate_cutoff(candidates, static_cast<std::int64_t>(count));
     const std::span<Rank> best =
-        filter(candidates, room.data(), [=](Rank rank) { return rank <= cutoff; });
+        filter_ranks(candidates, room.data(), [=](Rank rank) { return rank <= cutoff; });
     const std::span<Rank> kept = survivors(selection, best, context);
     if (std::ssize(kept) >= selection.max_output) return kept;
     // Worse candidates survive less often, so this aims well past the rate so far.

@@ -5,7 +5,11 @@
 // So boxes are taken in the order of the grid, which the caches like, and only those that stay are
 // ever sorted. Every mark is a fact about the final answer, so threads need not agree on anything:
 // one that misses another's mark only repeats its work.
+//
+// In a crowd a few of the best boxes suppress nearly all the others. There only those are settled
+// at first, and the boxes that are still open get a new and much smaller grid.
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <bit>
@@ -128,8 +132,22 @@ HWY_INLINE std::optional<std::uint32_t> keep_unless_beaten(const Field<T>& field
   return std::nullopt;
 }
 
+// How many boxes a typical one overlaps: the median of a few.
 template <class T>
-void settle_slots(std::string_view op, const Field<T>& shared_field, TaskQueue& queue,
+std::size_t estimate_crowding(const Field<T>& field) {
+  std::array<std::size_t, 9> counts;
+  std::vector<std::uint32_t> room;
+  for (std::size_t i = 0; i < counts.size(); ++i) {
+    const auto slot = static_cast<std::uint32_t>((2 * i + 1) * field.size / (2 * counts.size()));
+    counts[i] = find_overlaps(field, slot, room).size();
+  }
+  std::sort(counts.begin(), counts.end());
+  return counts[counts.size() / 2];
+}
+
+// Settles the boxes whose ranks are at most `cutoff`.
+template <class T>
+void settle_slots(std::string_view op, const Field<T>& shared_field, Rank cutoff, TaskQueue& queue,
                   const Context& context) {
   const Field<T> field = shared_field;  // A copy that no store can alias.
   std::vector<std::uint32_t> room;
@@ -140,7 +158,7 @@ void settle_slots(std::string_view op, const Field<T>& shared_field, TaskQueue& 
     for (auto first = static_cast<std::uint32_t>(*task * kSlotsPerTask); first < end; ++first) {
       for (std::uint32_t slot = first;;) {
         const Rank rank = read(field.ranks[slot]);
-        if (rank < kSuppressed && !read(field.stays[slot])) {
+        if (rank <= cutoff && !read(field.stays[slot])) {
           if (const auto better = keep_unless_beaten(field, slot, rank, room)) {
             waiting.push_back(std::exchange(slot, *better));
             continue;
@@ -161,11 +179,35 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace foveal {
 
+namespace {
+
+constexpr double kNanosecondsPerGather = 4;
+constexpr double kNanosecondsPerSlot = 25;
+// In a crowd, the first round settles about this many of each box's neighbours.
+constexpr std::size_t kBestPerCrowd = 2;
+constexpr std::size_t kLeastCrowd = 16;
+constexpr std::int64_t kLeastBoxesForRounds = 1024;
+
+// The ranks that are neither suppressed nor known to stay, unless that is more than half of them.
 template <class T>
-void suppress_by_grid(std::string_view op, const Box<T>* boxes, std::span<const Rank> ranks,
-                      T limit, bool* suppressed, const Context& context) {
-  constexpr double kNanosecondsPerGather = 4;
-  constexpr double kNanosecondsPerSlot = 25;
+Scratch<Rank> few_open_ranks(const Field<T>& field, const Context& context) {
+  const auto is_open = [&](std::int64_t slot) {
+    return static_cast<int>(field.ranks[slot] < kSuppressed) & static_cast<int>(!field.stays[slot]);
+  };
+  std::int64_t count = 0;
+  for (std::int64_t slot = 0; slot < field.size; ++slot) count += is_open(slot);
+  if (count > field.size / 2) return {};
+  Scratch<Rank> open(context, count);
+  for (std::int64_t slot = 0, found = 0; found < count; found += is_open(slot++)) {
+    open[found] = field.ranks[slot];
+  }
+  return open;
+}
+
+// Settles the boxes, and returns those that deserve a grid of their own instead.
+template <class T>
+Scratch<Rank> settle_round(std::string_view op, const Box<T>* boxes, std::span<const Rank> ranks,
+                           T limit, bool* suppressed, const Context& context) {
   const BoxGrid<T> grid(boxes, ranks, limit, context);
   const std::span<Rank> slots = grid.slots();
   const Scratch<T> room(context, 5 * BoxColumns<T>::pitch(slots.size()));
@@ -177,15 +219,37 @@ void suppress_by_grid(std::string_view op, const Box<T>* boxes, std::span<const 
   const Scratch<bool> stays(context, std::ssize(slots));
   std::fill(stays.begin(), stays.end(), false);
   const Field<T> field{&grid, columns, slots.data(), stays.data(), stays.size(), limit};
-  parallel_tasks(context, divide_up(field.size, kSlotsPerTask), kSlotsPerTask * kNanosecondsPerSlot,
-                 [&](TaskQueue& queue) {
-                   FOVEAL_DISPATCH(settle_slots<T>)(op, field, queue, context);
-                 });
+  const auto settle = [&](Rank cutoff) {
+    parallel_tasks(context, divide_up(field.size, kSlotsPerTask),
+                   kSlotsPerTask * kNanosecondsPerSlot, [&](TaskQueue& queue) {
+                     FOVEAL_DISPATCH(settle_slots<T>)(op, field, cutoff, queue, context);
+                   });
+  };
+
+  Scratch<Rank> open;
+  const std::size_t crowd =
+      field.size >= kLeastBoxesForRounds ? FOVEAL_DISPATCH(estimate_crowding<T>)(field) : 0;
+  if (crowd >= kLeastCrowd) {
+    settle(estimate_cutoff(slots, static_cast<std::int64_t>(slots.size() * kBestPerCrowd / crowd)));
+    open = few_open_ranks(field, context);
+  }
+  if (open.size() == 0) settle(kSuppressed - 1);
 
   if (slots.size() < ranks.size()) {
     for (const Rank rank : ranks) suppressed[index_of(rank)] = false;
   }
   for (const Rank rank : slots) suppressed[index_of(rank)] = rank >= kSuppressed;
+  return open;
+}
+
+}  // namespace
+
+template <class T>
+void suppress_by_grid(std::string_view op, const Box<T>* boxes, std::span<const Rank> ranks,
+                      T limit, bool* suppressed, const Context& context) {
+  Scratch<Rank> open = settle_round(op, boxes, ranks, limit, suppressed, context);
+  while (open.size() > 0)
+    open = settle_round<T>(op, boxes, open.span(), limit, suppressed, context);
 }
 
 template void suppress_by_grid(std::string_view, const Box<float>*, std::span<const Rank>, float,

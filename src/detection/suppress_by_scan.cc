@@ -1,6 +1,7 @@
 #include <numeric>
 
 #include "core/parallel.h"
+#include "core/scratch.h"
 #include "detection/suppress.h"
 #include "simd/dispatch.h"
 
