@@ -1,4 +1,8 @@
+#include <algorithm>
 #include <array>
+#include <cmath>
+#include <limits>
+#include <tuple>
 #include <vector>
 
 #include "core/parallel.h"
@@ -72,6 +76,9 @@ constexpr std::string_view kName = "decode_detections";
 // Their best scores and classes stay in the first-level cache.
 constexpr std::int64_t kAnchorsPerTile = 1024;
 constexpr double kNanosecondsPerScore = 0.1;
+// These keep a slice of candidates, with all that NMS needs for it, within the bound on scratch.
+constexpr std::int64_t kInputBytesPerCandidate = 128;
+constexpr std::int64_t kLeastPerSlice = 2048;
 
 // x1, y1, x2, y2, score and class.
 using Detection = std::array<float, 6>;
@@ -90,25 +97,46 @@ struct Head {
   }
 };
 
-// In the order of their anchors, and then of their classes.
+// A class of an anchor.
 template <class T>
-struct Candidates {
-  Scratch<Box<T>> boxes;
-  Scratch<T> scores;
-  Scratch<std::int64_t> classes;
+struct Candidate {
+  T score;
+  std::int32_t anchor;
+  std::int32_t label;
 
-  Candidates(const Context& context, std::int64_t count)
-      : boxes(context, count), scores(context, count), classes(context, count) {}
-
-  void set(std::int64_t index, const Box<T>& box, T score, std::int64_t label) const {
-    boxes[index] = box;
-    scores[index] = score;
-    classes[index] = label;
+  // Whether it is the better.
+  friend bool operator<(const Candidate& a, const Candidate& b) {
+    return std::tie(b.score, a.anchor, a.label) < std::tie(a.score, b.anchor, b.label);
   }
 };
 
+// Leaves those that NMS keeps, best first. Of equal scores the earlier candidate is the better.
 template <class T>
-Candidates<T> best_class_candidates(const Head<T>& head, T threshold, const Context& context) {
+void suppress(const DecodeDetectionsPlan& plan, const Head<T>& head,
+              std::vector<Candidate<T>>& candidates, const Context& context) {
+  const std::int64_t count = std::ssize(candidates);
+  const Scratch<Box<T>> boxes(context, count);
+  const Scratch<T> scores(context, count);
+  const Scratch<std::int64_t> classes(context, count);
+  for (std::int64_t i = 0; i < count; ++i) {
+    boxes[i] = head.box(candidates[i].anchor);
+    scores[i] = candidates[i].score;
+    classes[i] = candidates[i].label;
+  }
+  const Scratch<Rank> room(context, count);
+  const Selection<T> selection{kName, boxes.data(), plan.class_agnostic ? nullptr : classes.data(),
+                               plan.iou_threshold, plan.max_output};
+  const std::span<Rank> kept =
+      select_boxes(selection, rank_scores<T>(scores.span(), {}, room.data(), context), context);
+  std::vector<Candidate<T>> survivors(kept.size());
+  std::transform(kept.begin(), kept.end(), survivors.begin(),
+                 [&](Rank rank) { return candidates[index_of(rank)]; });
+  candidates = std::move(survivors);
+}
+
+template <class T>
+std::vector<Candidate<T>> decode_best_classes(const DecodeDetectionsPlan& plan, const Head<T>& head,
+                                              const Context& context) {
   const Scratch<T> best(context, head.anchors);
   const Scratch<hwy::MakeSigned<T>> labels(context, head.anchors);
   parallel_for(context, divide_up(head.anchors, kAnchorsPerTile),
@@ -122,33 +150,86 @@ Candidates<T> best_class_candidates(const Head<T>& head, T threshold, const Cont
                  }
                });
   const Scratch<Rank> room(context, head.anchors);
-  const std::span<Rank> passed = find_above<T>(best.span(), threshold, room.data());
-  Candidates<T> candidates(context, std::ssize(passed));
-  for (std::int64_t i = 0; i < std::ssize(passed); ++i) {
-    const std::uint32_t anchor = index_of(passed[i]);
-    candidates.set(i, head.box(anchor), best[anchor], labels[anchor]);
-  }
+  const std::span<Rank> passed =
+      find_above<T>(best.span(), static_cast<T>(plan.score_threshold), room.data());
+  std::vector<Candidate<T>> candidates(passed.size());
+  std::transform(passed.begin(), passed.end(), candidates.begin(), [&](Rank rank) -> Candidate<T> {
+    const auto anchor = static_cast<std::int32_t>(rank);
+    return {best[anchor], anchor, static_cast<std::int32_t>(labels[anchor])};
+  });
+  suppress(plan, head, candidates, context);
   return candidates;
 }
 
+// Walks through all the classes above a threshold, a slice of the best at a time.
 template <class T>
-Candidates<T> every_class_candidates(const Head<T>& head, T threshold, const Context& context) {
-  const Scratch<Rank> room(context, head.anchors);
-  std::vector<Rank> pairs;  // The anchor as the key, and the class as the index.
-  for (std::int64_t label = 0; label < head.classes; ++label) {
-    const std::span<const T> scores(head.scores(label), head.anchors);
-    for (const Rank anchor : find_above(scores, threshold, room.data())) {
-      pairs.push_back(make_rank(index_of(anchor), label));
+class Slices {
+ public:
+  Slices(const Head<T>& head, T threshold) : head_(head), threshold_(threshold) {}
+
+  bool is_done() const { return is_done_; }
+
+  // From `count` to twice as many, or all that are left, by anchor and then by class.
+  void append_next(std::int64_t count, std::vector<Candidate<T>>& to, const Context& context) {
+    const std::vector<Candidate<T>> slice = find_next(count, context);
+    const Scratch<Rank> order(context, std::ssize(slice));
+    for (std::int64_t i = 0; i < order.size(); ++i) {
+      order[i] = make_rank(
+          static_cast<std::uint32_t>(slice[i].anchor * head_.classes + slice[i].label), i);
     }
+    sort_ranks(order.span(), context);
+    to.reserve(to.size() + slice.size());
+    for (const Rank entry : order) to.push_back(slice[index_of(entry)]);
   }
-  sort_ranks(pairs, context);
-  Candidates<T> candidates(context, std::ssize(pairs));
-  for (std::int64_t i = 0; i < std::ssize(pairs); ++i) {
-    const std::uint32_t anchor = key_of(pairs[i]);
-    const std::uint32_t label = index_of(pairs[i]);
-    candidates.set(i, head.box(anchor), head.scores(label)[anchor], label);
+
+ private:
+  static constexpr std::int32_t kNoAnchor = -1;  // It comes before all candidates with its score.
+
+  std::vector<Candidate<T>> find_next(std::int64_t count, const Context& context) {
+    const Scratch<Rank> room(context, head_.anchors);
+    std::vector<Candidate<T>> slice;
+    Candidate<T> worst{threshold_, kNoAnchor};
+    for (std::int32_t label = 0; label < head_.classes; ++label) {
+      const std::span<const T> scores(head_.scores(label), head_.anchors);
+      const T floor = std::nextafter(worst.score, threshold_);  // To let ties through.
+      for (const Rank anchor : find_above(scores, floor, room.data())) {
+        const Candidate<T> candidate{scores[anchor], static_cast<std::int32_t>(anchor), label};
+        if (!(last_ < candidate && candidate < worst)) continue;
+        slice.push_back(candidate);
+        if (std::ssize(slice) < 2 * count) continue;
+        std::nth_element(slice.begin(), slice.begin() + count - 1, slice.end());
+        slice.resize(count);
+        worst = slice.back();
+      }
+    }
+    last_ = worst;
+    is_done_ = worst.anchor == kNoAnchor;
+    return slice;
   }
-  return candidates;
+
+  Head<T> head_;
+  T threshold_;
+  Candidate<T> last_{std::numeric_limits<T>::infinity(), kNoAnchor};  // The worst so far.
+  bool is_done_ = false;
+};
+
+// All the candidates at once could take many times the memory of the predictions. But only the
+// survivors of one slice bear on the next, and the first slice usually fills the result.
+template <class T>
+std::vector<Candidate<T>> decode_all_classes(const DecodeDetectionsPlan& plan, const Head<T>& head,
+                                             const Context& context) {
+  const std::int64_t affordable =
+      head.classes * head.anchors * size_of(plan.predictions.dtype()) / kInputBytesPerCandidate;
+  Slices<T> slices(head, static_cast<T>(plan.score_threshold));
+  std::vector<Candidate<T>> kept;
+  std::int64_t count = plan.max_output;
+  while (!slices.is_done() && std::ssize(kept) < plan.max_output) {
+    check_interrupted(kName, context);
+    count = std::max(std::min(4 * count, affordable + std::ssize(kept) / 8), kLeastPerSlice);
+    slices.append_next(count, kept, context);
+    suppress(plan, head, kept, context);
+  }
+  return kept;
 }
 
 template <class T>
@@ -156,30 +237,17 @@ std::vector<Detection> decode_image(const DecodeDetectionsPlan& plan, std::int64
                                     const Context& context) {
   const DenseArray<T> values(subview(plan.predictions, image), context);
   const Head<T> head{values.data(), plan.predictions.size(1) - 4, plan.predictions.size(2)};
-  const auto threshold = static_cast<T>(plan.score_threshold);
-  const Candidates<T> candidates = plan.multi_label
-                                       ? every_class_candidates(head, threshold, context)
-                                       : best_class_candidates(head, threshold, context);
-
-  const Scratch<Rank> room(context, candidates.scores.size());
-  const Selection<T> selection{kName, candidates.boxes.data(),
-                               plan.class_agnostic ? nullptr : candidates.classes.data(),
-                               plan.iou_threshold, plan.max_output};
-  const std::span<Rank> kept = select_boxes(
-      selection, rank_scores<T>(candidates.scores.span(), {}, room.data(), context), context);
-
+  const std::vector<Candidate<T>> kept = plan.multi_label
+                                             ? decode_all_classes(plan, head, context)
+                                             : decode_best_classes(plan, head, context);
   std::vector<Detection> detections(kept.size());
-  std::transform(kept.begin(), kept.end(), detections.begin(), [&](Rank rank) -> Detection {
-    const std::uint32_t i = index_of(rank);
-    const Box<T>& box = candidates.boxes[i];
-    const auto narrow = [](auto value) { return static_cast<float>(value); };
-    return {narrow(box.x1),
-            narrow(box.y1),
-            narrow(box.x2),
-            narrow(box.y2),
-            narrow(candidates.scores[i]),
-            narrow(candidates.classes[i])};
-  });
+  std::transform(kept.begin(), kept.end(), detections.begin(),
+                 [&](const Candidate<T>& candidate) -> Detection {
+                   const Box<T> box = head.box(candidate.anchor);
+                   const auto narrow = [](auto value) { return static_cast<float>(value); };
+                   return {narrow(box.x1), narrow(box.y1),          narrow(box.x2),
+                           narrow(box.y2), narrow(candidate.score), narrow(candidate.label)};
+                 });
   return detections;
 }
 

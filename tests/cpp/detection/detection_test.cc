@@ -5,6 +5,7 @@
 #include <random>
 
 #include "detection/box.h"
+#include "detection/ranking.h"
 #include "foveal/ops/decode_detections.h"
 #include "foveal/ops/nms.h"
 #include "foveal/ops/onnx_nms.h"
@@ -118,6 +119,56 @@ TEST(Nms, NeedsAtMostFourTimesItsInputsInScratch) {
     nms(scene.corners.view(), scene.scores.view(), {}, {.allocator = &allocator});
     EXPECT_GT(allocator.peak(), 0U);
     EXPECT_LE(allocator.peak(), 4 * kCount * 5 * sizeof(float));
+  }
+}
+
+TEST(Nms, EqualsThePlainLoopInCrowds) {
+  for (const int side : {2, 20, 60}) {
+    Scene scene(6000, side);
+    for (std::int64_t i = 0; i < 6000; ++i) {
+      scene.box(i).x2 += 10;
+      scene.box(i).y2 += 10;
+    }
+    for (const double threshold : {0.0, 0.3, 0.8}) {
+      const Tensor kept = nms(scene.corners.view(), scene.scores.view(), {threshold});
+      EXPECT_EQ(values<std::int64_t>(kept), plain_nms(scene, threshold))
+          << side << ' ' << threshold;
+    }
+  }
+}
+
+TEST(SortRanks, EqualsTheStandardSort) {
+  std::mt19937 engine(1);
+  for (const std::uint32_t count : {33U, 5000U, 20'000U, 70'000U}) {
+    for (const int bits : {0, 3, 12, 32}) {
+      for (const bool has_outlier : {false, true}) {
+        std::vector<Rank> ranks(count);
+        for (std::uint32_t i = 0; i < count; ++i) {
+          ranks[i] =
+              make_rank(static_cast<std::uint32_t>(std::uint64_t{engine()} >> (32 - bits)), i);
+        }
+        if (has_outlier) ranks[7] = make_rank(~0U, 7);
+        std::vector<Rank> expected = ranks;
+        std::sort(expected.begin(), expected.end());
+        sort_ranks(ranks, {});
+        EXPECT_TRUE(ranks == expected) << count << " keys of " << bits << " bits";
+      }
+    }
+  }
+}
+
+TEST(DecodeDetections, NeedsLittleScratchWhenEveryClassIsACandidate) {
+  const Random head({1, 84, 4000}, 100);
+  for (const std::optional<std::int64_t> max_output : {std::optional<std::int64_t>(300), {}}) {
+    MeteredAllocator allocator;
+    const std::vector<Tensor> images = decode_detections(head.view(),
+                                                         {.score_threshold = -1,
+                                                          .iou_threshold = 0.05,
+                                                          .max_output = max_output,
+                                                          .multi_label = true},
+                                                         {.allocator = &allocator});
+    // Half of the bound is left for what is not taken from the allocator.
+    EXPECT_LE(allocator.peak(), 2U * (head.view().byte_count() + images[0].byte_count()));
   }
 }
 

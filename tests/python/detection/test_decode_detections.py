@@ -54,6 +54,18 @@ def test_equals_the_steps_one_by_one(simd_target, rng, dtype, multi_label, class
             )
 
 
+@pytest.mark.parametrize("levels", [1, 5, 1 << 20])
+@pytest.mark.parametrize(
+    ("class_agnostic", "max_output"), [(False, None), (False, 250), (True, 300)]
+)
+def test_many_more_candidates_than_are_held_at_once(rng, levels, class_agnostic, max_output):
+    head = scenes.yolo_head(rng, 200, 60, 200)
+    head[:, 4:] = 1 + rng.integers(levels, size=head[:, 4:].shape)
+    options = {"max_output": max_output, "multi_label": True, "class_agnostic": class_agnostic}
+    (result,) = foveal.decode_detections(head, 0.3, 0.3, **options)
+    np.testing.assert_array_equal(result, reference(head[0], 0.3, 0.3, **options))
+
+
 @pytest.mark.parametrize("images", [1, 3])
 @pytest.mark.parametrize("threads", [1, 4])
 def test_a_full_size_head_in_either_memory_order(rng, images, threads):
