@@ -24,14 +24,15 @@ constexpr double kCyclesPerNanosecond = 3;
 
 }  // namespace
 
-ReadSchedule::ReadSchedule(std::string_view op, const TensorView& input, std::span<Region> regions,
-                           const Context& context)
+ReadSchedule::ReadSchedule(std::string_view op, const Planes& input, const Planes& output,
+                           std::span<Region> regions, const Context& context)
     : op_(op),
       context_(context),
-      input_(input, context),
+      input_(input),
       regions_(regions),
-      dtype_(input.dtype()),
-      block_width_(input_.block_width_in_place()) {
+      dtype_(input.view().dtype()),
+      block_width_(input_.block_width_in_place()),
+      lanes_(block_size_in_place(block_width_, input.channels(), output)) {
   double taps = 0;
   for (const Region& region : regions) taps += region.taps;
   const auto channels = static_cast<double>(input_.channels());
@@ -75,7 +76,7 @@ void ReadSchedule::consider_repacking(double taps) {
   }
   cycles_ = packed_cycles;
   dtype_ = real_dtype(dtype_);
-  block_width_ = packed_width;
+  block_width_ = lanes_ = packed_width;
   repack_ = matrix_copy(dtype_, input_.view().dtype());
   if (pixels_shared < pixels_apart) {
     shared_sweeps_ = std::move(sweeps);

@@ -15,14 +15,14 @@ namespace foveal {
 // once for all the RoIs of an image, in a sweep from top to bottom.
 class ReadSchedule {
  public:
-  // It sorts the regions, which must outlive it.
-  ReadSchedule(std::string_view op, const TensorView& input, std::span<Region> regions,
-               const Context& context);
+  // It sorts the regions. They and the input must outlive it.
+  ReadSchedule(std::string_view op, const Planes& input, const Planes& output,
+               std::span<Region> regions, const Context& context);
 
   // Of the windows.
   DType dtype() const { return dtype_; }
   int block_width() const { return block_width_; }
-  int lanes() const { return block_size(block_width_, input_.channels()); }
+  int lanes() const { return lanes_; }
   // Whether a worker comes back to a RoI for each block, instead of finishing it at once.
   bool revisits_rois() const {
     return channels_per_piece_ < std::min(kChannelsPerRoiPiece, input_.channels());
@@ -51,12 +51,13 @@ class ReadSchedule {
 
   std::string_view op_;
   const Context& context_;
-  Planes input_;
+  const Planes& input_;
   std::span<const Region> regions_;
   std::vector<Sweep> shared_sweeps_;  // If there are none, each region is a sweep.
   MatrixCopy repack_ = nullptr;       // Null for reading in place.
   DType dtype_;
   int block_width_;
+  int lanes_;
   std::int64_t channels_per_piece_ = kChannelsPerRoiPiece;
   double cycles_;
   // A piece is some channels of one sweep, and a task is some pieces.

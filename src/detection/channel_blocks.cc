@@ -56,6 +56,16 @@ Matrix Planes::run(std::int64_t item, std::int64_t first_channel, std::int32_t y
   return {pixels.row(y) + pixels.offset(x), pixels.channel_stride, pixels.pixel_stride};
 }
 
+int block_size_in_place(int width, std::int64_t channels, const Planes& bins) {
+  if (width == 1) return static_cast<int>(std::min<std::int64_t>(channels, kWideBlock));
+  constexpr std::int64_t kMostTileElements = 16 << 10;
+  constexpr std::int64_t kMostChannels = 256;
+  const std::int64_t fitting = kMostTileElements / bins.height() / bins.width();
+  const std::int64_t most = std::clamp<std::int64_t>(
+      std::bit_floor(static_cast<std::uint64_t>(fitting)), width, kMostChannels);
+  return static_cast<int>(std::min(round_up(channels, width), most));
+}
+
 RingShape::RingShape(std::int32_t span, std::int32_t height, IndexRange columns_held,
                      int block_width, DType dtype)
     : columns(columns_held),

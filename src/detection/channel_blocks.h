@@ -23,11 +23,6 @@ constexpr int packed_block_width(std::int64_t channels) {
   return channels < 3 ? 1 : channels <= kNarrowBlock ? kNarrowBlock : kWideBlock;
 }
 
-// The channels in a block. A scalar kernel also gets several, to spread the cost of a call.
-constexpr int block_size(int width, std::int64_t channels) {
-  return width > 1 ? width : static_cast<int>(std::min<std::int64_t>(channels, kWideBlock));
-}
-
 // Calls body.operator()<kWidth>().
 template <class Body>
 decltype(auto) visit_block_width(int width, Body&& body) {
@@ -117,6 +112,11 @@ class Planes {
  private:
   AlignedView view_;
 };
+
+// The channels in a block that is not repacked. A vector kernel gets many, because a pixel's
+// channels are then read in one run, as far as the block's `bins` fit the cache. A scalar kernel
+// gets several, to spread the cost of a call.
+int block_size_in_place(int width, std::int64_t channels, const Planes& bins);
 
 // Rows of one block that are reused as RoIs move down the image, so that they stay in cache.
 struct RingShape {

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <cstdint>
+#include <limits>
 
 #include "core/host_device.h"
 #include "detection/box.h"
@@ -137,7 +138,10 @@ struct PoolAxis {
  private:
   FOVEAL_HOST_DEVICE static std::int64_t nearest_pixel(T edge) {
     constexpr T kFar = 0x1p60;  // Sums of a few such values still fit.
-    return static_cast<std::int64_t>(std::round(edge < -kFar ? -kFar : edge > kFar ? kFar : edge));
+    // With the number just below a half, this equals std::round, which costs a call.
+    constexpr T kNearlyHalf = T{0.5} - std::numeric_limits<T>::epsilon() / 4;
+    const T near = edge < -kFar ? -kFar : edge > kFar ? kFar : edge;
+    return static_cast<std::int64_t>(near + std::copysign(kNearlyHalf, near));
   }
 
   FOVEAL_HOST_DEVICE std::int32_t clip(T offset, std::int32_t size) const {

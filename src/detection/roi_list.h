@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <string_view>
 
 #include "detection/dense_array.h"
@@ -28,6 +30,16 @@ class RoiList {
   std::int32_t size() const { return size_; }
   std::int64_t image(std::int32_t roi) const { return static_cast<std::int64_t>(*row(roi)); }
   Box<T> box(std::int32_t roi) const { return scaled_box(row(roi), scale_); }
+
+  // Of the scaled boxes, with each side lengthened by so much. It is 0 without boxes.
+  double mean_area(double more_height, double more_width) const {
+    double sum = 0;
+    for (std::int32_t roi = 0; roi < size_; ++roi) {
+      sum +=
+          (std::abs(box(roi).height()) + more_height) * (std::abs(box(roi).width()) + more_width);
+    }
+    return sum / std::max(size_, 1);
+  }
 
  private:
   const T* row(std::int64_t roi) const { return rows_.data() + roi * kRoiColumns; }

@@ -57,13 +57,20 @@ void fill_with_zeros(const MutableTensorView& dense, const Context& context) {
 
 template <class T>
 void backward(const RoiAlignBackwardPlan& plan, const Context& context) {
-  AlignGeometry<T> geometry(kName, plan.grad_input, plan.boxes, plan.grad, plan.sampling, context);
+  const std::int64_t images = plan.grad_input.size(0);
+  const RoiList<T> rois(kName, plan.boxes, plan.sampling.spatial_scale, images, context);
+  if (rois.size() == 0) return fill_with_zeros(plan.grad_input, context);
+  if (const FewSamples<T> few(rois, plan.grad_input, plan.grad, plan.sampling);
+      few.suits_spread()) {
+    fill_with_zeros(plan.grad_input, context);
+    return few.spread(plan.grad_input);
+  }
+
+  AlignGeometry<T> geometry(rois, plan.grad_input, plan.grad, plan.sampling, context);
   const std::span<Region> regions = geometry.regions();
-  if (regions.empty()) return fill_with_zeros(plan.grad_input, context);
   sort_regions(regions, context);
   const Planes grad(plan.grad, context);
   const Planes target(plan.grad_input, context);
-  const std::int64_t images = plan.grad_input.size(0);
 
   double taps = 0;
   std::int32_t tallest = 1;
@@ -83,7 +90,7 @@ void backward(const RoiAlignBackwardPlan& plan, const Context& context) {
   const int width = in_place ? target.block_width_in_place() : ring_width;
   const std::int64_t channels_per_thread =
       divide_up(target.channels(), divide_up(context.executor->concurrency(), images));
-  const int lanes = in_place ? block_size(width, channels_per_thread) : width;
+  const int lanes = in_place ? block_size_in_place(width, channels_per_thread, grad) : width;
   const std::int64_t blocks = divide_up(target.channels(), lanes);
   if (blocks > 1) geometry.tabulate();
   if (in_place) fill_with_zeros(plan.grad_input, context);
@@ -125,10 +132,6 @@ void backward(const RoiAlignBackwardPlan& plan, const Context& context) {
 }  // namespace
 
 void roi_align_backward_cpu(const RoiAlignBackwardPlan& plan, const Context& context) {
-  if (suits_few_samples(plan)) {
-    fill_with_zeros(plan.grad_input, context);
-    return spread_few_samples(kName, plan, context);
-  }
   visit_real(plan.grad.dtype(), [&]<class T>() { backward<T>(plan, context); });
 }
 

@@ -9,11 +9,17 @@ constexpr std::string_view kName = "roi_align";
 
 template <class T>
 void align(const RoiAlignPlan& plan, const Context& context) {
-  AlignGeometry<T> geometry(kName, plan.input, plan.boxes, plan.output, plan.sampling, context);
-  const ReadSchedule schedule(kName, plan.input, geometry.regions(), context);
+  const RoiList<T> rois(kName, plan.boxes, plan.sampling.spatial_scale, plan.input.size(0),
+                        context);
+  const FewSamples<T> few(rois, plan.input, plan.output, plan.sampling);
+  if (few.suits_align()) return few.align(plan.output, context);
+
+  AlignGeometry<T> geometry(rois, plan.input, plan.output, plan.sampling, context);
+  const Planes input(plan.input, context);
+  const Planes output(plan.output, context);
+  const ReadSchedule schedule(kName, input, output, geometry.regions(), context);
   if (schedule.revisits_rois()) geometry.tabulate();
   const AlignKernel<T> average = average_kernel<T>(schedule.dtype(), schedule.block_width());
-  const Planes output(plan.output, context);
 
   schedule.run([&](TaskQueue& queue) {
     BlockReader reader(schedule, queue);
@@ -32,7 +38,6 @@ void align(const RoiAlignPlan& plan, const Context& context) {
 }  // namespace
 
 void roi_align_cpu(const RoiAlignPlan& plan, const Context& context) {
-  if (suits_few_samples(plan)) return align_few_samples(kName, plan, context);
   visit_real(plan.input.dtype(), [&]<class T>() { align<T>(plan, context); });
 }
 

@@ -1,141 +1,186 @@
 #include "ops/roi_align/few_samples.h"
 
 #include <algorithm>
-#include <array>
+#include <cmath>
+#include <vector>
 
 #include "core/parallel.h"
 #include "detection/channel_blocks.h"
-#include "detection/roi_list.h"
 
 namespace foveal {
 namespace {
 
-constexpr std::int64_t kMostSamples = 4;
-constexpr double kNanosecondsPerChannel = 10;
+// Up to so many samples in a RoI have no taps to share, however many channels there are.
+constexpr double kMostUnsharedSamples = 4;
+// The samples of all channels that take as long as a RoI's tables do, and as each row or column of
+// bins in them.
+constexpr double kSamplesPerTable = 56;
+constexpr double kSamplesPerTableLine = 8;
+constexpr double kNanosecondsPerSample = 4;
+constexpr double kNanosecondsPerRoi = 30;
 
-bool has_few_samples(const TensorView& maps, const TensorView& bins, std::int64_t ratio) {
-  return ratio > 0 && bins.size(2) * bins.size(3) <= kMostSamples / (ratio * ratio) &&
-         maps.dtype() == real_dtype(maps.dtype()) && maps.is_aligned() && bins.is_aligned();
-}
-
+// A sample along one axis. Offsets are in elements.
 template <class T>
-class Sampler {
- public:
-  // Offsets are in elements, for channel 0.
-  struct Sample {
-    std::int64_t bin;
-    std::array<std::int64_t, 4> pixels;
-    std::array<T, 4> weights;
-  };
-
-  Sampler(const RoiList<T>& rois, const TensorView& maps, const TensorView& bins,
-          const RoiAlignSampling& sampling)
-      : rois_(rois), maps_(maps), bins_(bins), sampling_(sampling) {}
-
-  // Calls visit(sample) for each that is in the image.
-  template <class Visit>
-  void visit_samples(std::int32_t roi, const Visit& visit) const {
-    const auto size = [](const TensorView& view, int axis) {
-      return static_cast<std::int32_t>(view.size(axis));
-    };
-    const std::int32_t ratio = sampling_.sampling_ratio;
-    const Box<T> box = rois_.box(roi);
-    const AlignAxis<T> down(box.y1, box.y2, size(bins_, 2), ratio, sampling_.aligned);
-    const AlignAxis<T> across(box.x1, box.x2, size(bins_, 3), ratio, sampling_.aligned);
-    const T mean = 1 / static_cast<T>(ratio * ratio);
-    for (std::int32_t i = 0; i < size(bins_, 2) * ratio; ++i) {
-      const T y = down.position(i / ratio, i % ratio);
-      for (std::int32_t j = 0; j < size(bins_, 3) * ratio; ++j) {
-        const T x = across.position(j / ratio, j % ratio);
-        if (!is_visible(y, size(maps_, 2)) || !is_visible(x, size(maps_, 3))) continue;
-        const auto [top, bottom, dy] = sample_taps(y, size(maps_, 2));
-        const auto [left, right, dx] = sample_taps(x, size(maps_, 3));
-        const std::int64_t image = rois_.image(roi);
-        visit(Sample{offset(bins_, roi, i / ratio, j / ratio),
-                     {offset(maps_, image, top, left), offset(maps_, image, top, right),
-                      offset(maps_, image, bottom, left), offset(maps_, image, bottom, right)},
-                     {(1 - dy) * (1 - dx) * mean, (1 - dy) * dx * mean, dy * (1 - dx) * mean,
-                      dy * dx * mean}});
-      }
-    }
-  }
-
- private:
-  static std::int64_t offset(const TensorView& view, std::int64_t item, std::int64_t y,
-                             std::int64_t x) {
-    const Strides& strides = view.byte_strides();
-    return (item * strides[0] + y * strides[2] + x * strides[3]) / std::int64_t{sizeof(T)};
-  }
-
-  const RoiList<T>& rois_;
-  const TensorView& maps_;
-  const TensorView& bins_;
-  RoiAlignSampling sampling_;
+struct AxisSample {
+  std::int64_t bin;
+  std::int64_t low;
+  std::int64_t high;
+  T low_weight;
+  T high_weight;
 };
 
-template <class T>
-void align(std::string_view op, const RoiAlignPlan& plan, const Context& context) {
-  const RoiList<T> rois(op, plan.boxes, plan.sampling.spatial_scale, plan.input.size(0), context);
-  const Sampler<T> sampler(rois, plan.input, plan.output, plan.sampling);
-  const std::int64_t channels = plan.input.size(1);
-  const std::int64_t per_roi = plan.output.element_count() / rois.size();
-  const std::int64_t input_stride = plan.input.stride(1);
-  const std::int64_t output_stride = plan.output.stride(1);
-  parallel_for(context, rois.size(), kNanosecondsPerChannel * static_cast<double>(channels),
-               [&](std::int64_t begin, std::int64_t end) {
-                 for (auto roi = static_cast<std::int32_t>(begin); roi < end; ++roi) {
-                   std::fill_n(plan.output.data<T>() + roi * per_roi, per_roi, 0);
-                   sampler.visit_samples(roi, [&](const typename Sampler<T>::Sample sample) {
-                     const T* const input = plan.input.data<T>();
-                     T* const bin = plan.output.data<T>() + sample.bin;
-                     for (std::int64_t c = 0; c < channels; ++c) {
-                       const auto term = [&](int i) {
-                         return sample.weights[i] * input[c * input_stride + sample.pixels[i]];
-                       };
-                       bin[c * output_stride] += term(0) + term(1) + term(2) + term(3);
-                     }
-                   });
-                 }
-               });
-}
+struct AxisLayout {
+  AxisLayout(const TensorView& maps, const TensorView& bin_table, int axis)
+      : size(static_cast<std::int32_t>(maps.size(axis))),
+        bins(static_cast<std::int32_t>(bin_table.size(axis))),
+        pixel_stride(maps.stride(axis)),
+        bin_stride(bin_table.stride(axis)) {}
 
-template <class T>
-void spread(std::string_view op, const RoiAlignBackwardPlan& plan, const Context& context) {
-  const MutableTensorView& target = plan.grad_input;
-  const RoiList<T> rois(op, plan.boxes, plan.sampling.spatial_scale, target.size(0), context);
-  const Sampler<T> sampler(rois, target, plan.grad, plan.sampling);
-  const std::int64_t grad_stride = plan.grad.stride(1);
-  const std::int64_t target_stride = target.stride(1);
-  for (std::int32_t roi = 0; roi < rois.size(); ++roi) {
-    sampler.visit_samples(roi, [&](const typename Sampler<T>::Sample sample) {
-      for (std::int64_t c = 0; c < target.size(1); ++c) {
-        const T grad = plan.grad.data<T>()[c * grad_stride + sample.bin];
-        for (int i = 0; i < 4; ++i)
-          target.data<T>()[c * target_stride + sample.pixels[i]] += grad * sample.weights[i];
-      }
-    });
+  std::int32_t size;
+  std::int32_t bins;
+  std::int64_t pixel_stride;
+  std::int64_t bin_stride;
+};
+
+// Calls visit(sample) for each that is in the image.
+template <class T, class Visit>
+void visit_axis(const AlignAxis<T>& axis, const AxisLayout& layout, const Visit& visit) {
+  for (std::int32_t bin = 0; bin < layout.bins; ++bin) {
+    const IndexRange samples = axis.samples_to_visit(bin, layout.size);
+    for (std::int32_t i = samples.begin; i < samples.end; ++i) {
+      const T position = axis.position(bin, i);
+      if (!is_visible(position, layout.size)) continue;
+      const auto [low, high, weight] = sample_taps(position, layout.size);
+      visit(AxisSample<T>{bin * layout.bin_stride, low * layout.pixel_stride,
+                          high * layout.pixel_stride, 1 - weight, weight});
+    }
   }
 }
 
 }  // namespace
 
-bool suits_few_samples(const RoiAlignPlan& plan) {
-  const bool fills_vectors = plan.input.stride(1) == 1 && plan.input.size(1) % kNarrowBlock == 0;
-  return !fills_vectors && has_few_samples(plan.input, plan.output, plan.sampling.sampling_ratio);
+// One worker's way through the samples.
+template <class T>
+class FewSamples<T>::Walker {
+ public:
+  explicit Walker(const FewSamples& call)
+      : rois_(call.rois_),
+        sampling_(call.sampling_),
+        y_(call.maps_, call.bins_, 2),
+        x_(call.maps_, call.bins_, 3),
+        channels_(call.maps_.size(1)),
+        image_stride_(call.maps_.stride(0)),
+        plane_stride_(call.maps_.stride(1)),
+        roi_stride_(call.bins_.stride(0)),
+        channel_stride_(call.bins_.stride(1)) {}
+
+  // Calls visit(upper row, lower row, bin, y, x) for each sample and channel. y's weights include
+  // the division by the number of samples.
+  template <class Pixel, class Bin, class Visit>
+  void walk(std::int32_t roi, Pixel* maps, Bin* bins, const Visit& visit) {
+    const Box<T> box = rois_.box(roi);
+    const AlignAxis<T> down(box.y1, box.y2, y_.bins, sampling_.sampling_ratio, sampling_.aligned);
+    const AlignAxis<T> across(box.x1, box.x2, x_.bins, sampling_.sampling_ratio, sampling_.aligned);
+    columns_.clear();
+    visit_axis(across, x_, [&](const AxisSample<T>& x) { columns_.push_back(x); });
+    if (columns_.empty()) return;
+    const T count = static_cast<T>(down.samples) * static_cast<T>(across.samples);
+    maps += rois_.image(roi) * image_stride_;
+    bins += roi * roi_stride_;
+    visit_axis(down, y_, [&](AxisSample<T> y) {
+      y.low_weight /= count;
+      y.high_weight /= count;
+      for (std::int64_t c = 0; c < channels_; ++c) {
+        Pixel* const plane = maps + c * plane_stride_;
+        Bin* const row = bins + c * channel_stride_ + y.bin;
+        for (const AxisSample<T> x : columns_)
+          visit(plane + y.low, plane + y.high, row[x.bin], y, x);
+      }
+    });
+  }
+
+ private:
+  const RoiList<T>& rois_;
+  RoiAlignSampling sampling_;
+  AxisLayout y_;
+  AxisLayout x_;
+  std::int64_t channels_;
+  std::int64_t image_stride_;
+  std::int64_t plane_stride_;
+  std::int64_t roi_stride_;
+  std::int64_t channel_stride_;
+  std::vector<AxisSample<T>> columns_;
+};
+
+template <class T>
+FewSamples<T>::FewSamples(const RoiList<T>& rois, const TensorView& maps, const TensorView& bins,
+                          const RoiAlignSampling& sampling)
+    : rois_(rois),
+      maps_(maps),
+      bins_(bins),
+      sampling_(sampling),
+      can_read_(maps.dtype() == kDType<T> && maps.is_aligned() && bins.is_aligned()) {
+  const auto down = static_cast<double>(bins.size(2));
+  const auto across = static_cast<double>(bins.size(3));
+  const double ratio = sampling.sampling_ratio;
+  samples_per_roi_ =
+      ratio > 0 ? down * across * ratio * ratio : rois.mean_area(down / 2, across / 2);
+  samples_per_roi_ = std::max(samples_per_roi_, down * across);
 }
 
-void align_few_samples(std::string_view op, const RoiAlignPlan& plan, const Context& context) {
-  visit_real(plan.input.dtype(), [&]<class T>() { align<T>(op, plan, context); });
+template <class T>
+bool FewSamples<T>::suits_align() const {
+  const std::int64_t channels = maps_.size(1);
+  const bool fills_vectors = maps_.stride(1) == 1 && channels % kNarrowBlock == 0;
+  return suits_spread() ||
+         (can_read_ && !fills_vectors && samples_per_roi_ <= kMostUnsharedSamples);
 }
 
-bool suits_few_samples(const RoiAlignBackwardPlan& plan) {
-  return plan.grad.size(1) < kNarrowBlock &&
-         has_few_samples(plan.grad_input, plan.grad, plan.sampling.sampling_ratio);
+template <class T>
+bool FewSamples<T>::suits_spread() const {
+  const auto lines = static_cast<double>(bins_.size(2) + bins_.size(3));
+  return can_read_ && samples_per_roi_ * static_cast<double>(maps_.size(1)) <=
+                          kSamplesPerTable + kSamplesPerTableLine * lines;
 }
 
-void spread_few_samples(std::string_view op, const RoiAlignBackwardPlan& plan,
-                        const Context& context) {
-  visit_real(plan.grad.dtype(), [&]<class T>() { spread<T>(op, plan, context); });
+template <class T>
+void FewSamples<T>::align(const MutableTensorView& bins, const Context& context) const {
+  const std::int64_t per_roi = bins.element_count() / rois_.size();
+  const double samples = samples_per_roi_ * static_cast<double>(maps_.size(1));
+  parallel_for(context, rois_.size(), kNanosecondsPerRoi + kNanosecondsPerSample * samples,
+               [&](std::int64_t begin, std::int64_t end) {
+                 std::fill_n(bins.data<T>() + begin * per_roi, (end - begin) * per_roi, 0);
+                 Walker walker(*this);
+                 for (auto roi = static_cast<std::int32_t>(begin); roi < end; ++roi) {
+                   walker.walk(
+                       roi, maps_.data<T>(), bins.data<T>(),
+                       [](const T* upper, const T* lower, T& bin, const auto& y, const auto& x) {
+                         const auto blend = [&](const T* row) {
+                           return row[x.low] * x.low_weight + row[x.high] * x.high_weight;
+                         };
+                         bin += blend(upper) * y.low_weight + blend(lower) * y.high_weight;
+                       });
+                 }
+               });
 }
+
+template <class T>
+void FewSamples<T>::spread(const MutableTensorView& maps) const {
+  Walker walker(*this);
+  for (std::int32_t roi = 0; roi < rois_.size(); ++roi) {
+    walker.walk(roi, maps.data<T>(), bins_.data<T>(),
+                [](T* upper, T* lower, T grad, const auto& y, const auto& x) {
+                  const auto add = [&](T* row, T share) {
+                    row[x.low] += share * x.low_weight;
+                    row[x.high] += share * x.high_weight;
+                  };
+                  add(upper, grad * y.low_weight);
+                  add(lower, grad * y.high_weight);
+                });
+  }
+}
+
+template class FewSamples<float>;
+template class FewSamples<double>;
 
 }  // namespace foveal

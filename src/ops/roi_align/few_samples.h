@@ -1,19 +1,38 @@
 #pragma once
 
-#include <string_view>
+#include <cstdint>
 
+#include "detection/roi_list.h"
 #include "ops/roi_align/plan.h"
 
-// With only a few samples in a whole RoI, and no channels to put in vectors, tables of taps cost
-// more than they save. Such calls go sample by sample.
 namespace foveal {
 
-bool suits_few_samples(const RoiAlignPlan& plan);
-void align_few_samples(std::string_view op, const RoiAlignPlan& plan, const Context& context);
+// With few samples in a RoI, and few channels to put in vectors, tables of taps cost more than they
+// save. Such calls go sample by sample.
+template <class T>
+class FewSamples {
+ public:
+  // `maps` is the input or its gradient, and `bins` the result or its gradient. All must outlive
+  // it.
+  FewSamples(const RoiList<T>& rois, const TensorView& maps, const TensorView& bins,
+             const RoiAlignSampling& sampling);
 
-bool suits_few_samples(const RoiAlignBackwardPlan& plan);
-// It adds to the gradient.
-void spread_few_samples(std::string_view op, const RoiAlignBackwardPlan& plan,
-                        const Context& context);
+  bool suits_align() const;
+  void align(const MutableTensorView& bins, const Context& context) const;
+
+  bool suits_spread() const;
+  // It adds to the gradient.
+  void spread(const MutableTensorView& maps) const;
+
+ private:
+  class Walker;
+
+  const RoiList<T>& rois_;
+  const TensorView& maps_;
+  const TensorView& bins_;
+  RoiAlignSampling sampling_;
+  bool can_read_;
+  double samples_per_roi_;  // On average, and roughly.
+};
 
 }  // namespace foveal

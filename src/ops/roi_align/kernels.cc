@@ -103,25 +103,33 @@ struct Kernels {
   template <Direction kDirection, int kAcross>
   static HWY_NOINLINE void run_with(const RoiTaps<T> taps, const Window window,
                                     const BinTable<T> bins, Lookahead ahead) {
-    const int lanes = kWidth > 1 ? kWidth : bins.lanes;
     const Tap<T>* x_taps = taps.x.taps;
     for (std::int32_t x = taps.x.bins.begin; x < taps.x.bins.end; ++x, x_taps += taps.x.per_bin) {
       const ColumnTaps<D, kAcross> across(x_taps, taps.x.per_bin, window);
-      Window pixels = window;
-      for (int channel = 0; channel < (kWidth > 1 ? 1 : bins.channels); ++channel) {
+      const auto run_column = [&](int first_channel, int groups) HWY_ATTR
+          __attribute__((always_inline)) {
         const Tap<T>* down = taps.y.taps;
-        T* bin = bins.data + (taps.y.bins.begin * bins.columns + x) * lanes + channel;
+        T* bin = bins.data + (taps.y.bins.begin * bins.columns + x) * bins.lanes + first_channel;
         for (std::int32_t left = taps.y.bins.size(); left > 0; --left) {
-          if (kWidth > 1) ahead.advance(kWidth * sizeof(T));
-          if constexpr (kDirection == Direction::kForward) {
-            average(down, taps.y.per_bin, across, pixels, bin);
-          } else {
-            spread(down, taps.y.per_bin, across, pixels, bin);
+          Window pixels = window;
+          pixels.data += first_channel * window.channel_stride;
+          for (int group = 0; group < groups; ++group, pixels.data += kWidth * sizeof(Element)) {
+            if (kWidth > 1) ahead.advance(kWidth * sizeof(T));
+            if constexpr (kDirection == Direction::kForward) {
+              average(down, taps.y.per_bin, across, pixels, bin + group * kWidth);
+            } else {
+              spread(down, taps.y.per_bin, across, pixels, bin + group * kWidth);
+            }
           }
           down += taps.y.per_bin;
-          bin += bins.columns * lanes;
+          bin += bins.columns * bins.lanes;
         }
-        pixels.data += pixels.channel_stride;
+      };
+      // A long pixel is read in one run, which the hardware prefetches.
+      if (kWidth == kWideBlock && bins.channels > kWidth) {
+        run_column(0, bins.channels / kWidth);
+      } else {
+        for (int channel = 0; channel < bins.channels; channel += kWidth) run_column(channel, 1);
       }
     }
   }

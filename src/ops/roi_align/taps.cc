@@ -37,11 +37,11 @@ void add_weight(std::vector<Tap<double>>& taps, std::size_t bin_start, std::int3
 }  // namespace
 
 template <class T>
-AlignGeometry<T>::AlignGeometry(std::string_view op, const TensorView& maps,
-                                const TensorView& boxes, const TensorView& bins,
-                                const RoiAlignSampling& sampling, const Context& context)
+AlignGeometry<T>::AlignGeometry(const RoiList<T>& rois, const TensorView& maps,
+                                const TensorView& bins, const RoiAlignSampling& sampling,
+                                const Context& context)
     : context_(context),
-      rois_(op, boxes, sampling.spatial_scale, maps.size(0), context),
+      rois_(rois),
       sampling_(sampling),
       height_(static_cast<std::int32_t>(maps.size(2))),
       width_(static_cast<std::int32_t>(maps.size(3))),

@@ -34,8 +34,8 @@ template <class T>
 class AlignGeometry {
  public:
   // `maps` is the input or its gradient, and `bins` the result or its gradient.
-  AlignGeometry(std::string_view op, const TensorView& maps, const TensorView& boxes,
-                const TensorView& bins, const RoiAlignSampling& sampling, const Context& context);
+  AlignGeometry(const RoiList<T>& rois, const TensorView& maps, const TensorView& bins,
+                const RoiAlignSampling& sampling, const Context& context);
 
   std::span<Region> regions() const { return regions_.span(); }
 
@@ -82,7 +82,7 @@ class AlignGeometry {
   }
 
   const Context& context_;
-  RoiList<T> rois_;
+  const RoiList<T>& rois_;
   RoiAlignSampling sampling_;
   std::int32_t height_;
   std::int32_t width_;

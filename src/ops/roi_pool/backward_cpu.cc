@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "core/fail.h"
+#include "core/host_memory.h"
 #include "core/parallel.h"
 #include "detection/channel_blocks.h"
 #include "detection/roi_list.h"
@@ -21,6 +22,8 @@ constexpr double kNanosecondsPerBin = 1;
 constexpr double kNanosecondsPerPixel = 0.2;
 // Below one bin in so many pixels, visiting the bins again beats converting whole planes.
 constexpr std::int64_t kSparsePixelsPerBin = 16;
+constexpr std::size_t kRoisAhead = 4;
+constexpr std::int64_t kMostPrefetchedBins = 128;
 
 template <class Element>
 class PoolGradient {
@@ -78,8 +81,18 @@ class PoolGradient {
   void for_each_bin(Channels channels, std::span<const Region> regions, Visit visit) const {
     const std::int64_t bins = bins_;
     const std::int64_t pixels = pixels_;
-    for (const Region& region : regions) {
-      const std::int64_t first = (region.roi * target_.channels() + channels.first) * bins;
+    const auto first_bin = [&](std::size_t region) {
+      return (regions[region].roi * target_.channels() + channels.first) * bins;
+    };
+    // A RoI's bins are far from the last one's, and too few for the hardware to prefetch.
+    const std::int64_t prefetched = std::min(channels.count * bins, kMostPrefetchedBins);
+    for (std::size_t region = 0; region < regions.size(); ++region) {
+      const std::int64_t ahead = first_bin(std::min(region + kRoisAhead, regions.size() - 1));
+      for (std::int64_t bin = 0; bin < prefetched; bin += kCacheLineBytes / sizeof(T)) {
+        prefetch(argmax_.data<std::int32_t>() + ahead + bin, 0);
+        prefetch(grad_.data() + ahead + bin, 0);
+      }
+      const std::int64_t first = first_bin(region);
       const std::int32_t* argmax = argmax_.data<std::int32_t>() + first;
       const T* grad = grad_.data() + first;
       for (int plane = 0; plane < channels.count; ++plane, argmax += bins, grad += bins) {

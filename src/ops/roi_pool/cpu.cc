@@ -1,38 +1,10 @@
-#include <limits>
 #include <optional>
-#include <vector>
+#include <utility>
 
 #include "detection/block_reader.h"
-#include "detection/roi_list.h"
+#include "ops/roi_pool/bins.h"
 #include "ops/roi_pool/plan.h"
 #include "simd/dispatch.h"
-
-#ifndef FOVEAL_OPS_ROI_POOL_CPU_ONCE
-#define FOVEAL_OPS_ROI_POOL_CPU_ONCE
-namespace foveal {
-namespace {
-
-// The pixels of each row and column of one RoI's bins.
-struct Bins {
-  std::vector<IndexRange> rows;
-  std::vector<IndexRange> columns;
-  std::int32_t image_width;
-};
-
-// One RoI and one block of channels. `argmax` is laid out like `values`, or null.
-template <class T>
-using PoolKernel = void (*)(const Bins& bins, const Window& pixels, const BinTable<T>& values,
-                            std::int32_t* argmax, Lookahead ahead);
-
-// As in torchvision, the search starts from float's lowest in every dtype, and NaN never wins.
-template <class T>
-T initial_maximum(IndexRange rows, IndexRange columns) {
-  return rows.empty() || columns.empty() ? 0 : std::numeric_limits<float>::lowest();
-}
-
-}  // namespace
-}  // namespace foveal
-#endif
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ops/roi_pool/cpu.cc"
@@ -82,57 +54,38 @@ HWY_INLINE void pool_bin(IndexRange rows, IndexRange columns, std::int32_t image
   }
 }
 
-// With one channel a selection would wait for the last, where a branch or a maximum does not.
-template <class Element, bool kWithArgmax>
-HWY_INLINE void pool_scalar_bin(IndexRange rows, IndexRange columns, std::int32_t image_width,
-                                const Window& pixels, RealOf<Element>* value,
-                                std::int32_t* argmax) {
-  using T = RealOf<Element>;
-  T best = initial_maximum<T>(rows, columns);
-  if (kWithArgmax) *argmax = -1;
-  for (std::int32_t y = rows.begin; y < rows.end; ++y) {
-    const std::byte* row = pixels.row(y);
-    for (std::int32_t x = columns.begin; x < columns.end; ++x) {
-      const auto candidate =
-          static_cast<T>(*reinterpret_cast<const Element*>(row + pixels.offset(x)));
-      if (kWithArgmax && candidate > best) *argmax = y * image_width + x;
-      best = candidate > best ? candidate : best;
-    }
-  }
-  *value = best;
-}
-
+// One RoI and one block of channels. `argmax` is laid out like `values`.
 template <class Element, int kWidth, bool kWithArgmax>
-void pool_block(const Bins& bins, const Window& window, const BinTable<RealOf<Element>>& values,
+void pool_block(const PoolBins& bins, const Window& window, const BinTable<RealOf<Element>>& values,
                 std::int32_t* argmax, Lookahead ahead) {
-  Window pixels = window;
-  for (int channel = 0; channel < (kWidth > 1 ? 1 : values.channels); ++channel) {
-    std::int64_t bin = channel;
-    for (const IndexRange rows : bins.rows) {
-      for (const IndexRange columns : bins.columns) {
-        std::int32_t* place = kWithArgmax ? argmax + bin : nullptr;
-        if constexpr (kWidth > 1) {
-          ahead.advance(kWidth * sizeof(Element));
-          pool_bin<Element, kWidth, kWithArgmax>(rows, columns, bins.image_width, pixels,
-                                                 values.data + bin, place);
-        } else {
-          pool_scalar_bin<Element, kWithArgmax>(rows, columns, bins.image_width, pixels,
-                                                values.data + bin, place);
-        }
-        bin += values.lanes;
+  std::int64_t bin = 0;
+  for (const IndexRange rows : bins.rows) {
+    for (const IndexRange columns : bins.columns) {
+      Window pixels = window;
+      for (std::int64_t lane = bin; lane < bin + values.channels; lane += kWidth) {
+        ahead.advance(kWidth * sizeof(Element));
+        pool_bin<Element, kWidth, kWithArgmax>(rows, columns, bins.image_width, pixels,
+                                               values.data + lane,
+                                               kWithArgmax ? argmax + lane : nullptr);
+        pixels.data += kWidth * sizeof(Element);
       }
+      bin += values.lanes;
     }
-    pixels.data += pixels.channel_stride;
   }
 }
 
 template <class T>
+using PoolKernel = decltype(&pool_block<T, kWideBlock, true>);
+
+template <class T>
 PoolKernel<T> choose_pool_kernel([[maybe_unused]] DType dtype, int block_width, bool with_argmax) {
-  const auto choose = [&]<class Element>() {
-    return visit_block_width(block_width, [&]<int kWidth>() -> PoolKernel<T> {
-      if (with_argmax) return pool_block<Element, kWidth, true>;
-      return pool_block<Element, kWidth, false>;
-    });
+  const auto choose = [&]<class Element>() -> PoolKernel<T> {
+    if (block_width == kWideBlock) {
+      return with_argmax ? pool_block<Element, kWideBlock, true>
+                         : pool_block<Element, kWideBlock, false>;
+    }
+    return with_argmax ? pool_block<Element, kNarrowBlock, true>
+                       : pool_block<Element, kNarrowBlock, false>;
   };
   if constexpr (std::is_same_v<T, double>) {
     return choose.template operator()<double>();
@@ -151,60 +104,50 @@ namespace {
 
 constexpr std::string_view kName = "roi_pool";
 
-template <class T>
-void find_bins(T from, T to, std::int64_t size, std::vector<IndexRange>& bins) {
-  const auto count = static_cast<std::int32_t>(bins.size());
-  const PoolAxis<T> axis(from, to, count);
-  for (std::int32_t i = 0; i < count; ++i)
-    bins[i] = axis.pixels(i, static_cast<std::int32_t>(size));
-}
+// Up to so many pixels of all a RoI's channels are read before vectors could be made ready.
+constexpr double kMostPixelsForPlanes = 200;
 
 template <class T>
-void pool(const RoiPoolPlan& plan, const Context& context) {
-  const TensorView& input = plan.input;
-  const RoiList<T> rois(kName, plan.boxes, plan.spatial_scale, input.size(0), context);
-  const Planes output(plan.output, context);
-  const auto place_bins = [&](std::int32_t roi, Bins& bins) {
-    const Box<T> box = rois.box(roi);
-    bins.rows.resize(output.height());
-    bins.columns.resize(output.width());
-    bins.image_width = static_cast<std::int32_t>(input.size(3));
-    find_bins(box.y1, box.y2, input.size(2), bins.rows);
-    find_bins(box.x1, box.x2, input.size(3), bins.columns);
-  };
-
-  const Scratch<Region> regions(context, rois.size());
-  Bins outline;
-  for (std::int32_t roi = 0; roi < rois.size(); ++roi) {
-    place_bins(roi, outline);
-    IndexRange rows{outline.rows.front().begin, outline.rows.back().end};
-    IndexRange columns{outline.columns.front().begin, outline.columns.back().end};
+Scratch<Region> find_regions(const Pooling<T>& pooling, const Context& context) {
+  const Planes& output = pooling.output;
+  Scratch<Region> regions(context, pooling.rois.size());
+  PoolBins bins(pooling.input, output);
+  for (std::int32_t roi = 0; roi < pooling.rois.size(); ++roi) {
+    bins.place(pooling.rois.box(roi));
+    IndexRange rows{bins.rows.front().begin, bins.rows.back().end};
+    IndexRange columns{bins.columns.front().begin, bins.columns.back().end};
     if (rows.empty() || columns.empty()) rows = columns = {0, 0};
     const double taps =
         (1.0 * rows.size() + output.height()) * (1.0 * columns.size() + output.width());
-    regions[roi] = {roi, rois.image(roi), rows, columns, taps};
+    regions[roi] = {roi, pooling.rois.image(roi), rows, columns, taps};
   }
-  const ReadSchedule schedule(kName, input, regions.span(), context);
-  const PoolKernel<T> kernel = FOVEAL_DISPATCH(choose_pool_kernel<T>)(
-      schedule.dtype(), schedule.block_width(), plan.argmax != nullptr);
+  return regions;
+}
 
+template <class T>
+void pool_blocks(const Pooling<T>& pooling, const ReadSchedule& schedule, const Context& context) {
+  const auto kernel = FOVEAL_DISPATCH(choose_pool_kernel<T>)(
+      schedule.dtype(), schedule.block_width(), pooling.argmax != nullptr);
   std::optional<Planes> argmax;
-  if (plan.argmax != nullptr) {
-    Strides strides = plan.output.byte_strides();
-    for (std::int64_t& stride : strides)
-      stride = stride / size_of(input.dtype()) * size_of(DType::kInt32);
-    argmax.emplace(TensorView(plan.argmax, DType::kInt32, plan.output.shape(), strides), context);
+  if (pooling.argmax != nullptr) {
+    const TensorView& output = pooling.output.view();
+    Strides strides;
+    for (int axis = 0; axis < output.rank(); ++axis) {
+      strides.push_back(output.stride(axis) * size_of(DType::kInt32));
+    }
+    argmax.emplace(TensorView(pooling.argmax, DType::kInt32, output.shape(), strides), context);
   }
 
   schedule.run([&](TaskQueue& queue) {
     BlockReader reader(schedule, queue);
-    const Tile values(output, schedule.lanes(), kDType<T>, context);
+    const Tile values(pooling.output, schedule.lanes(), kDType<T>, context);
     std::optional<Tile> places;
     if (argmax) places.emplace(*argmax, schedule.lanes(), DType::kInt32, context);
-    Bins bins;
+    PoolBins bins(pooling.input, pooling.output);
     std::int32_t placed_roi = -1;
     while (const auto block = reader.next()) {
-      if (std::exchange(placed_roi, block->roi) != block->roi) place_bins(block->roi, bins);
+      if (std::exchange(placed_roi, block->roi) != block->roi)
+        bins.place(pooling.rois.box(block->roi));
       kernel(bins, block->window, values.table<T>(block->channels),
              places ? places->table<std::int32_t>(block->channels).data : nullptr,
              {values.address(block->roi, block->channels), block->upcoming});
@@ -212,6 +155,22 @@ void pool(const RoiPoolPlan& plan, const Context& context) {
       if (places) places->store(block->roi, block->channels);
     }
   });
+}
+
+template <class T>
+void pool(const RoiPoolPlan& plan, const Context& context) {
+  const RoiList<T> rois(kName, plan.boxes, plan.spatial_scale, plan.input.size(0), context);
+  const Planes input(plan.input, context);
+  const Planes output(plan.output, context);
+  const Pooling<T> pooling{rois, input, output, plan.argmax,
+                           rois.mean_area(output.height(), output.width())};
+  if (packed_block_width(input.channels()) > 1 &&
+      pooling.pixels_per_roi * static_cast<double>(input.channels()) > kMostPixelsForPlanes) {
+    const Scratch<Region> regions = find_regions(pooling, context);
+    const ReadSchedule schedule(kName, input, output, regions.span(), context);
+    if (schedule.block_width() > 1) return pool_blocks(pooling, schedule, context);
+  }
+  pool_planes(pooling, context);
 }
 
 }  // namespace

@@ -32,6 +32,8 @@ WORKLOADS = [
     ((2, 3, 9, 8), 20, (1, 8), (1, 1)),
     ((2, 2, 9, 8), 20, (1, 8), (2, 2)),
     ((1, 16, 6, 3), 9, (1, 3), (14, 14)),
+    ((1, 48, 7, 6), 2, (2, 6), (20, 19)),
+    ((1, 24, 9, 11), 6, (4, 9), (3, 3)),
 ]
 
 
@@ -120,6 +122,16 @@ def test_roi_pool_equals_torchvision(simd_target, rng, workload, dtype):
         argmax.numpy(),
         strict=True,
     )
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_roi_pool_rounds_corners_as_torchvision_does(dtype):
+    halves = np.array([-1.5, -0.5, 0.5, 1.5, 2.5], dtype)
+    edges = np.concatenate([np.nextafter(halves, -9), halves, np.nextafter(halves, 9)])
+    boxes = np.array([[0, edge, 0, edge + 2, 0] for edge in edges], dtype)
+    input = np.arange(1, 8, dtype=dtype).reshape(1, 1, 1, 7)
+    expected = torchvision.ops.roi_pool(torch.tensor(input), torch.tensor(boxes), (1, 3))
+    np.testing.assert_array_equal(foveal.roi_pool(input, boxes, (1, 3)), expected)
 
 
 OPERATORS = [("roi_align", (0.5, 2, False)), ("roi_pool", (0.5,))]

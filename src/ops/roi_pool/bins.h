@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <vector>
+
+#include "detection/channel_blocks.h"
+#include "detection/roi_list.h"
+
+// What the CPU's two forward passes share.
+namespace foveal {
+
+// The pixels of each row and column of one RoI's bins.
+struct PoolBins {
+  PoolBins(const Planes& input, const Planes& output)
+      : rows(output.height()),
+        columns(output.width()),
+        image_height(input.height()),
+        image_width(input.width()) {}
+
+  template <class T>
+  void place(const Box<T>& box) {
+    const auto place_axis = [](T from, T to, std::int32_t size, std::vector<IndexRange>& bins) {
+      const auto count = static_cast<std::int32_t>(bins.size());
+      const PoolAxis<T> axis(from, to, count);
+      for (std::int32_t i = 0; i < count; ++i) bins[i] = axis.pixels(i, size);
+    };
+    place_axis(box.y1, box.y2, image_height, rows);
+    place_axis(box.x1, box.x2, image_width, columns);
+  }
+
+  std::vector<IndexRange> rows;
+  std::vector<IndexRange> columns;
+  std::int32_t image_height;
+  std::int32_t image_width;
+};
+
+// As in torchvision, the search starts from float's lowest in every dtype, and NaN never wins.
+template <class T>
+T initial_maximum(IndexRange rows, IndexRange columns) {
+  return rows.empty() || columns.empty() ? 0 : std::numeric_limits<float>::lowest();
+}
+
+template <class T>
+struct Pooling {
+  const RoiList<T>& rois;
+  const Planes& input;
+  const Planes& output;
+  std::int32_t* argmax;   // Laid out like `output`. Null if it is not wanted.
+  double pixels_per_roi;  // In each channel, on average and roughly.
+};
+
+// One channel at a time, from the input as it lies and straight into the result.
+template <class T>
+void pool_planes(const Pooling<T>& pooling, const Context& context);
+
+}  // namespace foveal
