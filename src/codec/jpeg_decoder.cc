@@ -140,7 +140,7 @@ class JpegDecoder::State {
     session_->out_color_space = library_color_space(library_format_);
     session_->scale_num = 1;
     session_->scale_denom = downscale;
-    session_.run([](j_decompress_ptr decompressor) { jpeg_start_decompress(decompressor); });
+    start_library((region.top + region.height) * downscale);
 
     const std::int64_t first_column = can_crop() ? crop_around(region) : 0;
     left_margin_bytes_ = bytes_of(region.left - first_column, library_format_);
@@ -174,10 +174,7 @@ class JpegDecoder::State {
   }
 
   std::optional<std::string> finish() {
-    // Only the last row tells a file that was cut from one that just lacks its end marker.
-    if (is_strict_ || (!scans_.has_end_marker && !session_.damage())) {
-      discard_rows_before(session_->output_height);
-    }
+    if (must_read_all_rows()) discard_rows_before(session_->output_height);
     if (is_strict_) {
       session_.run([](j_decompress_ptr decompressor) { jpeg_finish_decompress(decompressor); });
     }
@@ -201,6 +198,26 @@ class JpegDecoder::State {
   bool can_crop() const {
     return info().precision == 8 && info().process != JpegProcess::kLossless &&
            !(info().progressive() && session_.damage());
+  }
+
+  // A file of several scans is decoded to coefficients here. libjpeg ends each scan at what it
+  // takes for the last row of blocks and passes over the remaining bytes, so rows below `bottom`
+  // are free.
+  void start_library(std::int64_t bottom) {
+    const JDIMENSION all_rows = session_->total_iMCU_rows;
+    const bool stops_early = scans_.count > 1 && can_crop() && !must_read_all_rows();
+    if (stops_early) {
+      // Upsampling looks into the next row, and the last one may be decoded in part.
+      const std::int64_t needed = divide_up(bottom, DCTSIZE * session_->max_v_samp_factor) + 2;
+      session_->total_iMCU_rows = static_cast<JDIMENSION>(std::min<std::int64_t>(needed, all_rows));
+    }
+    session_.run([](j_decompress_ptr decompressor) { jpeg_start_decompress(decompressor); });
+    if (stops_early) session_->total_iMCU_rows = session_->input_iMCU_row = all_rows;
+  }
+
+  // Only the last row tells a file that was cut from one that just lacks its end marker.
+  bool must_read_all_rows() const {
+    return is_strict_ || (!scans_.has_end_marker && !session_.damage());
   }
 
   // Narrows libjpeg's rows, and returns the column at which they now start. Upsampling blends each

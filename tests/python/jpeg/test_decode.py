@@ -111,6 +111,13 @@ def test_regions_at_the_edges_of_awkward_sizes(luma):
         assert_regions_are_crops(file, [(n, n, 1, 1) for n in range(size)])
 
 
+@pytest.mark.parametrize("restarts", [{}, {"restart_marker_blocks": 3}])
+@pytest.mark.parametrize("options", [{"subsampling": 0}, {"subsampling": 2}, {"mode": "L"}])
+def test_regions_that_end_the_scans_of_a_progressive_file_early(options, restarts):
+    file = photo(117, 21, progressive=True, **options, **restarts)
+    assert_regions_are_crops(file, [(top, 0, 2, 21) for top in range(116)])
+
+
 @pytest.mark.parametrize("kind", ["2x2", "progressive", "restarts", "gray"])
 def test_height_from_a_dnl_segment(kind):
     image = foveal.decode_jpeg(with_deferred_height(KINDS[kind]))
