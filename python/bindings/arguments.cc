@@ -40,7 +40,8 @@ std::vector<std::int64_t> Arguments::integers(std::string_view name, nb::handle 
   const bool is_plain = PyList_Check(value.ptr()) || PyTuple_Check(value.ptr());
   const nb::object items =
       !is_plain && nb::hasattr(value, "tolist") ? value.attr("tolist")() : nb::borrow(value);
-  if (PySequence_Check(items.ptr()) == 0 || PyUnicode_Check(items.ptr())) {
+  if (PySequence_Check(items.ptr()) == 0 || PyUnicode_Check(items.ptr()) ||
+      PyBytes_Check(items.ptr())) {
     argument(name).refuse(ErrorCode::kUnsupportedType, "a sequence of integers", value);
   }
   std::vector<std::int64_t> result;

@@ -13,12 +13,32 @@ nb::handle kept(nb::object object) { return object.release(); }
 
 nb::object interned(const char* text) { return nb::steal(PyUnicode_InternFromString(text)); }
 
+// What torch.compile's own code allocates with. It skips the argument parser and the dispatcher,
+// which are most of a tiny call's time. It is private, so it may be missing.
+nb::object find_quick_empty(nb::handle torch) {
+  nb::object found = nb::borrow(torch);
+  for (const char* name : {"_C", "_dynamo", "guards", "_empty_strided_cpu"}) {
+    found = nb::getattr(found, name, nb::none());
+  }
+  return found;
+}
+
+nb::object to_tuple(const Shape& values) {
+  nb::object tuple = nb::steal(PyTuple_New(values.size()));
+  if (!tuple.is_valid()) throw nb::python_error();
+  for (int i = 0; i < values.size(); ++i) {
+    PyTuple_SET_ITEM(tuple.ptr(), i, nb::int_(values[i]).release().ptr());
+  }
+  return tuple;
+}
+
 // What a call needs of torch, looked up once and kept for the life of the process.
 struct Torch {
   explicit Torch(nb::handle torch)
       : module(torch.inc_ref()),
         tensor_type(kept(torch.attr("Tensor"))),
         empty(kept(torch.attr("empty"))),
+        quick_empty(kept(find_quick_empty(torch))),
         empty_keywords(kept(nb::make_tuple(interned("dtype"), interned("device")))),
         cpu(kept(torch.attr("device")("cpu"))),
         is_neg(kept(tensor_type.attr("is_neg"))),
@@ -32,6 +52,7 @@ struct Torch {
   nb::handle module;
   nb::handle tensor_type;
   nb::handle empty;
+  nb::handle quick_empty;
   nb::handle empty_keywords;
   nb::handle cpu;
   nb::handle is_neg;
@@ -56,6 +77,22 @@ Array borrow_memory(Argument argument, nb::handle tensor, Access access) {
   array.owner = nb::borrow(tensor);
   array.framework = Framework::kTorch;
   return array;
+}
+
+// Null, with the Python error set, if torch has raised one.
+nb::object call_empty(const Shape& shape, nb::handle dtype, Device device) {
+  const Torch& torch = *loaded_torch;
+  const nb::object sizes = to_tuple(shape);
+  if (device.is_cpu() && !torch.quick_empty.is_none()) {
+    const nb::object strides = to_tuple(contiguous_byte_strides(shape, DType::kUInt8));
+    const std::array arguments = {sizes.ptr(), strides.ptr(), dtype.ptr()};
+    return nb::steal(PyObject_Vectorcall(torch.quick_empty.ptr(), arguments.data(), 3, nullptr));
+  }
+  // A bare index means that CUDA device.
+  const nb::object place = device.is_cpu() ? nb::borrow(torch.cpu) : nb::cast(device.index);
+  const std::array arguments = {sizes.ptr(), dtype.ptr(), place.ptr()};
+  return nb::steal(
+      PyObject_Vectorcall(torch.empty.ptr(), arguments.data(), 1, torch.empty_keywords.ptr()));
 }
 
 }  // namespace
@@ -89,18 +126,10 @@ Array borrow_torch_tensor(Argument argument, nb::handle tensor, Access access) {
 Array new_torch_tensor(std::string_view op, const Shape& shape, DType dtype, Device device,
                        nb::handle like) {
   const Torch& torch = *loaded_torch;
-  const nb::object sizes = nb::steal(PyTuple_New(shape.size()));
-  for (int axis = 0; axis < shape.size(); ++axis) {
-    PyTuple_SET_ITEM(sizes.ptr(), axis, PyLong_FromLongLong(shape[axis]));
-  }
   const nb::object torch_dtype = is_opaque(dtype)
                                      ? nb::object(like.attr("dtype"))
                                      : nb::borrow(torch.dtypes.at(static_cast<std::size_t>(dtype)));
-  // A bare index means that CUDA device.
-  const nb::object torch_device = device.is_cpu() ? nb::borrow(torch.cpu) : nb::cast(device.index);
-  const std::array arguments = {sizes.ptr(), torch_dtype.ptr(), torch_device.ptr()};
-  const nb::object tensor = nb::steal(
-      PyObject_Vectorcall(torch.empty.ptr(), arguments.data(), 1, torch.empty_keywords.ptr()));
+  const nb::object tensor = call_empty(shape, torch_dtype, device);
   const Argument result{op, "the result"};
   if (!tensor.is_valid()) {
     if (PyErr_ExceptionMatches(PyExc_RuntimeError) == 0) throw nb::python_error();

@@ -9,7 +9,7 @@ namespace foveal::python {
 bool is_torch_tensor(nb::handle object);
 Array borrow_torch_tensor(Argument argument, nb::handle tensor, Access access);
 
-// A contiguous tensor from torch.empty. `like`, if valid, lends its dtype.
+// A contiguous tensor like those of torch.empty. `like`, if valid, lends its dtype.
 Array new_torch_tensor(std::string_view op, const Shape& shape, DType dtype, Device device,
                        nb::handle like);
 
