@@ -24,8 +24,11 @@ namespace foveal {
 namespace {
 
 constexpr std::size_t kHugePageBytes = std::size_t{2} << 20;
+// The most memory that the process keeps between calls.
+constexpr std::size_t kMaxRetainedBytes = std::size_t{128} << 20;
 // malloc reuses smaller blocks well enough by itself.
-constexpr std::size_t kMinRetainedBytes = std::size_t{64} << 10;
+constexpr std::size_t kMinRetainedScratchBytes = std::size_t{64} << 10;
+constexpr std::size_t kMinRetainedResultBytes = std::size_t{1} << 20;
 
 // Stands at the start of each allocation. Aligning by hand keeps to plain malloc, whose free lists
 // reuse a block for the next request of its size; posix_memalign's often do not.
@@ -56,15 +59,18 @@ struct Block {
 };
 
 // Takes no lock, so a fork at any moment leaves it usable.
-class ScratchCache {
+class BlockCache {
  public:
-  // A block that is large enough and wastes at most half of itself, or null.
-  Block* take(std::size_t bytes) {
+  // A block of `bytes` and at most `slack` more, or null.
+  Block* take(std::size_t bytes, std::size_t slack) {
+    const auto fits = [=](std::size_t capacity) {
+      return bytes <= capacity && capacity - bytes <= slack;
+    };
     for (Slot& slot : slots_) {
-      if (!fits(slot.capacity_hint, bytes)) continue;
+      if (!fits(slot.capacity_hint)) continue;
       Block* block = exchange(slot, nullptr);
       if (block == nullptr) continue;
-      if (fits(block->capacity, bytes)) return block;
+      if (fits(block->capacity)) return block;
       std::free(block);
     }
     return nullptr;
@@ -72,9 +78,9 @@ class ScratchCache {
 
   // Evicts in turn until the block has a slot and the total is within its bound.
   void keep(Block* block) {
-    if (block->capacity > kMaxRetainedScratchBytes) return std::free(block);
+    if (block->capacity > kMaxRetainedBytes) return std::free(block);
     for (std::size_t i = 0; i < slots_.size(); ++i) {
-      if (retained_bytes_ + block->capacity <= kMaxRetainedScratchBytes) break;
+      if (retained_bytes_ + block->capacity <= kMaxRetainedBytes) break;
       std::free(exchange(next_victim(), nullptr));
     }
     for (Slot& slot : slots_) {
@@ -89,10 +95,6 @@ class ScratchCache {
     // Another thread may free a block that is still in its slot, so its header cannot be read.
     std::atomic<std::size_t> capacity_hint = 0;
   };
-
-  static bool fits(std::size_t capacity, std::size_t bytes) {
-    return bytes <= capacity && capacity / 2 <= bytes;
-  }
 
   Slot& next_victim() { return slots_[victim_++ % slots_.size()]; }
 
@@ -110,7 +112,21 @@ class ScratchCache {
   std::atomic<std::size_t> victim_ = 0;
 };
 
-constinit ScratchCache scratch_cache;
+constinit BlockCache retained_blocks;
+
+std::shared_ptr<void> allocate_fresh(std::size_t bytes) {
+  Block* block = Block::allocate(bytes);
+  return {block->lend(bytes), [block](void* /*data*/) { std::free(block); }};
+}
+
+std::shared_ptr<void> allocate_retained(std::size_t bytes, std::size_t slack) {
+  Block* block = retained_blocks.take(bytes, slack);
+  if (block == nullptr) block = Block::allocate(bytes);
+  return {block->lend(bytes), [block](void* /*data*/) {
+            block->lend(0);
+            retained_blocks.keep(block);
+          }};
+}
 
 }  // namespace
 
@@ -123,19 +139,14 @@ void advise_huge_pages([[maybe_unused]] void* data, std::size_t bytes) {
 #endif
 }
 
+// A result may live long, so it wastes little.
 std::shared_ptr<void> allocate_host(std::size_t bytes) {
-  Block* block = Block::allocate(bytes);
-  return {block->lend(bytes), [block](void* /*data*/) { std::free(block); }};
+  return bytes < kMinRetainedResultBytes ? allocate_fresh(bytes)
+                                         : allocate_retained(bytes, bytes / 8);
 }
 
 std::shared_ptr<void> allocate_host_scratch(std::size_t bytes) {
-  if (bytes < kMinRetainedBytes) return allocate_host(bytes);
-  Block* block = scratch_cache.take(bytes);
-  if (block == nullptr) block = Block::allocate(bytes);
-  return {block->lend(bytes), [block](void* /*data*/) {
-            block->lend(0);
-            scratch_cache.keep(block);
-          }};
+  return bytes < kMinRetainedScratchBytes ? allocate_fresh(bytes) : allocate_retained(bytes, bytes);
 }
 
 }  // namespace foveal

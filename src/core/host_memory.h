@@ -6,12 +6,10 @@
 namespace foveal {
 
 inline constexpr std::size_t kCacheLineBytes = 64;
-// The most scratch memory that the process keeps between calls.
-inline constexpr std::size_t kMaxRetainedScratchBytes = std::size_t{128} << 20;
 
-// Both are aligned to a cache line, and throw kOutOfMemory on failure.
+// Both are aligned to a cache line, and throw kOutOfMemory on failure. Large blocks are kept for
+// the next call, which then pays no page faults.
 std::shared_ptr<void> allocate_host(std::size_t bytes);
-// Large blocks are kept for the next call, which then pays no page faults.
 std::shared_ptr<void> allocate_host_scratch(std::size_t bytes);
 
 }  // namespace foveal

@@ -19,8 +19,9 @@
 namespace foveal {
 namespace {
 
-// Long enough to bridge back-to-back calls, too short to take a core from anybody else.
-constexpr std::chrono::microseconds kSpinTime{50};
+// About twice what it takes to wake a thread on an idle core. That bridges the serial steps between
+// the parallel ones of a call, and is too short to take a core from anybody else.
+constexpr std::chrono::microseconds kSpinTime{200};
 
 template <class Condition>
 void spin_until(const Condition& condition) {

@@ -134,8 +134,17 @@ TEST(Scratch, IsAlignedAndReused) {
   const Context context;
   const void* first = Scratch<float>(context, 25'000'001).data();
   EXPECT_EQ(reinterpret_cast<std::uintptr_t>(first) % 64, 0U);
-  const Tensor in_between = Tensor::uninitialized({25'000'001}, DType::kFloat32);
-  EXPECT_EQ(Scratch<float>(context, 25'000'000).data(), first);
+  const Tensor much_smaller = Tensor::uninitialized({20'000'000}, DType::kFloat32);
+  EXPECT_NE(much_smaller.data(), first);
+  EXPECT_EQ(Scratch<float>(context, 20'000'000).data(), first);
+}
+
+TEST(Results, ReuseAFreedBlockOfTheirSize) {
+  const auto make = [] { return Tensor::uninitialized({3'000'000}, DType::kUInt8); };
+  make().data<std::uint8_t>()[2'000'000] = 77;
+  const Tensor again = make();
+  EXPECT_EQ(again.data<std::uint8_t>()[2'000'000], 77);
+  EXPECT_NE(make().data(), again.data());
 }
 
 TEST(Scratch, ReportsAFailedAllocation) {
