@@ -170,9 +170,13 @@ def test_a_matrix_gradient_is_the_same_on_any_number_of_threads(rng):
         results.append(_core.warp_affine_backward(image, image, matrix, *options)[1])
     assert all(np.array_equal(result, results[0]) for result in results)
     positions = positions_of(np.stack([matrix] * 2), (90, 600), inverse=True)
-    by_position = sampling.grid_sample_backward(image, image, positions)[1]
+    by_position = sampling.grid_sample_backward(*[image.astype(np.float64)] * 2, positions)[1]
     pixels = np.concatenate([own_positions((90, 600)), np.ones((90, 600, 1))], axis=-1)
-    assert_allclose(results[0], np.einsum("nhwr,hwc->rc", by_position, pixels), rtol=1e-5)
+    exact, magnitude = (
+        np.einsum("nhwr,hwc->rc", g, pixels) for g in (by_position, abs(by_position))
+    )
+    # The terms' float32 rounding errors mostly cancel, as do the terms.
+    assert (abs(results[0] - exact) < 1e-8 * magnitude).all()
 
 
 def test_the_conventions_are_opencvs(rng):

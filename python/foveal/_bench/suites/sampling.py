@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 import foveal
 from foveal import _core
+from foveal._arrays import Layout
 from foveal._bench.workload import Case, Peer, Settings, Target, Workload, peer_module, within
 from foveal._sampling import Mode, Padding
 
@@ -38,8 +39,11 @@ def workloads(settings: Settings) -> Iterator[Workload]:
         yield row(f"grid_sample {name}", _forward, shape, grid, forward)
         if backward:
             yield row(f"grid_sample backward {name}", _backward, shape, grid, backward)
-    name = "grid_sample 8x64x128x128 flow channels-last"
-    yield row(name, _forward, _FEATURES, _flow_grid, 5, channels_last=True)
+    for name, result in [("channels-last", "channels_last"), ("channels-last to planes", None)]:
+        name = f"grid_sample 8x64x128x128 flow {name}"
+        yield row(
+            name, _forward, _FEATURES, _flow_grid, 5, channels_last=True, output_layout=result
+        )
     for option in [
         {"mode": "nearest"},
         {"mode": "bicubic"},
@@ -106,12 +110,15 @@ def _forward(
     mode: Mode = "bilinear",
     padding: Padding = "zeros",
     channels_last: bool = False,
+    output_layout: Layout | None = None,
 ) -> Case:
     image, grid = _noise(shape), make_grid(shape)
     if channels_last:
         image = np.moveaxis(np.moveaxis(image, 1, -1).copy(), -1, 1)
     # Peers round positions in their own ways, by up to a thousandth of a pixel.
     agrees = within(2e-3) if mode != "nearest" else _mostly_equal
+    if output_layout == "channels_last":
+        agrees = partial(_as_planes, agrees)
     peers = []
     if torch := peer_module("torch", settings):
         tensors = torch.from_numpy(image), torch.from_numpy(grid)
@@ -123,11 +130,15 @@ def _forward(
         peers.append(Peer("opencv", _remap_planes(cv2, image, grid, mode, padding), _near_opencv))
     result_bytes = grid[..., 0].nbytes * shape[1]
     return Case(
-        partial(foveal.grid_sample, image, grid, mode, padding),
+        partial(foveal.grid_sample, image, grid, mode, padding, output_layout=output_layout),
         peers,
         [Target(target, ("torch",))],
         moved_bytes=image.nbytes + grid.nbytes + result_bytes,
     )
+
+
+def _as_planes(agrees: Callable[[Any, Any], bool], ours: Any, theirs: Any) -> bool:
+    return agrees(np.moveaxis(ours, -1, 1), theirs)
 
 
 def _mostly_equal(ours: Any, theirs: Any) -> bool:

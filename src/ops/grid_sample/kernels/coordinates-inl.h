@@ -102,7 +102,7 @@ class RunCoordinates {
 
   // A whole vector, from pixel i.
   template <class D>
-  HWY_INLINE std::array<hn::Vec<D>, kDims> load(D d, int i) const {
+  HWY_INLINE std::array<hn::Vec<D>, kDims> load(D d, std::ptrdiff_t i) const {
     std::array<hn::Vec<D>, kDims> v;
     if (field_ == nullptr) {
       for (int axis = 0; axis < kDims; ++axis) v[axis] = hn::Load(d, computed_[axis] + i);
@@ -131,7 +131,8 @@ class RunCoordinates {
 
   // The same when only `count` pixels, which may be none, are left.
   template <class D>
-  HWY_INLINE std::array<hn::Vec<D>, kDims> load_first(D d, int i, int count) const {
+  HWY_INLINE std::array<hn::Vec<D>, kDims> load_first(D d, std::ptrdiff_t i,
+                                                      std::ptrdiff_t count) const {
     if (i + static_cast<int>(hn::Lanes(d)) <= readable_ || field_ == nullptr) return load(d, i);
     std::array<hn::Vec<D>, kDims> v;
     for (int axis = 0; axis < kDims; ++axis) {

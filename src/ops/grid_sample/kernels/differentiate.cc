@@ -76,7 +76,7 @@ class PlanarDerivative : Slopes<W, kTaps, kDims> {
         for (std::int64_t c = first; c < end; ++c) {
           const W* plane = task.input + c * task.input_channel_stride;
           const W* factors = task.grad_output + c * task.grad_channel_stride + i;
-          prefetch(plane + offsets.of[0], task.ahead);
+          offsets.prefetch_past(plane, task.ahead);
           prefetch(factors, task.run_ahead);
           const auto row = [&](int y, int z) FOVEAL_LAMBDA {
             return gather_row<kTaps, kDense>(plane + y * strides[1] + z * strides[2], offsets,
@@ -136,6 +136,8 @@ class PlanarDerivative : Slopes<W, kTaps, kDims> {
       for (std::int64_t c = 0; c < task.channels; ++c) {
         const W* plane = task.input + c * task.input_channel_stride;
         const W* factors = task.grad_output + c * task.grad_channel_stride + i;
+        if constexpr (kTaps == 2) LaneOffsets<W>(edges.offsets).prefetch_past(plane, task.ahead);
+        prefetch(factors, task.run_ahead);
         add(sums, load_first(d, factors, windows.count - i),
             edge_slopes(windows, i, edges, plane, lattice, fill));
       }

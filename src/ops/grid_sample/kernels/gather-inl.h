@@ -61,16 +61,9 @@ HWY_INLINE void gather_word_pairs(const T* base, const Offset* offsets, Vec<floa
           return broadcast<double, double, kByte>(base + offsets[first + j / 2 * 4 + j % 2]);
         }));
   };
-  const Vec<float> lower = two_of_four(0);
-  const Vec<float> upper = two_of_four(2);
-#if HWY_TARGET == HWY_AVX2
-  // Highway has no ConcatEven within blocks.
-  words[0].raw = _mm256_shuffle_ps(lower.raw, upper.raw, 0x88);
-  words[1].raw = _mm256_shuffle_ps(lower.raw, upper.raw, 0xDD);
-#else
-  words[0] = hn::ConcatEven(Tag<float>(), upper, lower);
-  words[1] = hn::ConcatOdd(Tag<float>(), upper, lower);
-#endif
+  const auto parted = part_words(two_of_four(0), two_of_four(2));
+  words[0] = parted[0];
+  words[1] = parted[1];
 }
 
 // The T at byte kByte of each lane.
@@ -147,6 +140,14 @@ struct LaneOffsets {
 #pragma GCC unroll 8
     for (int j = 0; j < kLanes<W>; ++j) of[j] = offsets[j];
   }
+
+  // One lane would leave out many of the cache lines that a steep flow crosses.
+  template <class T>
+  HWY_INLINE void prefetch_past(const T* base, std::ptrdiff_t bytes) const {
+    const T* later = opaque(static_cast<const T*>(address_past(base, bytes)));
+    prefetch(later, of[0] * std::ptrdiff_t{sizeof(T)});
+    prefetch(later, of[kLanes<W> / 2] * std::ptrdiff_t{sizeof(T)});
+  }
 };
 
 // kCount elements of each window, `stride` apart, which is 1 if kDense.
@@ -164,6 +165,11 @@ HWY_INLINE std::array<Vec<W>, kCount> gather_row(const T* base, const LaneOffset
 template <class W>
 struct AdjacentOffsets {
   std::ptrdiff_t of[1];
+
+  template <class T>
+  HWY_INLINE void prefetch_past(const T* base, std::ptrdiff_t bytes) const {
+    prefetch(base + of[0], bytes);
+  }
 };
 
 template <int kCount, bool kDense, class T, class W>
@@ -174,22 +180,42 @@ HWY_INLINE std::array<Vec<W>, kCount> gather_row(const T* base, const AdjacentOf
   return row;
 }
 
+// Shares out the interior vectors, unless a look at three of them finds none that is adjacent.
+template <class W>
+bool part_adjacent(const Windows<W>& windows, VectorList& adjacent, VectorList& apart) {
+  const IndexTag<W> d;
+  const auto is_adjacent = [&](std::ptrdiff_t i) FOVEAL_LAMBDA {
+    const std::int32_t* offsets = windows.offset + i;
+    return hn::AllTrue(d, hn::Load(d, offsets) - hn::Iota(d, 0) == hn::Set(d, offsets[0]));
+  };
+  const std::int16_t* all = windows.interior.begin();
+  const int last = windows.interior.size() - 1;
+  if (last < 0 || !(is_adjacent(all[0]) || is_adjacent(all[last / 2]) || is_adjacent(all[last])))
+    return false;
+  VectorList::Appender to_adjacent(adjacent);
+  VectorList::Appender to_apart(apart);
+  for (const std::ptrdiff_t i : windows.interior) {
+    const bool is_so = is_adjacent(i);
+    to_adjacent.add_if(is_so, i);
+    to_apart.add_if(!is_so, i);
+  }
+  return true;
+}
+
 // Calls body(pixel, offsets) for each interior vector. Under a smooth flow most have adjacent
 // windows, which need no gather; kFindsAdjacent looks for them, and needs a lattice with dense
 // rows.
 template <bool kFindsAdjacent, class W, class Body>
 HWY_INLINE void for_each_interior(const Windows<W>& windows, const Body& body) {
-  const IndexTag<W> d;
-  for (const std::ptrdiff_t i : windows.interior) {
-    const std::int32_t* offsets = windows.offset + i;
-    if constexpr (kFindsAdjacent) {
-      if (hn::AllTrue(d, hn::Load(d, offsets) - hn::Iota(d, 0) == hn::Set(d, offsets[0]))) {
-        body(i, AdjacentOffsets<W>{offsets[0]});
-        continue;
-      }
+  const VectorList* apart = &windows.interior;
+  [[maybe_unused]] VectorList lists[2];
+  if constexpr (kFindsAdjacent) {
+    if (part_adjacent(windows, lists[0], lists[1])) {
+      for (const std::ptrdiff_t i : lists[0]) body(i, AdjacentOffsets<W>{windows.offset[i]});
+      apart = &lists[1];
     }
-    body(i, LaneOffsets<W>(offsets));
   }
+  for (const std::ptrdiff_t i : *apart) body(i, LaneOffsets<W>(windows.offset + i));
 }
 
 template <class T, class W>

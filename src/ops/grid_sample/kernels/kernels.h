@@ -52,7 +52,7 @@ class VectorList {
     ~Appender() { list_.size_ = static_cast<int>(size_); }
 
     // Without a branch, which scattered positions would make unpredictable.
-    void add_if(bool condition, int pixel) {
+    void add_if(bool condition, std::ptrdiff_t pixel) {
       list_.pixels_[size_] = static_cast<std::int16_t>(pixel);
       size_ += static_cast<std::ptrdiff_t>(condition);
     }

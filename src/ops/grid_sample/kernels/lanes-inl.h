@@ -10,6 +10,7 @@
 #include <hwy/highway.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 
 #include "core/arithmetic.h"
@@ -62,6 +63,18 @@ HWY_INLINE void store_first(hn::Vec<D> value, D d, T* to, std::int64_t count,
   count = std::min(count, kCount);
 #pragma GCC unroll 1
   for (std::int64_t j = 0; j < count; ++j) to[j * stride] = lanes[j];
+}
+
+// The lower and the upper 32-bit words of 64-bit lanes. Each 16-byte block of a result has two from
+// that block of `first`, and then two from that of `second`.
+HWY_INLINE std::array<Vec<float>, 2> part_words(Vec<float> first, Vec<float> second) {
+#if HWY_TARGET == HWY_AVX2
+  // Highway has no ConcatEven within blocks.
+  return {Vec<float>{_mm256_shuffle_ps(first.raw, second.raw, 0x88)},
+          Vec<float>{_mm256_shuffle_ps(first.raw, second.raw, 0xDD)}};
+#else
+  return {hn::ConcatEven(Tag<float>(), second, first), hn::ConcatOdd(Tag<float>(), second, first)};
+#endif
 }
 
 // Hides how an address was made. The compiler then indexes from it, where it would have kept a

@@ -8,6 +8,7 @@
 #include <hwy/highway.h>
 
 #include "ops/grid_sample/kernels/coordinates-inl.h"
+#include "ops/grid_sample/kernels/placement-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace foveal::sampling::HWY_NAMESPACE {
@@ -63,114 +64,22 @@ void expand_cubic(int axis, bool with_slopes, Windows<W>& windows) {
   tabulate(windows.weight[axis], [](W t, W* out) { tap_weights<4>(t, out); });
 }
 
-// Folding can bring a cubic tap one pixel beyond its window.
-constexpr int fold_reach(int taps, Padding padding) {
-  return taps == 4 && padding != Padding::kZeros ? 1 : 0;
-}
-
-// Where a vector's windows lie in a lattice, from their first taps.
-template <class W, int kDims>
-class Placement {
- public:
-  using Index = hn::Vec<IndexTag<W>>;
-
-  HWY_INLINE Placement(const Lattice& lattice, int taps) {
-    const IndexTag<W> d;
-    const int reach = fold_reach(taps, lattice.axes[0].padding);
-    lead_ = hn::Set(d, taps - 1 + reach);
-    for (int axis = 0; axis < kDims; ++axis) {
-      const int size = lattice.end[axis] - lattice.begin[axis];
-      const int spare = size - taps - (axis == 0 ? lattice.overread : 0);
-      stride_[axis] = hn::Set(d, lattice.stride[axis]);
-      last_interior_[axis] = hn::Set(d, std::max(spare, -1));
-      last_near_[axis] = hn::Set(d, size - 1 + reach);
-    }
-  }
-
-  // The first taps count from the lattice's begin.
-  HWY_INLINE Index offset(const Index* first) const {
-    Index sum = first[0] * stride_[0];
-    for (int axis = 1; axis < kDims; ++axis) sum = sum + first[axis] * stride_[axis];
-    return sum;
-  }
-
-  // Whether some tap is outside. A number is out of range if it or what it leaves is negative.
-  HWY_INLINE auto crosses(const Index* first) const {
-    Index signs = hn::Zero(IndexTag<W>());
-    for (int a = 0; a < kDims; ++a) signs = signs | first[a] | (last_interior_[a] - first[a]);
-    return signs < hn::Zero(IndexTag<W>());
-  }
-
-  // Whether all of them are.
-  HWY_INLINE auto leaves(const Index* first) const {
-    Index signs = hn::Zero(IndexTag<W>());
-    for (int a = 0; a < kDims; ++a) signs = signs | (first[a] + lead_) | (last_near_[a] - first[a]);
-    return signs < hn::Zero(IndexTag<W>());
-  }
-
- private:
-  Index lead_, stride_[kDims], last_interior_[kDims], last_near_[kDims];
-};
-
-// Writes the offsets of some vectors, with their marks, and adds each vector to its list.
-template <class W, int kDims>
-void classify(const Lattice& lattice, int taps, const VectorList& vectors, Windows<W>& windows) {
-  const IndexTag<W> d;
-  const Placement<W, kDims> placement(lattice, taps);
-  const auto begin = hn::Set(d, lattice.begin[kDims - 1]);
-  const int count = windows.count;
-  VectorList::Appender interior(windows.interior);
-  VectorList::Appender edge(windows.edge);
-  VectorList::Appender outside(windows.outside);
-  for (const int i : vectors) {
-    hn::Vec<IndexTag<W>> first[kDims];
-    for (int axis = 0; axis < kDims; ++axis) first[axis] = hn::Load(d, windows.first[axis] + i);
-    first[kDims - 1] = first[kDims - 1] - begin;
-    const auto crosses = placement.crosses(first);
-    const auto leaves = placement.leaves(first);
-    const auto offset = hn::IfThenElse(crosses, hn::Set(d, kEdgeOffset), placement.offset(first));
-    hn::Store(hn::IfThenElse(leaves, hn::Set(d, kOutsideOffset), offset), d, windows.offset + i);
-    const bool is_full = i + kLanes<W> <= count;
-    const bool is_interior = is_full & hn::AllFalse(d, crosses);
-    const bool is_outside = is_full & hn::AllTrue(d, leaves);
-    interior.add_if(is_interior, i);
-    outside.add_if(is_outside, i);
-    edge.add_if(is_interior == is_outside, i);
-  }
-}
-
-template <class W, int kDims>
-void confine(const Lattice& lattice, int taps, Windows<W>& windows) {
-  VectorList all;
-  {
-    VectorList::Appender vectors(all);
-    for (int i = 0; i < windows.count; i += kLanes<W>) vectors.add_if(true, i);
-  }
-  windows.clear_lists();
-  classify<W, kDims>(lattice, taps, all, windows);
-}
-
-// One pass gives every pixel its weights and settles the interior vectors, which are the most.
 template <class Real, class W, int kTaps, int kDims>
 class Locate {
  public:
   static void run(const Source& source, const Lattice& lattice, std::int64_t begin, int count,
                   Windows<W>& windows) {
-    alignas(64) RunOf<Real> computed[kDims];
-    const RunCoordinates<Real, kDims> coordinates(source, begin, count, computed);
     windows.count = count;
-    windows.clear_lists();
-    VectorList rest;
-    if (source.sampler.padding == Padding::kZeros) {
-      locate<false>(coordinates, source, lattice, windows, rest);
+    if (source.sampler.padding != Padding::kZeros) {
+      locate<true>(source, lattice, begin, windows);
+    } else {
+      (suits_fixed_point(source, lattice) ? locate_in_fixed_point : locate<false>)(source, lattice,
+                                                                                   begin, windows);
       for (int axis = 0; axis < kDims && source.with_slopes; ++axis) {
         std::fill_n(windows.scale[axis], round_up(count, kLanes<W>),
                     W(axes_of(lattice)[axis].scale));
       }
-    } else {
-      locate<true>(coordinates, source, lattice, windows, rest);
     }
-    if (!rest.empty()) classify<W, kDims>(lattice, kTaps, rest, windows);
     if constexpr (kTaps == 4) {
       for (int axis = 0; axis < kDims; ++axis) expand_cubic(axis, source.with_slopes, windows);
     }
@@ -180,6 +89,7 @@ class Locate {
   // A vector of windows takes one or two of positions.
   using D = hn::Rebind<Real, Tag<std::common_type_t<Real, W>>>;
   using V = hn::Vec<D>;
+  using Index = hn::Vec<IndexTag<W>>;
   static constexpr int kStep = static_cast<int>(hn::MaxLanes(D()));
   static constexpr int kParts = kLanes<W> / kStep;
   // The taps before the pixel at or before the position.
@@ -208,27 +118,19 @@ class Locate {
   }
 
   template <bool kPadded>
-  static HWY_NOINLINE void locate(const RunCoordinates<Real, kDims> coordinates,
-                                  const Source& source, const Lattice& lattice, Windows<W>& windows,
-                                  VectorList& rest) {
-    const IndexTag<W> di;
-    const Placement<W, kDims> placement(lattice, kTaps);
-    const auto begin = hn::Set(di, lattice.begin[kDims - 1]);
+  static HWY_NOINLINE void locate(const Source& source, const Lattice& lattice, std::int64_t begin,
+                                  Windows<W>& windows) {
+    const int count = windows.count;
+    alignas(64) RunOf<Real> computed[kDims];
+    const RunCoordinates<Real, kDims> coordinates(source, begin, count, computed);
     Axis<Real> axes[kDims];  // The stores cannot change this copy.
-    std::copy_n(axes_of(lattice), kDims, axes);
+    for (int axis = 0; axis < kDims; ++axis) axes[axis] = axes_of(lattice)[axis];
     const bool normalized = source.sampler.normalized;
     const bool with_slopes = source.with_slopes;
-    const int count = windows.count;
-    VectorList::Appender interior(windows.interior);
-    VectorList::Appender others(rest);
-
-    auto lowest = hn::Set(di, hwy::LimitsMax<std::int32_t>());
-    auto highest = hn::Set(di, hwy::LimitsMin<std::int32_t>());
-
-    const auto locate_vector = [&](int i, bool is_full) FOVEAL_LAMBDA {
+    const auto first_taps = [&](std::ptrdiff_t i, bool is_full, Index* first) FOVEAL_LAMBDA {
       V positions[kDims][kParts];
       for (int part = 0; part < kParts; ++part) {
-        const int j = i + part * kStep;
+        const std::ptrdiff_t j = i + part * kStep;
         const auto values =
             is_full ? coordinates.load(D(), j) : coordinates.load_first(D(), j, count - j);
 #pragma GCC unroll 3
@@ -242,26 +144,66 @@ class Locate {
           positions[axis][part] = position;
         }
       }
-      hn::Vec<IndexTag<W>> first[kDims];
 #pragma GCC unroll 3
-      for (int axis = 0; axis < kDims; ++axis) {
+      for (int axis = 0; axis < kDims; ++axis)
         first[axis] = split(positions[axis], axis, i, windows);
-        hn::Store(first[axis], di, windows.first[axis] + i);
-      }
-      lowest = hn::Min(lowest, first[kDims - 1]);
-      highest = hn::Max(highest, first[kDims - 1]);
-      first[kDims - 1] = first[kDims - 1] - begin;
-      hn::Store(placement.offset(first), di, windows.offset + i);
-      const bool is_interior = is_full & hn::AllFalse(di, placement.crosses(first));
-      interior.add_if(is_interior, i);
-      others.add_if(!is_interior, i);
     };
-    int i = 0;
-    for (; i + kLanes<W> <= count; i += kLanes<W>) locate_vector(i, true);
-    if (i < count) locate_vector(i, false);
-    const std::int64_t folds = fold_reach(kTaps, source.sampler.padding);
-    windows.reach = {hn::GetLane(hn::MinOfLanes(di, lowest)) - folds,
-                     hn::GetLane(hn::MaxOfLanes(di, highest)) + folds + kTaps};
+    place_run<kDims>(lattice, kTaps, windows, first_taps);
+  }
+
+  // A double of this size has a number's whole part in its upper word and the fraction in its lower
+  // one. Parting the words is half the work of rounding and converting twice.
+  static constexpr double kFixedPointBias = 0x1.8p20;
+  static constexpr std::int64_t kFixedPointSide = (1 << 19) - kTaps;
+  static constexpr bool kHasFixedPoint = kParts == 2 && kTaps > 1;
+
+  static HWY_INLINE bool suits_fixed_point(const Source& source, const Lattice& lattice) {
+    const Axis<double>* axes = lattice.axes;
+    return kHasFixedPoint && source.sampler.source == CoordinateSource::kAffine &&
+           std::max({axes[0].size, axes[1].size, axes[2].size}) < kFixedPointSide;
+  }
+
+  static HWY_NOINLINE void locate_in_fixed_point(const Source& source, const Lattice& lattice,
+                                                 std::int64_t begin, Windows<W>& windows) {
+    if constexpr (kHasFixedPoint) {
+      const Tag<float> d;
+      const IndexTag<float> di;
+      const Tag<std::uint32_t> du;
+      const auto bias =
+          hn::Set(di, static_cast<std::int32_t>(bits_as<std::int64_t>(kFixedPointBias) >> 32));
+      alignas(32) static constexpr double kLowerLanes[] = {0, 1, 4, 5};
+      const auto row = [&](int at, int length, auto x, auto y, auto z) FOVEAL_LAMBDA {
+        V slope[kDims];
+        V start[kDims];
+        for (int axis = 0; axis < kDims; ++axis) {
+          slope[axis] = set(source.transform.m[axis][0]);
+          start[axis] = set(at_row_start(source.transform, axis, kDims, double(y), double(z)));
+        }
+        V xs = hn::Load(D(), kLowerLanes) + set(x);
+        for (std::ptrdiff_t i = at; i < at + length; i += kLanes<W>, xs = xs + set(kLanes<W>)) {
+#pragma GCC unroll 3
+          for (int axis = 0; axis < kDims; ++axis) {
+            const auto fixed = [&](V column) FOVEAL_LAMBDA {
+              return hn::BitCast(
+                  d, hn::MulAdd(slope[axis], column, start[axis]) + set(kFixedPointBias));
+            };
+            const auto [fraction, whole] = part_words(fixed(xs), fixed(xs + set(2)));
+            const auto halved = hn::BitCast(di, hn::ShiftRight<1>(hn::BitCast(du, fraction)));
+            store_taps(hn::BitCast(di, whole) - bias,
+                       hn::ConvertTo(d, halved) * hn::Set(d, 0x1p-31F), axis, i, windows);
+          }
+        }
+      };
+      // The rows need not end with a vector, so the last one's spare lanes may go unwritten.
+      for (int axis = 0; axis < kDims; ++axis)
+        store_taps(hn::Zero(di), hn::Zero(d), axis, windows.count, windows);
+      for_each_row(source, begin, windows.count, row);
+      place_run<kDims>(lattice, kTaps, windows,
+                       [&](std::ptrdiff_t i, bool /*is_full*/, Index* first) FOVEAL_LAMBDA {
+                         for (int axis = 0; axis < kDims; ++axis)
+                           first[axis] = hn::Load(di, windows.first[axis] + i);
+                       });
+    }
   }
 
   // Border and reflection. Unless `scales` is null, it gets the derivative by the coordinate.
@@ -289,21 +231,27 @@ class Locate {
     return hn::Min(hn::IfThenElse(above, position, low), high);
   }
 
-  // Stores the linear weights, and returns the first taps.
-  static HWY_INLINE hn::Vec<IndexTag<W>> split(const V* positions, int axis, int i,
-                                               Windows<W>& windows) {
+  static HWY_INLINE Index split(const V* positions, int axis, std::ptrdiff_t i,
+                                Windows<W>& windows) {
     hn::Vec<hn::Rebind<std::int32_t, D>> pixels[kParts];
-    [[maybe_unused]] hn::Vec<hn::Rebind<W, D>> fractions[kParts];
+    hn::Vec<hn::Rebind<W, D>> fractions[kParts];
     for (int part = 0; part < kParts; ++part) {
       const V whole = kTaps == 1 ? hn::Round(positions[part]) : hn::Floor(positions[part]);
       pixels[part] = to_index(whole);
       fractions[part] = convert<W>(positions[part] - whole);
     }
+    return store_taps(join(pixels), join(fractions), axis, i, windows);
+  }
+
+  // For positions a fraction past these pixels, stores the linear weights and the first taps.
+  static HWY_INLINE Index store_taps(Index pixel, [[maybe_unused]] Vec<W> fraction, int axis,
+                                     std::ptrdiff_t i, Windows<W>& windows) {
     const Tag<W> d;
-    if constexpr (kTaps > 1) hn::Store(join(fractions), d, windows.weight[axis][1] + i);
-    if constexpr (kTaps == 2)
-      hn::Store(hn::Set(d, 1) - join(fractions), d, windows.weight[axis][0] + i);
-    return join(pixels) - hn::Set(IndexTag<W>(), kLead);
+    if constexpr (kTaps > 1) hn::StoreU(fraction, d, windows.weight[axis][1] + i);
+    if constexpr (kTaps == 2) hn::StoreU(hn::Set(d, 1) - fraction, d, windows.weight[axis][0] + i);
+    const Index first = pixel - hn::Set(IndexTag<W>(), kLead);
+    hn::StoreU(first, IndexTag<W>(), windows.first[axis] + i);
+    return first;
   }
 };
 

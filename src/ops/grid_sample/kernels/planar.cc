@@ -31,13 +31,18 @@ HWY_INLINE void store_byte_pixels(const std::array<Vec<float>, kChannels>& chann
     hn::StoreU(hn::BitCast(bytes, all), bytes, to);
   } else {
     alignas(16) static constexpr std::uint8_t kPack[16] = {0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14};
-    alignas(32) std::uint8_t packed[kLanes<std::uint8_t>];
-    hn::Store(hn::TableLookupBytes(hn::BitCast(bytes, pixels), hn::LoadDup128(bytes, kPack)), bytes,
-              packed);
-    // The first block's spare bytes are overwritten by the second.
-    if constexpr (kLanes<float> == 8) std::memcpy(to, packed, 16);
-    constexpr int kLast = kLanes<float> / 4 - 1;
-    std::memcpy(to + 12 * kLast, packed + 16 * kLast, 12);
+    auto packed = hn::BitCast(
+        du, hn::TableLookupBytes(hn::BitCast(bytes, pixels), hn::LoadDup128(bytes, kPack)));
+    if constexpr (kLanes<float> == 8) {
+      alignas(32) static constexpr std::int32_t kJoin[] = {0, 1, 2, 4, 5, 6, 0, 0};
+      packed = hn::TableLookupLanes(packed, hn::SetTableIndices(du, kJoin));
+    }
+    // They fill a half and a quarter of the vector.
+    const hn::Half<Tag<std::uint8_t>> half;
+    const hn::Half<decltype(half)> quarter;
+    hn::StoreU(hn::LowerHalf(half, hn::BitCast(bytes, packed)), half, to);
+    hn::StoreU(hn::LowerHalf(quarter, hn::UpperHalf(half, hn::BitCast(bytes, packed))), quarter,
+               to + hn::Lanes(half));
   }
 }
 
@@ -68,10 +73,9 @@ struct Planar {
     const std::ptrdiff_t strides[] = {kChannels, lattice.stride[1]};
     const T* image = static_cast<const T*>(transfer.from);
     T* out = static_cast<T*>(transfer.to);
-    for (const int i : windows.interior) {
+    for (const std::ptrdiff_t i : windows.interior) {
       const LaneOffsets<W> offsets(windows.offset + i);
-      prefetch(image + offsets.of[0], transfer.ahead);
-      if (sizeof(T) > 2) prefetch(image + offsets.of[kLanes<W> / 2], transfer.ahead);
+      offsets.prefetch_past(image, transfer.ahead);
       const auto sums = blend_window<kChannels, true, 1>(windows, i, image, offsets, strides);
       if (transfer.run_pixel_stride == 1) {
         for (int c = 0; c < kChannels; ++c)
@@ -151,7 +155,7 @@ struct Planar {
 #pragma GCC unroll 3
       for (int c = 0; c < kPlanes; ++c) {
         const T* plane = planes + c * transfer.lattice_channel_stride;
-        prefetch(plane + offsets.of[0], transfer.ahead);
+        offsets.prefetch_past(plane, transfer.ahead);
         sums[c] = blend_window<1, kDense, kDims - 1>(windows, i, plane, offsets, strides)[0];
       }
       for (int c = 0; c < kPlanes; ++c)
@@ -222,11 +226,13 @@ struct Planar {
         const T* plane = static_cast<const T*>(transfer.from) + c * transfer.lattice_channel_stride;
         V sum;
         if constexpr (kTaps == 2) {
-          sum =
-              blend.template linear<kDims - 1>(plane, LaneOffsets<W>(blend.edges.offsets), strides);
+          const LaneOffsets<W> offsets(blend.edges.offsets);
+          offsets.prefetch_past(plane, transfer.ahead);
+          sum = blend.template linear<kDims - 1>(plane, offsets, strides);
         } else {
           sum = blend.template cubic<kDims - 1>(plane, 0);
         }
+        prefetch(out(c, i), transfer.run_ahead);
         store_first(hn::IfThenElse(outside, fill, sum), Tag<W>(), out(c, i), windows.count - i,
                     transfer.run_pixel_stride);
       }
@@ -236,7 +242,7 @@ struct Planar {
         transfer.run_pixel_stride == 1 ? transfer.run_channel_stride : kLanes<W>;
     for (const int i : windows.outside) {
       for (std::int64_t c = 0; c < transfer.channels; ++c) {
-        store_converted(fill, Tag<W>(), out(0, i) + c * step);
+        store(fill, out(0, i) + c * step, transfer);
       }
     }
   }
@@ -259,7 +265,7 @@ void copy_words(const Windows<float>& windows, const Lattice& /*lattice*/, const
   for (std::int64_t first = 0; first < transfer.channels; first += kPlanesPerVector) {
     for_each_interior<true>(windows, [&](int i, const auto& offsets) FOVEAL_LAMBDA {
       for_each_plane(first, i, [&](const float* plane, float* out) FOVEAL_LAMBDA {
-        prefetch(plane + offsets.of[0], transfer.ahead);
+        offsets.prefetch_past(plane, transfer.ahead);
         prefetch(out, transfer.run_ahead);
         hn::StoreU(gather_row<1, true>(plane, offsets, 1)[0], d, out);
       });

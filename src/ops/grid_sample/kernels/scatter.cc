@@ -119,6 +119,8 @@ struct PlanarScatter {
     for (std::int64_t c = 0; c < transfer.channels; ++c) {
       for (const int i : windows.interior) {
         prefetch(plane(transfer, c) + windows.offset[i], transfer.ahead);
+        if (kDims == 3)
+          prefetch(plane(transfer, c) + windows.offset[i + kLanes<W> / 2], transfer.ahead);
         prefetch(gradients(transfer, c) + i, transfer.run_ahead);
       }
     }
