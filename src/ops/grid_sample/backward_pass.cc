@@ -61,7 +61,8 @@ class BackwardPass {
       : plan_(plan),
         context_(context),
         sources_(plan.sampler, plan.coordinates, plan.grad_output, context),
-        split_(plan, context.executor->concurrency()) {
+        split_(plan, context.executor->concurrency()),
+        nanoseconds_per_tile_(split_.nanoseconds_per_group / double(split_.tiling.count())) {
     if (plan.grad_coordinates) by_coordinates_.emplace(plan, split_, context);
     if (plan.grad_input) InputGradient<W>::prepare(plan, split_, context);
     if (plan.grad_input && split_.shares > 2) find_reaches();
@@ -69,10 +70,9 @@ class BackwardPass {
 
   void run() const {
     const double nanoseconds = split_.nanoseconds_per_group / double(split_.shares);
-    parallel_tasks(context_, split_.tasks, nanoseconds, [&](TaskQueue& queue) {
-      Worker worker(*this);
-      while (const auto task = queue.next()) run_part(split_[*task], worker);
-    });
+    run_steps(
+        context_, split_.tasks, nanoseconds, [&] { return Worker(*this); },
+        [&](Worker& worker, std::int64_t task) { run_part(split_[task], worker); });
     if (by_coordinates_) by_coordinates_->finish();
   }
 
@@ -102,18 +102,19 @@ class BackwardPass {
     const Tiling& tiling = split_.tiling;
     const Lattice lattice = lattice_of(*plan_.grad_input, plan_.sampler);
     reaches_ = {context_, plan_.input.size(0) * tiling.count()};
-    parallel_tasks(context_, reaches_.size(), double(tiling.max_pixels()), [&](TaskQueue& queue) {
-      Locator<W> locator = make_locator(false);
-      while (const auto task = queue.next()) {
-        locator.select_image(*task / tiling.count());
-        Reach all;
-        tiling[*task % tiling.count()].for_each_run([&](std::int64_t pixel, int count, auto) {
-          const Reach run = locator.locate(lattice, pixel, count).reach;
-          all = {std::min(all.begin, run.begin), std::max(all.end, run.end)};
-        });
-        reaches_[*task] = all;
-      }
-    });
+    const auto measure = [&](Locator<W>& locator, std::int64_t step) {
+      locator.select_image(step / tiling.count());
+      Reach all;
+      tiling[step % tiling.count()].for_each_run(
+          [&](std::int64_t pixel, int count, auto /*index*/) {
+            const Reach run = locator.locate(lattice, pixel, count).reach;
+            all = {std::min(all.begin, run.begin), std::max(all.end, run.end)};
+          });
+      reaches_[step] = all;
+    };
+    run_steps(
+        context_, reaches_.size(), double(tiling.max_pixels()), [&] { return make_locator(false); },
+        measure);
   }
 
   bool may_reach(const Lattice& band, std::int64_t image, std::int64_t tile) const {
@@ -129,29 +130,21 @@ class BackwardPass {
     const Source& source = worker.locator.select_image(part.image);
     if (by_input) by_input->begin(part);
     if (by_coordinates) by_coordinates->begin(part);
-    const bool has_two_lattices =
-        by_input && by_coordinates &&
-        (split_.shares > 1 ||
-         !std::ranges::equal(by_input->lattice().stride, by_coordinates->lattice().stride));
 
     const std::int64_t tiles = split_.tiling.count();
     for (std::int64_t tile = 0; tile < tiles; ++tile) {
-      const bool differentiates = by_coordinates && tile * split_.shares / tiles == part.share;
+      const bool differentiates = by_coordinates && tile * split_.shares >= part.share * tiles &&
+                                  tile * split_.shares < (part.share + 1) * tiles;
       const bool scatters = by_input && may_reach(by_input->lattice(), part.image, tile);
       if (!differentiates && !scatters) continue;
-      worker.poller.before_work(split_.nanoseconds_per_group / double(tiles));
+      worker.poller.before_work(nanoseconds_per_tile_);
       const Lattice& lattice = differentiates ? by_coordinates->lattice() : by_input->lattice();
       split_.tiling[tile].for_each_run([&](std::int64_t pixel, int count, std::int64_t /*index*/) {
         Windows<W>& windows = worker.locator.locate(lattice, pixel, count);
         if (!differentiates && windows.all_outside()) return;
         const RunGradients<W> gradients = worker.reader.read(part, pixel, count);
         if (differentiates) by_coordinates->add(windows, gradients, source, tile, pixel);
-        if (!scatters) return;
-        if (differentiates && has_two_lattices) {
-          confine_windows(by_input->lattice(), tap_count(plan_.sampler.mode), plan_.sampler.dims,
-                          windows);
-        }
-        by_input->add(windows, gradients);
+        if (scatters) by_input->add(windows, lattice, gradients);
       });
     }
     if (by_input) by_input->finish();
@@ -161,6 +154,7 @@ class BackwardPass {
   const Context& context_;
   Sources sources_;
   BackwardSplit split_;
+  double nanoseconds_per_tile_;
   std::optional<CoordinatesGradient<W>> by_coordinates_;
   Scratch<Reach> reaches_;  // Of each image's tiles, along the layers' axis.
 };

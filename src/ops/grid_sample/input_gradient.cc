@@ -55,23 +55,26 @@ template <class W>
 void InputGradient<W>::begin(const Part& part) {
   part_ = part;
   const std::int64_t layers = result_.size(layer_axis(sampler_));
-  const std::int64_t first = layers * part.share / split_.shares;
+  const auto bound = [&](std::int64_t share) {
+    return share == split_.shares ? layers : share == 0 ? 0 : layers * share / split_.shares;
+  };
+  const std::int64_t first = bound(part.share);
   if (split_.packs) {
     const MutableTensorView packed = packed_view(packed_.data(), part_of_result());
     lattice_ = lattice_of(packed, sampler_);
-    transfer_.to = packed.data();
+    sums_ = packed.data<W>();
     transfer_.channels = packed_width(part.channels);
     layer_elements_ = packed.stride(layer_axis(sampler_));
     blocks_ = 1;
   } else {
     std::byte* planes = result_.data<std::byte>() + plane_offset(result_, part.image, part.channel);
-    transfer_.to = reinterpret_cast<W*>(planes) + first * layer_elements_;
+    sums_ = reinterpret_cast<W*>(planes) + first * layer_elements_;
     transfer_.channels = part.channels;
     if (has_planes_) blocks_ = part.channels;
   }
   transfer_.ahead = bytes_ahead(lattice_, sampler_.dims, sizeof(W));
   lattice_.begin[axis_] = static_cast<std::int32_t>(first);
-  lattice_.end[axis_] = static_cast<std::int32_t>(layers * (part.share + 1) / split_.shares);
+  lattice_.end[axis_] = static_cast<std::int32_t>(bound(part.share + 1));
   cleared_layers_ = 0;
 }
 
@@ -82,7 +85,7 @@ void InputGradient<W>::clear_up_to(std::int64_t layer) {
   constexpr std::int64_t kLeastElements = 4096;
   layer = std::min(layer + kLeastElements / layer_elements_, band_layers());
   const std::int64_t count = (layer - cleared_layers_) * layer_elements_;
-  W* first = static_cast<W*>(transfer_.to) + cleared_layers_ * layer_elements_;
+  W* first = sums_ + cleared_layers_ * layer_elements_;
   cleared_layers_ = layer;
   const std::int64_t stride = transfer_.lattice_channel_stride;
   if (count == stride) return static_cast<void>(std::fill_n(first, blocks_ * count, W(0)));
@@ -92,16 +95,28 @@ void InputGradient<W>::clear_up_to(std::int64_t layer) {
 }
 
 template <class W>
-void InputGradient<W>::add(const Windows<W>& windows, const RunGradients<W>& gradients) {
+bool InputGradient<W>::stays_in_band(const Reach& reach) const {
+  return std::max<std::int64_t>(reach.begin, 0) >= lattice_.begin[axis_] &&
+         std::min(reach.end, lattice_.axes[axis_].size) <= lattice_.end[axis_];
+}
+
+template <class W>
+void InputGradient<W>::add(Windows<W>& windows, const Lattice& located,
+                           const RunGradients<W>& gradients) {
+  const bool fits = &located == &lattice_ || (std::ranges::equal(located.stride, lattice_.stride) &&
+                                              stays_in_band(windows.reach));
+  if (!fits) confine_windows(lattice_, tap_count(sampler_.mode), sampler_.dims, windows);
   if (windows.all_outside()) return;
-  if (cleared_layers_ < band_layers()) {
-    clear_up_to(windows.reach.end - lattice_.begin[axis_]);
-  }
+  clear_up_to(windows.reach.end - lattice_.begin[axis_]);
+  // The offsets count from the begin of their own lattice.
+  const Lattice& lattice = fits ? located : lattice_;
+  const std::int64_t skipped = (lattice_.begin[axis_] - lattice.begin[axis_]) * layer_elements_;
+  transfer_.to = const_cast<void*>(address_past(sums_, -skipped * std::int64_t{sizeof(W)}));
   transfer_.from = gradients.data;
   transfer_.run_channel_stride = gradients.channel_stride;
   transfer_.run_ahead = gradients.ahead;
   transfer_.sweep = gradients.sweep;
-  kernel_(windows, lattice_, transfer_);
+  kernel_(windows, lattice, transfer_);
 }
 
 template <class W>

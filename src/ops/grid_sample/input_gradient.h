@@ -18,12 +18,14 @@ class InputGradient {
   void begin(const Part& part);
   // The part's band.
   const Lattice& lattice() const { return lattice_; }
-  void add(const Windows<W>& windows, const RunGradients<W>& gradients);
+  // The windows were located in the band or in the whole image, and may be changed.
+  void add(Windows<W>& windows, const Lattice& located, const RunGradients<W>& gradients);
   void finish();
 
  private:
   std::int64_t band_layers() const { return lattice_.end[axis_] - lattice_.begin[axis_]; }
   MutableTensorView part_of_result() const;
+  bool stays_in_band(const Reach& reach) const;
   void clear_up_to(std::int64_t layer);
 
   const MutableTensorView& result_;
@@ -36,6 +38,7 @@ class InputGradient {
   Part part_{};
   Lattice lattice_;
   Transfer transfer_{};
+  W* sums_ = nullptr;
   // The sums lie in so many blocks, in each of which the band's layers follow each other.
   std::int64_t blocks_ = 0;
   bool has_planes_ = false;

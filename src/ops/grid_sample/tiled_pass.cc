@@ -90,26 +90,28 @@ class TiledPass {
     const std::int64_t per_image = groups.count() * tiling_.count();
     const double nanoseconds = static_cast<double>(tiling_.max_pixels()) *
                                nanoseconds_per_pixel(plan_.sampler, groups.max_width());
-    parallel_tasks(context, input_.size(0) * per_image, nanoseconds, [&](TaskQueue& queue) {
-      Worker worker{Locator<W>(sources, plan_.sampler, false, tiling_.pixels_ahead(), context),
-                    common_transfer(), allocate_staging(context), serial(context)};
-      Poller poller(plan_.op, context);
-      while (const auto task = queue.next()) {
-        poller.before_work(nanoseconds);
-        const std::int64_t n = *task / per_image;
-        const std::int64_t group = *task % per_image / tiling_.count();
-        worker.locator.select_image(first_image + n);
-        worker.transfer.channels = groups.width(group);
-        worker.transfer.from =
-            input_.data<std::byte>() + plane_offset(input_, n, groups.begin(group));
-        std::byte* out = output_.data<std::byte>() + plane_offset(output_, n, groups.begin(group));
-        const Tile tile = tiling_[*task % tiling_.count()];
-        if (route_ == Route::kDirect) write_directly(tile, worker, out);
-        if (route_ == Route::kUnpacked) write_unpacked(tile, worker, out);
-        if (route_ == Route::kStaged) write_staged(tile, worker, out);
-      }
-      if (is_large_) layout::finish_streaming();
-    });
+    const auto make_worker = [&] {
+      return Worker{Locator<W>(sources, plan_.sampler, false, tiling_.pixels_ahead(), context),
+                    common_transfer(), allocate_staging(context), serial(context),
+                    Poller(plan_.op, context)};
+    };
+    const auto write_tile = [&](Worker& worker, std::int64_t step) {
+      worker.poller.before_work(nanoseconds);
+      // Divisions would be much of the work on a tiny image.
+      const std::int64_t n = per_image == 1 ? step : step / per_image;
+      const std::int64_t group = groups.count() == 1 ? 0 : step % per_image / tiling_.count();
+      const Tile tile = tiling_[step - n * per_image - group * tiling_.count()];
+      worker.locator.select_image(first_image + n);
+      worker.transfer.channels = groups.width(group);
+      worker.transfer.from =
+          input_.data<std::byte>() + plane_offset(input_, n, groups.begin(group));
+      std::byte* out = output_.data<std::byte>() + plane_offset(output_, n, groups.begin(group));
+      if (route_ == Route::kDirect) write_directly(tile, worker, out);
+      if (route_ == Route::kUnpacked) write_unpacked(tile, worker, out);
+      if (route_ == Route::kStaged) write_staged(tile, worker, out);
+      if (is_large_ && !method_.writes_planes) layout::finish_streaming();
+    };
+    run_steps(context, input_.size(0) * per_image, nanoseconds, make_worker, write_tile);
   }
 
  private:
@@ -118,6 +120,7 @@ class TiledPass {
     Transfer transfer;
     Scratch<std::byte> staging;
     Context context;
+    Poller poller;
   };
 
   std::int64_t group_bytes() const { return method_.groups.max_width() * bytes_; }
@@ -175,7 +178,9 @@ class TiledPass {
   }
 
   void write_directly(const Tile& tile, Worker& worker, std::byte* out) const {
-    worker.transfer.streams = is_large_ && is_aligned(out, out_pixel_bytes_, kCacheLineBytes);
+    worker.transfer.streams =
+        is_large_ &&
+        is_aligned(out, out_pixel_bytes_ | worker.transfer.channels * bytes_, kCacheLineBytes);
     tile.for_each_run([&](std::int64_t pixel, int count, std::int64_t /*index*/) {
       blend(worker, pixel, count, out + pixel * out_pixel_bytes_);
     });

@@ -162,6 +162,23 @@ class Sources {
   std::int64_t adjoining_pixels_ = 0;  // An image's, if the field has no gaps.
 };
 
+// Runs `count` steps on the threads. Each has a make_worker() of its own for run_step(worker,
+// step). A thread's steps are mostly consecutive, so that it finds in its own cache what it
+// prefetched.
+template <class MakeWorker, class RunStep>
+void run_steps(const Context& context, std::int64_t count, double nanoseconds_per_step,
+               const MakeWorker& make_worker, const RunStep& run_step) {
+  const std::int64_t length = divide_up(count, std::int64_t{4} * context.executor->concurrency());
+  const double nanoseconds = nanoseconds_per_step * static_cast<double>(length);
+  parallel_tasks(context, divide_up(count, length), nanoseconds, [&](TaskQueue& queue) {
+    auto worker = make_worker();
+    while (const auto task = queue.next()) {
+      const std::int64_t end = std::min(count, (*task + 1) * length);
+      for (std::int64_t step = *task * length; step < end; ++step) run_step(worker, step);
+    }
+  });
+}
+
 // Asks whether to stop after about a millisecond of work, since asking costs as much as a small
 // task.
 class Poller {

@@ -38,7 +38,7 @@ struct Packed {
     };
     const auto write = [&](std::ptrdiff_t i, const auto& blend) FOVEAL_LAMBDA {
       if constexpr (kChannels > 0) {
-        write_channels(out(i), 0, kChannels, blend);
+        for (int c = 0; c < kChannels; c += kLanes<W>) store(blend(c), out(i) + c, false);
       } else {
         write_wide_pixel(windows, transfer, walk.strides, i, out(i), blend);
       }
@@ -56,8 +56,8 @@ struct Packed {
     });
   }
 
-  // Each cache line of results comes with the prefetches for as much of a later pixel, whose left
-  // taps are often the right taps of the one before.
+  // The channels come with the prefetches for as much of a later pixel, whose left taps are often
+  // the right taps of the one before.
   template <class Blend>
   static HWY_INLINE void write_wide_pixel(const Windows<W>& windows, const Transfer& transfer,
                                           const std::ptrdiff_t* strides, std::ptrdiff_t i, T* out,
@@ -74,7 +74,7 @@ struct Packed {
       store(blend(c), out + c, transfer.streams);
       store(blend(c + kLanes<W>), out + c + kLanes<W>, transfer.streams);
     }
-    write_channels(out, c, transfer.channels, blend);
+    write_channels(out, c, transfer, blend);
   }
 
   static HWY_INLINE void store(V value, T* to, bool streams) {
@@ -84,13 +84,13 @@ struct Packed {
     store_converted(value, Tag<W>(), to);
   }
 
-  // The last vector overlaps the one before it.
+  // From channel `begin` on. The last vector overlaps the one before it.
   template <class Blend>
-  static HWY_INLINE void write_channels(T* out, std::int64_t begin, std::int64_t end,
+  static HWY_INLINE void write_channels(T* out, std::int64_t begin, const Transfer& transfer,
                                         const Blend& blend) {
-    for (std::int64_t next = begin; next < end; next += kLanes<W>) {
-      const std::int64_t c = std::min(next, end - kLanes<W>);
-      store_converted(blend(c), Tag<W>(), out + c);
+    for (std::int64_t next = begin; next < transfer.channels; next += kLanes<W>) {
+      const std::int64_t c = std::min(next, transfer.channels - kLanes<W>);
+      store(blend(c), out + c, transfer.streams);
     }
   }
 
@@ -129,7 +129,7 @@ struct Packed {
     const PixelWeights<Tag<W>, kTaps, kDims> weights(windows, i);
     const TapOffsets<kTaps, kDims> offsets(windows, lattice, i);
     const T* image = static_cast<const T*>(transfer.from);
-    write_channels(out, 0, transfer.channels, [&](std::int64_t c) FOVEAL_LAMBDA {
+    write_channels(out, 0, transfer, [&](std::int64_t c) FOVEAL_LAMBDA {
       return blend_edge<kDims - 1>(weights.along, image + c, offsets.along, fill);
     });
   }
