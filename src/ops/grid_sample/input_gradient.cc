@@ -33,6 +33,7 @@ InputGradient<W>::InputGradient(const SampleBackwardPlan& plan, const BackwardSp
       context_(serial(context)),
       axis_(sampler_.dims - 1),
       kernel_(scatter_kernel<W>(tap_count(sampler_.mode), sampler_.dims, split.packs)),
+      has_planes_(has_planes(result_)),
       lattice_(lattice_of(result_, sampler_)) {
   const std::int64_t layers = lattice_.end[axis_];
   if (split.packs) {
@@ -41,9 +42,8 @@ InputGradient<W>::InputGradient(const SampleBackwardPlan& plan, const BackwardSp
     return;
   }
   transfer_.lattice_channel_stride = result_.stride(1);
-  layer_elements_ = pixel_count(result_) / layers * (has_planes(result_) ? 1 : result_.size(1));
+  layer_elements_ = pixel_count(result_) / layers * (has_planes_ ? 1 : result_.size(1));
   blocks_ = is_cleared_first(result_, split) ? 0 : 1;
-  has_planes_ = has_planes(result_);
 }
 
 template <class W>
@@ -55,10 +55,7 @@ template <class W>
 void InputGradient<W>::begin(const Part& part) {
   part_ = part;
   const std::int64_t layers = result_.size(layer_axis(sampler_));
-  const auto bound = [&](std::int64_t share) {
-    return share == split_.shares ? layers : share == 0 ? 0 : layers * share / split_.shares;
-  };
-  const std::int64_t first = bound(part.share);
+  const std::int64_t first = layers * part.share / split_.shares;
   if (split_.packs) {
     const MutableTensorView packed = packed_view(packed_.data(), part_of_result());
     lattice_ = lattice_of(packed, sampler_);
@@ -74,7 +71,7 @@ void InputGradient<W>::begin(const Part& part) {
   }
   transfer_.ahead = bytes_ahead(lattice_, sampler_.dims, sizeof(W));
   lattice_.begin[axis_] = static_cast<std::int32_t>(first);
-  lattice_.end[axis_] = static_cast<std::int32_t>(bound(part.share + 1));
+  lattice_.end[axis_] = static_cast<std::int32_t>(layers * (part.share + 1) / split_.shares);
   cleared_layers_ = 0;
 }
 
@@ -88,9 +85,9 @@ void InputGradient<W>::clear_up_to(std::int64_t layer) {
   W* first = sums_ + cleared_layers_ * layer_elements_;
   cleared_layers_ = layer;
   const std::int64_t stride = transfer_.lattice_channel_stride;
-  if (count == stride) return static_cast<void>(std::fill_n(first, blocks_ * count, W(0)));
-  for (std::int64_t block = 0; block < blocks_; ++block) {
-    std::fill_n(first + block * stride, count, W(0));
+  const std::int64_t joined = count == stride ? blocks_ : 1;  // Whole planes follow each other.
+  for (std::int64_t block = 0; block < blocks_; block += joined) {
+    std::fill_n(first + block * stride, joined * count, W(0));
   }
 }
 

@@ -34,6 +34,7 @@ class InputGradient {
   const Context context_;
   int axis_;  // Of the layers, in the lattice.
   TransferKernel<W> kernel_;
+  bool has_planes_;
   Scratch<std::byte> packed_;
   Part part_{};
   Lattice lattice_;
@@ -41,7 +42,6 @@ class InputGradient {
   W* sums_ = nullptr;
   // The sums lie in so many blocks, in each of which the band's layers follow each other.
   std::int64_t blocks_ = 0;
-  bool has_planes_ = false;
   std::int64_t layer_elements_ = 0;
   std::int64_t cleared_layers_ = 0;
 };

@@ -97,11 +97,19 @@ void fill_positions(std::span<float> positions, int dims, const Shape& image,
   }
 }
 
+// Rows that start anywhere and go on by about a pixel at a time, as those of a smooth flow do.
+void make_smooth(std::span<float> positions, int dims, std::int64_t width) {
+  for (std::size_t i = 0; i < positions.size(); ++i) {
+    const bool is_x = i % dims == 0;
+    if (i / dims % width > 0) positions[i] = positions[i - dims] + (is_x ? 1.01F : 0.01F);
+  }
+}
+
 // The scalar kernels use the arithmetic that CUDA shares, so this also ties the two back ends.
 void compare_with_scalar_kernels(std::mt19937& random) {
   const auto pick = [&](int count) { return static_cast<int>(random() % count); };
   const int dims = 2 + pick(2);
-  const Sampler sampler{.source = CoordinateSource::kGrid,
+  const Sampler sampler{.source = pick(5) > 0 ? CoordinateSource::kGrid : CoordinateSource::kAffine,
                         .mode = static_cast<SampleMode>(pick(3)),
                         .padding = static_cast<Padding>(pick(3)),
                         .align_corners = pick(2) == 1,
@@ -116,14 +124,19 @@ void compare_with_scalar_kernels(std::mt19937& random) {
 
   const test::GuardedBuffer<float> positions(out[3] * out[4] * dims);
   fill_positions(positions.span(), dims, in, random);
-  const TensorView grid(positions.data(), {1, 1, out[3], out[4], dims});
+  if (pick(3) == 0) make_smooth(positions.span(), dims, 24);
+  std::array<float, 12> matrix{};
+  for (float& entry : matrix) entry = std::uniform_real_distribution<float>(-0.3F, 1)(random);
+  const TensorView grid = sampler.has_matrix()
+                              ? TensorView(matrix.data(), {1, dims, dims + 1})
+                              : TensorView(positions.data(), {1, 1, out[3], out[4], dims});
   const GuardedImage input(in, dtype, input_last, random);
   const GuardedImage fast(out, dtype, output_last, random);
   const GuardedImage plain(out, dtype, output_last, random);
   sample_cpu({"test", sampler, input.view, grid, fast.view}, {});
   sample_pointwise({"test", sampler, input.view, grid, plain.view}, {});
   expect_near(fast, plain, size_of(dtype) <= 2 ? 1 : 1e-4);
-  if (size_of(dtype) <= 2) return;
+  if (size_of(dtype) <= 2 || sampler.has_matrix()) return;
 
   const GuardedImage by_input[] = {{in, dtype, input_last, random},
                                    {in, dtype, input_last, random}};

@@ -26,6 +26,9 @@ _PADDINGS = {0: "zeros", 1: "border", 2: "reflection"}
 # With fewer channels, torch's 2-D kernel picks nearest pixels as fast as ours at any size.
 _MIN_NEAREST_CHANNELS = 8
 
+# With fewer elements in each 2-D image's result, our set-up for the image outweighs what we gain.
+_MIN_ELEMENTS_PER_IMAGE = 128
+
 # The largest coordinate for each padding at which torch's own arithmetic has not yet overflowed,
 # or lost count of the reflections.
 _COORDINATE_LIMITS = {0: 1e18, 1: 1e18, 2: 1e3}
@@ -79,7 +82,10 @@ class _Forward(_GridSampler):
         def sample(input: Tensor, grid: Tensor, mode: int, padding: int, align: bool) -> Any:
             shape = input.shape
             if len(shape) == rank and settings.thresholds and input.dtype in FULL_FLOATS:
-                if grid.numel() * shape[1] < min_coordinates.get(mode, 0):
+                coordinates = grid.numel() * shape[1]
+                if coordinates < min_coordinates.get(mode, 0) or (
+                    rank == 4 and coordinates < 2 * _MIN_ELEMENTS_PER_IMAGE * shape[0]
+                ):
                     decline(SMALL)
                     return original(input, grid, mode, padding, align)
                 if mode == _NEAREST and rank == 4 and shape[1] < _MIN_NEAREST_CHANNELS:
@@ -113,7 +119,10 @@ class _Backward(_GridSampler):
 
         def differentiate(*arguments: Any) -> Any:
             grad, mode = arguments[0], arguments[3]
-            is_small = grad.numel() < min_elements.get(mode, 0)
+            elements = grad.numel()
+            is_small = elements < min_elements.get(mode, 0) or (
+                grad.dim() == 4 and elements < _MIN_ELEMENTS_PER_IMAGE * grad.size(0)
+            )
             if not (is_small and settings.thresholds and grad.dtype in FULL_FLOATS):
                 return kernel(*arguments)
             decline(SMALL)

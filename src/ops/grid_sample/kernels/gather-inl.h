@@ -206,11 +206,12 @@ bool part_adjacent(const Windows<W>& windows, VectorList& adjacent, VectorList& 
 // windows, which need no gather; kFindsAdjacent looks for them, and needs a lattice with dense
 // rows.
 template <bool kFindsAdjacent, class W, class Body>
-HWY_INLINE void for_each_interior(const Windows<W>& windows, const Body& body) {
+HWY_INLINE void for_each_interior(const Windows<W>& windows, const Body& body,
+                                  bool is_worth_it = true) {
   const VectorList* apart = &windows.interior;
   [[maybe_unused]] VectorList lists[2];
   if constexpr (kFindsAdjacent) {
-    if (part_adjacent(windows, lists[0], lists[1])) {
+    if (is_worth_it && part_adjacent(windows, lists[0], lists[1])) {
       for (const std::ptrdiff_t i : lists[0]) body(i, AdjacentOffsets<W>{windows.offset[i]});
       apart = &lists[1];
     }

@@ -92,7 +92,7 @@ struct Windows {
   // position's by the coordinate.
   RunOf<W> slope[3][4];
   RunOf<W> scale[3];
-  // A last vector that is not full is always an edge.
+  // A last vector that is not full is always an edge. Single taps are located without `outside`.
   VectorList interior, edge, outside;
   int count;
   Reach reach;  // Of the taps inside the image, at least, along the outermost axis.

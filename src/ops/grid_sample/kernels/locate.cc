@@ -148,7 +148,7 @@ class Locate {
       for (int axis = 0; axis < kDims; ++axis)
         first[axis] = split(positions[axis], axis, i, windows);
     };
-    place_run<kDims>(lattice, kTaps, windows, first_taps);
+    place_run<kTaps, kDims>(lattice, windows, first_taps);
   }
 
   // A double of this size has a number's whole part in its upper word and the fraction in its lower
@@ -198,11 +198,11 @@ class Locate {
       for (int axis = 0; axis < kDims; ++axis)
         store_taps(hn::Zero(di), hn::Zero(d), axis, windows.count, windows);
       for_each_row(source, begin, windows.count, row);
-      place_run<kDims>(lattice, kTaps, windows,
-                       [&](std::ptrdiff_t i, bool /*is_full*/, Index* first) FOVEAL_LAMBDA {
-                         for (int axis = 0; axis < kDims; ++axis)
-                           first[axis] = hn::Load(di, windows.first[axis] + i);
-                       });
+      place_run<kTaps, kDims>(lattice, windows,
+                              [&](std::ptrdiff_t i, bool /*is_full*/, Index* first) FOVEAL_LAMBDA {
+                                for (int axis = 0; axis < kDims; ++axis)
+                                  first[axis] = hn::Load(di, windows.first[axis] + i);
+                              });
     }
   }
 

@@ -12,7 +12,7 @@ namespace {
 class Picks {
  public:
   explicit Picks(const Windows<float>& windows) : offsets_(windows.offset), count_(windows.count) {
-    if (windows.edge.empty() && windows.outside.empty()) return;
+    if (windows.edge.empty()) return;
     for (int i = 0; i < count_; ++i) {
       safe_[i] = windows.offset[i] & -static_cast<int>(windows.offset[i] != kOutsideOffset);
     }

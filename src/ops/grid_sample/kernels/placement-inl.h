@@ -102,12 +102,13 @@ void confine(const Lattice& lattice, int taps, Windows<W>& windows) {
 }
 
 // Places a run whose count is set. first_taps(i, is_full, first) gives those of the vector at pixel
-// i, and sees that they are stored. Interior vectors, which are the most, are settled at once.
-template <int kDims, class W, class FirstTaps>
-HWY_INLINE void place_run(const Lattice& lattice, int taps, Windows<W>& windows,
+// i, and sees that they are stored. Interior vectors, which are the most, are settled at once, and
+// so is a single tap, which is either inside or outside.
+template <int kTaps, int kDims, class W, class FirstTaps>
+HWY_INLINE void place_run(const Lattice& lattice, Windows<W>& windows,
                           const FirstTaps& first_taps) {
   const IndexTag<W> d;
-  const Placement<W, kDims> placement(lattice, taps);
+  const Placement<W, kDims> placement(lattice, kTaps);
   const auto begin = hn::Set(d, lattice.begin[kDims - 1]);
   auto lowest = hn::Set(d, hwy::LimitsMax<std::int32_t>());
   auto highest = hn::Set(d, hwy::LimitsMin<std::int32_t>());
@@ -115,7 +116,7 @@ HWY_INLINE void place_run(const Lattice& lattice, int taps, Windows<W>& windows,
   VectorList rest;
   {
     VectorList::Appender interior(windows.interior);
-    VectorList::Appender others(rest);
+    VectorList::Appender others(kTaps == 1 ? windows.edge : rest);
     const auto place = [&](std::ptrdiff_t i, bool is_full) FOVEAL_LAMBDA {
       hn::Vec<IndexTag<W>> first[kDims];
       first_taps(i, is_full, first);
@@ -123,8 +124,12 @@ HWY_INLINE void place_run(const Lattice& lattice, int taps, Windows<W>& windows,
       lowest = hn::Min(lowest, layer);
       highest = hn::Max(highest, layer);
       layer = layer - begin;
-      hn::Store(placement.offset(first), d, windows.offset + i);
-      const bool is_interior = is_full & hn::AllFalse(d, placement.crosses(first));
+      const auto crosses = placement.crosses(first);
+      auto offset = placement.offset(first);
+      if constexpr (kTaps == 1)
+        offset = hn::IfThenElse(crosses, hn::Set(d, kOutsideOffset), offset);
+      hn::Store(offset, d, windows.offset + i);
+      const bool is_interior = is_full & hn::AllFalse(d, crosses);
       interior.add_if(is_interior, i);
       others.add_if(!is_interior, i);
     };
@@ -133,10 +138,10 @@ HWY_INLINE void place_run(const Lattice& lattice, int taps, Windows<W>& windows,
     for (; i + kLanes<W> <= count; i += kLanes<W>) place(i, true);
     if (i < count) place(i, false);
   }
-  const std::int64_t folds = fold_reach(taps, lattice.axes[0].padding);
+  const std::int64_t folds = fold_reach(kTaps, lattice.axes[0].padding);
   windows.reach = {hn::GetLane(hn::MinOfLanes(d, lowest)) - folds,
-                   hn::GetLane(hn::MaxOfLanes(d, highest)) + folds + taps};
-  if (!rest.empty()) classify<W, kDims>(lattice, taps, rest, windows);
+                   hn::GetLane(hn::MaxOfLanes(d, highest)) + folds + kTaps};
+  if (!rest.empty()) classify<W, kDims>(lattice, kTaps, rest, windows);
 }
 
 }  // namespace foveal::sampling::HWY_NAMESPACE

@@ -248,47 +248,6 @@ struct Planar {
   }
 };
 
-// Nearest only moves bits, so floats carry any elements of their size.
-void copy_words(const Windows<float>& windows, const Lattice& /*lattice*/, const Transfer& given) {
-  const Tag<float> d;
-  const IndexTag<float> di;
-  const Transfer transfer = given;  // The stores cannot change this copy.
-  const auto fill = broadcast<float, float>(transfer.fill_bytes.data());
-  const auto for_each_plane = [&](std::int64_t first, int i, const auto& body) FOVEAL_LAMBDA {
-    const std::int64_t end = std::min(first + kPlanesPerVector, transfer.channels);
-#pragma GCC unroll 1
-    for (std::int64_t c = first; c < end; ++c) {
-      body(static_cast<const float*>(transfer.from) + c * transfer.lattice_channel_stride,
-           static_cast<float*>(transfer.to) + c * transfer.run_channel_stride + i);
-    }
-  };
-  for (std::int64_t first = 0; first < transfer.channels; first += kPlanesPerVector) {
-    for_each_interior<true>(windows, [&](int i, const auto& offsets) FOVEAL_LAMBDA {
-      for_each_plane(first, i, [&](const float* plane, float* out) FOVEAL_LAMBDA {
-        offsets.prefetch_past(plane, transfer.ahead);
-        prefetch(out, transfer.run_ahead);
-        hn::StoreU(gather_row<1, true>(plane, offsets, 1)[0], d, out);
-      });
-    });
-    for (const int i : windows.edge) {
-      const auto outside = outside_lanes(windows, i);
-      alignas(32) std::int32_t safe[kLanes<float>];
-      hn::Store(hn::IfThenZeroElse(hn::RebindMask(di, outside), hn::Load(di, windows.offset + i)),
-                di, safe);
-      const LaneOffsets<float> offsets(opaque(safe));
-      for_each_plane(first, i, [&](const float* plane, float* out) FOVEAL_LAMBDA {
-        const auto words = gather_row<1, true>(plane, offsets, 1)[0];
-        store_first(hn::IfThenElse(outside, fill, words), d, out, windows.count - i);
-      });
-    }
-    for (const int i : windows.outside) {
-      for_each_plane(first, i, [&](const float* /*plane*/, float* out) FOVEAL_LAMBDA {
-        hn::StoreU(fill, d, out);
-      });
-    }
-  }
-}
-
 // Colour images: three channels of any type, and four of bytes.
 template <int kChannels>
 struct Interleaved {
@@ -311,8 +270,6 @@ TransferKernel<W> pick_planar(DType dtype, int taps, int dims) {
   return pick_blend<W, Planar>(dtype, taps, dims);
 }
 
-TransferKernel<float> pick_nearest_words() { return copy_words; }
-
 template <class W>
 TransferKernel<W> pick_interleaved(DType dtype, int taps, std::int64_t channels) {
   if (channels == 3) return pick_blend<W, Interleaved<3>::Kernel>(dtype, taps, 2);
@@ -334,8 +291,6 @@ template <class W>
 TransferKernel<W> interleaved_kernel(DType dtype, int taps, std::int64_t channels) {
   return FOVEAL_DISPATCH(pick_interleaved<W>)(dtype, taps, channels);
 }
-
-TransferKernel<float> nearest_words_kernel() { return FOVEAL_DISPATCH(pick_nearest_words)(); }
 
 template TransferKernel<float> planar_kernel(DType, int, int);
 template TransferKernel<double> planar_kernel(DType, int, int);
