@@ -74,9 +74,13 @@ void mark_by_class(const Selection<T>& selection, std::span<const Rank> ranks, b
                    const Context& context) {
   const T limit = iou_limit<T>(selection.iou_threshold);
   const auto mark = [&](std::span<const Rank> group) {
-    const auto suppress =
-        suits_scan(group.size(), limit) ? suppress_by_scan<T> : suppress_by_grid<T>;
-    suppress(selection.op, selection.boxes, group, limit, suppressed, context);
+    if (suits_scan(group.size(), limit)) {
+      return suppress_by_scan(selection.op, selection.boxes, group, limit, suppressed, context);
+    }
+    Scratch<Rank> room;
+    group = suppress_by_best(selection.boxes, group, limit, suppressed, room, context);
+    if (!group.empty())
+      suppress_by_grid(selection.op, selection.boxes, group, limit, suppressed, context);
   };
   if (selection.classes == nullptr) return mark(ranks);
 

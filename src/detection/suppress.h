@@ -3,10 +3,11 @@
 #include <span>
 #include <string_view>
 
+#include "core/scratch.h"
 #include "detection/box.h"
 #include "detection/ranking.h"
 
-// Two ways to run greedy NMS, at an iou_limit, among the boxes that `ranks` name. Both set
+// Ways to run greedy NMS, at an iou_limit, among the boxes that `ranks` name. They set
 // suppressed[index] for each of those boxes, and for no other.
 namespace foveal {
 
@@ -19,5 +20,13 @@ void suppress_by_scan(std::string_view op, const Box<T>* boxes, std::span<const 
 template <class T>
 void suppress_by_grid(std::string_view op, const Box<T>* boxes, std::span<const Rank> ranks,
                       T limit, bool* suppressed, const Context& context);
+
+// A head start for the grid, where a handful of objects have all the boxes: it tests the best box
+// against all the others for as long as that settles many. It returns those that are still open,
+// which are `ranks` or lie in `room`. The ranks are in any order.
+template <class T>
+std::span<const Rank> suppress_by_best(const Box<T>* boxes, std::span<const Rank> ranks, T limit,
+                                       bool* suppressed, Scratch<Rank>& room,
+                                       const Context& context);
 
 }  // namespace foveal

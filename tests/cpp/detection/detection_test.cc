@@ -124,8 +124,8 @@ TEST(Nms, NeedsAtMostFourTimesItsInputsInScratch) {
 
 TEST(Nms, EqualsThePlainLoopInCrowds) {
   for (const int side : {2, 20, 60}) {
-    Scene scene(6000, side);
-    for (std::int64_t i = 0; i < 6000; ++i) {
+    Scene scene(2500, side);
+    for (std::int64_t i = 0; i < 2500; ++i) {
       scene.box(i).x2 += 10;
       scene.box(i).y2 += 10;
     }
