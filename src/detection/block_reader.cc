@@ -56,11 +56,9 @@ void ReadSchedule::consider_repacking(double taps) {
   double pixels_apart = 0;
   for (const Region& region : regions_) pixels_apart += sweep_over({&region, 1}).pixels;
 
-  // With fewer blocks than threads, an image is cut into bands to keep them busy.
+  // The kernels round differently, so the threads have no say in this choice.
   const std::int64_t blocks = divide_up(input_.channels(), packed_width);
-  const std::int64_t threads = context_.executor->concurrency();
-  const std::int64_t bands = threads > 1 ? divide_up(2 * threads, blocks) : 1;
-  std::vector<Sweep> sweeps = sweeps_by_image(divide_up(std::ssize(regions_), bands));
+  std::vector<Sweep> sweeps = sweeps_by_image(std::ssize(regions_));
   double pixels_shared = 0;
   for (const Sweep& shared : sweeps) pixels_shared += shared.pixels;
 
@@ -79,7 +77,11 @@ void ReadSchedule::consider_repacking(double taps) {
   block_width_ = lanes_ = packed_width;
   repack_ = matrix_copy(dtype_, input_.view().dtype());
   if (pixels_shared < pixels_apart) {
-    shared_sweeps_ = std::move(sweeps);
+    // With fewer blocks than threads, an image is cut into bands to keep them busy.
+    const std::int64_t threads = context_.executor->concurrency();
+    const std::int64_t bands = threads > 1 ? divide_up(2 * threads, blocks) : 1;
+    shared_sweeps_ =
+        bands > 1 ? sweeps_by_image(divide_up(std::ssize(regions_), bands)) : std::move(sweeps);
     channels_per_piece_ = packed_width;
   }
 }

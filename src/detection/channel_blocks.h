@@ -61,7 +61,8 @@ struct Window {
   std::int32_t row_mask = -1;  // In a ring, rows wrap.
   std::int32_t left = 0;
 
-  std::byte* row(std::int32_t y) const { return data + (y & row_mask) * row_stride; }
+  std::int64_t row_offset(std::int32_t y) const { return (y & row_mask) * row_stride; }
+  std::byte* row(std::int32_t y) const { return data + row_offset(y); }
   std::int64_t offset(std::int32_t x) const { return (x - left) * pixel_stride; }
 };
 

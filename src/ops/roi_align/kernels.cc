@@ -16,30 +16,46 @@ namespace hn = hwy::HWY_NAMESPACE;
 using simd::HWY_NAMESPACE::load_converted;
 
 enum class Direction { kForward, kBackward };
+enum class Axis { kDown, kAcross };
 
-// The taps across one column of bins. kCount of them stay in registers; 0 means any number.
-template <class D, int kCount>
-class ColumnTaps {
+// Calls body.operator()<kCount>() with a bin's number of taps along an axis, or with 0 for any. Two
+// samples in a bin, the usual ratio, have two to four taps.
+template <class Element, class Body>
+HWY_INLINE void visit_tap_count(int count, const Body& body) {
+  if constexpr (std::is_same_v<Element, float>) {
+    if (count == 2) return body.template operator()<2>();
+    if (count == 3) return body.template operator()<3>();
+    if (count == 4) return body.template operator()<4>();
+  }
+  body.template operator()<0>();
+}
+
+// The taps of one row or column of bins. kCount of them stay in registers; 0 means any number.
+template <class D, Axis kAxis, int kCount>
+class BinTaps {
  public:
   using T = hn::TFromD<D>;
 
-  ColumnTaps(const Tap<T>* taps, int count, const Window& pixels)
+  BinTaps(const Tap<T>* taps, int count, const Window& pixels)
       : taps_(taps), count_(count), pixels_(pixels) {
     for (int i = 0; i < kCount; ++i) {
-      offsets_[i] = pixels.offset(taps[i].pixel);
+      offsets_[i] = locate(i);
       weights_[i] = hn::Set(D(), taps[i].weight);
     }
   }
 
   int count() const { return kCount > 0 ? kCount : count_; }
-  std::int64_t offset(int i) const {
-    return kCount > 0 ? offsets_[i] : pixels_.offset(taps_[i].pixel);
-  }
+  std::int64_t offset(int i) const { return kCount > 0 ? offsets_[i] : locate(i); }
   hn::Vec<D> weight(int i) const {
     return kCount > 0 ? weights_[i] : hn::Set(D(), taps_[i].weight);
   }
 
  private:
+  std::int64_t locate(int i) const {
+    return kAxis == Axis::kDown ? pixels_.row_offset(taps_[i].pixel)
+                                : pixels_.offset(taps_[i].pixel);
+  }
+
   const Tap<T>* taps_;
   int count_;
   const Window& pixels_;
@@ -55,6 +71,27 @@ struct Kernels {
 
   static constexpr int kLanes = hn::MaxLanes(D());
   static constexpr int kVectors = kWidth / kLanes;
+  static constexpr std::int32_t kMostLinePixels = 128;
+
+  template <class Taps>
+  static HWY_INLINE void blend(const Taps& taps, const std::byte* origin,
+                               Vector (&sums)[kVectors]) {
+    const auto load = [&](int i, int v) HWY_ATTR {
+      return load_converted(D(),
+                            reinterpret_cast<const Element*>(origin + taps.offset(i)) + v * kLanes);
+    };
+    for (int v = 0; v < kVectors; ++v) sums[v] = hn::Mul(load(0, v), taps.weight(0));
+    for (int i = 1; i < taps.count(); ++i) {
+      for (int v = 0; v < kVectors; ++v) sums[v] = hn::MulAdd(load(i, v), taps.weight(i), sums[v]);
+    }
+  }
+
+  template <class Taps>
+  static HWY_INLINE void blend_to(T* to, const Taps& taps, const std::byte* origin) {
+    Vector sums[kVectors];
+    blend(taps, origin, sums);
+    for (int v = 0; v < kVectors; ++v) hn::Store(sums[v], D(), to + v * kLanes);
+  }
 
   template <class Across>
   static HWY_INLINE void average(const Tap<T>* down, int rows, const Across& across,
@@ -63,17 +100,8 @@ struct Kernels {
     Vector total[kVectors];
     for (Vector& sum : total) sum = hn::Zero(d);
     for (const Tap<T>* end = down + rows; down != end; ++down) {
-      const std::byte* row = pixels.row(down->pixel);
-      const auto load = [&](int i, int v) HWY_ATTR {
-        return load_converted(
-            d, reinterpret_cast<const Element*>(row + across.offset(i)) + v * kLanes);
-      };
       Vector line[kVectors];
-      for (int v = 0; v < kVectors; ++v) line[v] = hn::Mul(load(0, v), across.weight(0));
-      for (int i = 1; i < across.count(); ++i) {
-        for (int v = 0; v < kVectors; ++v)
-          line[v] = hn::MulAdd(load(i, v), across.weight(i), line[v]);
-      }
+      blend(across, pixels.row(down->pixel), line);
       const Vector weight = hn::Set(d, down->weight);
       for (int v = 0; v < kVectors; ++v) total[v] = hn::MulAdd(line[v], weight, total[v]);
     }
@@ -105,7 +133,7 @@ struct Kernels {
                                     const BinTable<T> bins, Lookahead ahead) {
     const Tap<T>* x_taps = taps.x.taps;
     for (std::int32_t x = taps.x.bins.begin; x < taps.x.bins.end; ++x, x_taps += taps.x.per_bin) {
-      const ColumnTaps<D, kAcross> across(x_taps, taps.x.per_bin, window);
+      const BinTaps<D, Axis::kAcross, kAcross> across(x_taps, taps.x.per_bin, window);
       const auto run_column = [&](int first_channel, int groups) HWY_ATTR
           __attribute__((always_inline)) {
         const Tap<T>* down = taps.y.taps;
@@ -134,16 +162,53 @@ struct Kernels {
     }
   }
 
+  // Where bins share their columns or leave few out, each row of bins is first blended down into a
+  // line. That takes fewer steps, and reads the pixels in the order of memory.
+  static HWY_NOINLINE void average_by_lines(const RoiTaps<T> taps, const Window window,
+                                            const BinTable<T> bins, Lookahead ahead) {
+    HWY_ALIGN T line[kMostLinePixels * kWidth];
+    const IndexRange columns = taps.x.pixels;
+    const Window in_line{
+        reinterpret_cast<std::byte*>(line), sizeof(T), 0, kWidth * sizeof(T), 0, columns.begin};
+    const Tap<T>* y_taps = taps.y.taps;
+    for (std::int32_t y = taps.y.bins.begin; y < taps.y.bins.end; ++y, y_taps += taps.y.per_bin) {
+      visit_tap_count<T>(
+          taps.y.per_bin, [&]<int kCount>() HWY_ATTR __attribute__((always_inline)) {
+            const BinTaps<D, Axis::kDown, kCount> down(y_taps, taps.y.per_bin, window);
+            const std::byte* origin = window.data + window.offset(columns.begin);
+            for (T* to = line; to != line + columns.size() * kWidth;
+                 to += kWidth, origin += window.pixel_stride) {
+              blend_to(to, down, origin);
+            }
+          });
+      visit_tap_count<T>(
+          taps.x.per_bin, [&]<int kCount>() HWY_ATTR __attribute__((always_inline)) {
+            const Tap<T>* x_taps = taps.x.taps;
+            T* const row = bins.data + y * bins.columns * kWidth;
+            for (std::int64_t x = taps.x.bins.begin; x < taps.x.bins.end;
+                 ++x, x_taps += taps.x.per_bin) {
+              ahead.advance(kWidth * sizeof(T));
+              blend_to(row + x * kWidth,
+                       BinTaps<D, Axis::kAcross, kCount>(x_taps, taps.x.per_bin, in_line),
+                       in_line.data);
+            }
+          });
+    }
+  }
+
   template <Direction kDirection>
   static void run(const RoiTaps<T>& taps, const Window& pixels, const BinTable<T>& bins,
                   Lookahead ahead) {
-    // Two samples in a bin, the usual ratio, have two to four taps.
-    if constexpr (std::is_same_v<Element, float>) {
-      if (taps.x.per_bin == 2) return run_with<kDirection, 2>(taps, pixels, bins, ahead);
-      if (taps.x.per_bin == 3) return run_with<kDirection, 3>(taps, pixels, bins, ahead);
-      if (taps.x.per_bin == 4) return run_with<kDirection, 4>(taps, pixels, bins, ahead);
+    if constexpr (kDirection == Direction::kForward && kWidth > 1 && std::is_same_v<Element, T>) {
+      const std::int64_t x_taps = std::int64_t{taps.x.bins.size()} * taps.x.per_bin;
+      if (bins.lanes == kWidth &&
+          taps.x.pixels.size() <= std::min<std::int64_t>(x_taps + x_taps / 4, kMostLinePixels)) {
+        return average_by_lines(taps, pixels, bins, ahead);
+      }
     }
-    run_with<kDirection, 0>(taps, pixels, bins, ahead);
+    visit_tap_count<Element>(taps.x.per_bin, [&]<int kCount>() HWY_ATTR {
+      run_with<kDirection, kCount>(taps, pixels, bins, ahead);
+    });
   }
 };
 

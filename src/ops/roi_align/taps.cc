@@ -134,7 +134,11 @@ AxisTaps<T> AlignGeometry<T>::Cursor::compute_axis(const AlignAxis<T>& axis, std
     const double share = last.weight * mean / static_cast<double>(per_bin - whole);
     std::fill(next + whole, next + per_bin, Tap<T>{last.pixel, static_cast<T>(share)});
   }
-  return {visible, static_cast<std::int32_t>(per_bin), taps.data()};
+  IndexRange pixels{size, 0};
+  for (const Tap<double>& tap : merged_) {
+    pixels = {std::min(pixels.begin, tap.pixel), std::max(pixels.end, tap.pixel + 1)};
+  }
+  return {visible, static_cast<std::int32_t>(per_bin), taps.data(), pixels};
 }
 
 template class AlignGeometry<float>;

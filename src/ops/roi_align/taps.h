@@ -22,6 +22,7 @@ struct AxisTaps {
   IndexRange bins;  // The others have no sample in the image, and are 0.
   std::int32_t per_bin;
   const Tap<T>* taps;  // For each of `bins` in turn.
+  IndexRange pixels;   // All that the taps name.
 };
 
 template <class T>

@@ -134,6 +134,18 @@ def test_roi_pool_rounds_corners_as_torchvision_does(dtype):
     np.testing.assert_array_equal(foveal.roi_pool(input, boxes, (1, 3)), expected)
 
 
+def test_the_threads_have_no_say_in_how_roi_align_reads_its_input(rng):
+    # Somewhere among these counts, repacking starts to pay.
+    input = rng.normal(size=(1, 4, 60, 60)).astype(np.float32)
+    boxes = scenes.rois(rng, 80, (60, 60), (20, 30))
+    for count in range(1, len(boxes)):
+        results = []
+        for threads in (1, 16):
+            foveal.set_num_threads(threads)
+            results.append(foveal.roi_align(input, boxes[:count], 7, 1, 2).tobytes())
+        assert results[0] == results[1]
+
+
 OPERATORS = [("roi_align", (0.5, 2, False)), ("roi_pool", (0.5,))]
 
 
