@@ -7,6 +7,7 @@
 
 #include "dlpack_abi.h"
 #include "foveal/context.h"
+#include "specs.h"
 
 namespace foveal::python {
 namespace {
@@ -16,11 +17,7 @@ struct DeviceArray {
   void* stream;
 };
 
-nb::tuple shape_of(const DeviceArray& array) {
-  nb::list sizes;
-  for (const std::int64_t size : array.tensor.shape()) sizes.append(size);
-  return nb::tuple(sizes);
-}
+nb::tuple shape_of(const DeviceArray& array) { return to_tuple(array.tensor.shape()); }
 
 nb::tuple device_of(const DeviceArray& array) {
   return nb::make_tuple(nb::device::cuda::value, array.tensor.device().index);

@@ -11,4 +11,6 @@ Spec read_spec(Argument argument, nb::handle object);
 // A foveal.Spec.
 nb::object to_python(const Spec& spec);
 
+nb::tuple to_tuple(const Shape& values);
+
 }  // namespace foveal::python

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "dlpack_arrays.h"
+#include "specs.h"
 
 namespace foveal::python {
 namespace {
@@ -21,15 +22,6 @@ nb::object find_quick_empty(nb::handle torch) {
     found = nb::getattr(found, name, nb::none());
   }
   return found;
-}
-
-nb::object to_tuple(const Shape& values) {
-  nb::object tuple = nb::steal(PyTuple_New(values.size()));
-  if (!tuple.is_valid()) throw nb::python_error();
-  for (int i = 0; i < values.size(); ++i) {
-    PyTuple_SET_ITEM(tuple.ptr(), i, nb::int_(values[i]).release().ptr());
-  }
-  return tuple;
 }
 
 // What a call needs of torch, looked up once and kept for the life of the process.

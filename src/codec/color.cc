@@ -46,21 +46,15 @@ void convert(const T* HWY_RESTRICT from, T* HWY_RESTRICT to, std::int64_t count,
           static_cast<T>((rgb[0] * 19595U + rgb[1] * 38470U + rgb[2] * 7471U + 32768) >> 16);
     } else {
       for (int c = 0; c < 3; ++c) result[c] = rgb[c];
-      if constexpr (kTo == PixelFormat::kRgbx) result[3] = white;
     }
   }
 }
 
 template <PixelFormat kFrom, class T>
 void convert_from(const T* from, T* to, PixelFormat to_format, std::int64_t count, T white) {
-  switch (to_format) {
-    case PixelFormat::kGray:
-      return convert<kFrom, PixelFormat::kGray>(from, to, count, white);
-    case PixelFormat::kRgb:
-      return convert<kFrom, PixelFormat::kRgb>(from, to, count, white);
-    default:
-      return convert<kFrom, PixelFormat::kRgbx>(from, to, count, white);
-  }
+  if (to_format == PixelFormat::kGray)
+    return convert<kFrom, PixelFormat::kGray>(from, to, count, white);
+  convert<kFrom, PixelFormat::kRgb>(from, to, count, white);
 }
 
 template <class T>
@@ -119,11 +113,6 @@ void convert_row(const void* from, PixelFormat from_format, void* to, PixelForma
 void convert_pixels(const std::uint8_t* from, int from_channels, std::uint8_t* to, int to_channels,
                     std::int64_t count) {
   convert_row(from, format_with(from_channels), to, format_with(to_channels), count, 8);
-}
-
-void convert_pixels_to_rgbx(const std::uint8_t* from, int from_channels, std::uint8_t* to,
-                            std::int64_t count) {
-  convert_row(from, format_with(from_channels), to, PixelFormat::kRgbx, count, 8);
 }
 
 }  // namespace foveal

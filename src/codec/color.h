@@ -16,15 +16,11 @@ constexpr int color_channels(Color color, int opened) {
 void convert_pixels(const std::uint8_t* from, int from_channels, std::uint8_t* to, int to_channels,
                     std::int64_t count);
 
-// The same to RGB, with a fourth byte of any value after each pixel.
-void convert_pixels_to_rgbx(const std::uint8_t* from, int from_channels, std::uint8_t* to,
-                            std::int64_t count);
-
 // How the samples of a row are laid out and what they mean.
 enum class PixelFormat {
   kGray,
   kRgb,
-  kRgbx,
+  kRgbx,  // With a fourth sample of any value, which libjpeg writes fastest.
   kCmyk,
   kInvertedCmyk,  // As JPEG files hold it, after Adobe: 0 is full ink.
 };
@@ -34,7 +30,7 @@ constexpr int samples_per_pixel(PixelFormat format) {
 }
 
 // Samples of more than 8 bits are uint16. No format but kInvertedCmyk converts to kCmyk, and none
-// to kInvertedCmyk.
+// to kInvertedCmyk or kRgbx.
 void convert_row(const void* from, PixelFormat from_format, void* to, PixelFormat to_format,
                  std::int64_t count, int precision);
 

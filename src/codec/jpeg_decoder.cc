@@ -52,12 +52,12 @@ JpegScans survey_decodable_scans(const EncodedImage& image, const JpegHeader& he
   return scans;
 }
 
-PixelFormat output_format(Color color, int channels, RgbPacking packing) {
+PixelFormat output_format(Color color, int channels) {
   switch (color_channels(color, channels)) {
     case 1:
       return PixelFormat::kGray;
     case 3:
-      return packing == RgbPacking::kFourBytes ? PixelFormat::kRgbx : PixelFormat::kRgb;
+      return PixelFormat::kRgb;
     default:
       return PixelFormat::kCmyk;
   }
@@ -133,9 +133,9 @@ class JpegDecoder::State {
 
   const JpegInfo& info() const { return header_.info; }
 
-  void start(const Region& region, Color color, int downscale, RgbPacking packing) {
+  void start(const Region& region, Color color, int downscale) {
     width_ = region.width;
-    output_format_ = output_format(color, info().channels, packing);
+    output_format_ = output_format(color, info().channels);
     library_format_ = library_format(info().channels, output_format_);
     session_->out_color_space = library_color_space(library_format_);
     session_->scale_num = 1;
@@ -144,11 +144,8 @@ class JpegDecoder::State {
 
     const std::int64_t first_column = can_crop() ? crop_around(region) : 0;
     left_margin_bytes_ = bytes_of(region.left - first_column, library_format_);
-    const std::int64_t library_bytes =
-        round_up(kCachedRowOffset + bytes_of(session_->output_width, library_format_), kRowPadding);
-    rows_ = {context_, library_bytes + bytes_of(width_, output_format_) + kRowPadding};
-    library_row_ = rows_.data() + kCachedRowOffset;
-    converted_row_ = rows_.data() + library_bytes;
+    row_memory_ = {context_, kCachedRowOffset + bytes_of(session_->output_width, library_format_)};
+    library_row_ = row_memory_.data() + kCachedRowOffset;
 
     if (can_crop() && region.top > 0) {
       session_.run([&](j_decompress_ptr decompressor) {
@@ -158,19 +155,13 @@ class JpegDecoder::State {
     discard_rows_before(region.top);
   }
 
-  const std::uint8_t* next_row() {
-    decode_row(library_row_);
-    if (library_format_ == output_format_) return library_row_ + left_margin_bytes_;
-    convert_row_to(converted_row_);
-    return converted_row_;
-  }
-
   void read_row(std::uint8_t* row) {
     if (library_format_ == output_format_ && session_->output_width == width_) {
       return decode_row(row);
     }
     decode_row(library_row_);
-    convert_row_to(row);
+    convert_row(library_row_ + left_margin_bytes_, library_format_, row, output_format_, width_,
+                info().precision);
   }
 
   std::optional<std::string> finish() {
@@ -247,11 +238,6 @@ class JpegDecoder::State {
     for (std::int64_t y = session_->output_scanline; y < row; ++y) decode_row(library_row_);
   }
 
-  void convert_row_to(std::uint8_t* row) const {
-    convert_row(library_row_ + left_margin_bytes_, library_format_, row, output_format_, width_,
-                info().precision);
-  }
-
   const Context& context_;
   bool is_strict_;
   JpegHeader header_;
@@ -262,9 +248,8 @@ class JpegDecoder::State {
   std::int64_t width_ = 0;
   PixelFormat library_format_ = PixelFormat::kRgb;
   PixelFormat output_format_ = PixelFormat::kRgb;
-  Scratch<std::uint8_t> rows_;
+  Scratch<std::uint8_t> row_memory_;
   std::uint8_t* library_row_ = nullptr;
-  std::uint8_t* converted_row_ = nullptr;
   std::int64_t left_margin_bytes_ = 0;
 };
 
@@ -276,11 +261,9 @@ JpegDecoder::~JpegDecoder() = default;
 
 const JpegInfo& JpegDecoder::info() const { return state_->info(); }
 
-void JpegDecoder::start(const Region& region, Color color, int downscale, RgbPacking packing) {
-  state_->start(region, color, downscale, packing);
+void JpegDecoder::start(const Region& region, Color color, int downscale) {
+  state_->start(region, color, downscale);
 }
-
-const std::uint8_t* JpegDecoder::next_row() { return state_->next_row(); }
 
 void JpegDecoder::read_rows(std::uint8_t* rows, std::int64_t byte_stride, std::int64_t count) {
   for (std::int64_t y = 0; y < count; ++y) state_->read_row(rows + y * byte_stride);

@@ -20,9 +20,6 @@ struct JpegLimits {
   bool strict = false;
 };
 
-// Whether RGB pixels are followed by a fourth sample of any value.
-enum class RgbPacking { kThreeBytes, kFourBytes };
-
 // uint8, or uint16 above 8 bits.
 constexpr DType sample_dtype(const JpegInfo& info) {
   return info.precision > 8 ? DType::kUInt16 : DType::kUInt8;
@@ -33,15 +30,12 @@ constexpr DType sample_dtype(const JpegInfo& info) {
 //   const EncodedImage image("load_batch", "sources[3]", source, context);
 //   JpegDecoder decoder(image, limits, context);
 //   decoder.start(region, Color::kRgb);
-//   for (std::int64_t y = 0; y < region.height; ++y) use(decoder.next_row());
+//   decoder.read_rows(pixels, byte_stride, region.height);
 //   if (const auto damage = decoder.finish()) warn(*damage);
 //
 // Any step may throw an Error that names the source. The decoder is then only fit to be destroyed.
 class JpegDecoder {
  public:
-  // The bytes after a row from next_row() that may be read. Their values mean nothing.
-  static constexpr std::int64_t kRowPadding = 64;
-
   // libjpeg-turbo writes a row that is aligned to a vector with streaming stores, past the cache.
   // Rows that are about to be read again start this far into aligned memory, and this far apart.
   static constexpr std::int64_t kCachedRowOffset = 8;
@@ -61,12 +55,9 @@ class JpegDecoder {
   // `region` is not empty and lies in the stored image, whose sizes are divide_up(size, downscale).
   // `downscale` is 1, 2, 4 or 8, and is done on the DCT's coefficients. Rows then hold
   // region.width * color_channels(color, info().channels) samples of sample_dtype(info()).
-  void start(const Region& region, Color color, int downscale = 1,
-             RgbPacking packing = RgbPacking::kThreeBytes);
+  void start(const Region& region, Color color, int downscale = 1);
 
-  // The region's next row, which is valid until the next call.
-  const std::uint8_t* next_row();
-  // Its next `count` rows, written to the caller's memory. It may be mixed with next_row().
+  // Writes the region's next `count` rows.
   void read_rows(std::uint8_t* rows, std::int64_t byte_stride, std::int64_t count);
 
   // Call it after the last row that is wanted: a file that breaks off further down is refused too.

@@ -92,12 +92,6 @@ nb::object match(nb::handle base_shape, nb::handle shape, nb::handle strides, nb
   return keywords;
 }
 
-nb::tuple to_tuple(const Shape& values) {
-  nb::list list;
-  for (const std::int64_t value : values) list.append(value);
-  return nb::tuple(list);
-}
-
 nb::tuple plan(nb::handle x) {
   const Array array = borrow_array({"plan_copy", "x"}, x, Access::kRead);
   const CopyPlan copy = plan_copy(array.view);

@@ -19,22 +19,14 @@ Bytes decode(const Bytes& file, const DecodeJpegOptions& options = {}) {
 }
 
 // The rows of a region, as the batch loader reads them.
-Bytes stream(const Bytes& file, const Region& region, int downscale,
-             RgbPacking packing = RgbPacking::kThreeBytes) {
+Bytes stream(const Bytes& file, const Region& region, int downscale) {
   const Context context;
   const ImageSource source(file);
   const EncodedImage image("test", "source", source, context);
   JpegDecoder decoder(image, {}, context);
-  decoder.start(region, Color::kRgb, downscale, packing);
-  const int step = packing == RgbPacking::kFourBytes ? 4 : 3;
-  Bytes pixels;
-  for (std::int64_t y = 0; y < region.height; ++y) {
-    const std::uint8_t* start = decoder.next_row();
-    const Bytes row(start, start + region.width * step + JpegDecoder::kRowPadding);
-    for (std::int64_t x = 0; x < region.width; ++x) {
-      pixels.insert(pixels.end(), &row[x * step], &row[x * step + 3]);
-    }
-  }
+  decoder.start(region, Color::kRgb, downscale);
+  Bytes pixels(region.height * region.width * 3);
+  decoder.read_rows(pixels.data(), region.width * 3, region.height);
   EXPECT_EQ(decoder.finish(), std::nullopt);
   return pixels;
 }
@@ -92,8 +84,7 @@ TEST(Jpeg, RegionsAreCropsAtEveryScale) {
                       .left = std::int64_t(random() % width)};
         region.height = 1 + std::int64_t(random() % (height - region.top));
         region.width = 1 + std::int64_t(random() % (width - region.left));
-        const auto packing = trial % 2 == 0 ? RgbPacking::kThreeBytes : RgbPacking::kFourBytes;
-        ASSERT_EQ(stream(file, region, downscale, packing), crop(whole, width, region))
+        ASSERT_EQ(stream(file, region, downscale), crop(whole, width, region))
             << recipe.horizontal << 'x' << recipe.vertical << " at 1/" << downscale << ", "
             << Shape{region.top, region.left, region.height, region.width};
       }
