@@ -24,7 +24,8 @@ RoiFaults screen(const TensorView& rois, std::int64_t batch_size) {
     }
     // torchvision truncates the index, so -0.5 is image 0.
     const double index = std::trunc(image);
-    if (!(index >= 0 && index < static_cast<double>(batch_size))) faults.outside_batch = row;
+    const bool is_in_batch = index >= 0 && index < static_cast<double>(batch_size);
+    if (!is_in_batch) faults.outside_batch = row;
     if (x2 < x1 || y2 < y1) faults.inverted = row;
   }
   return faults;

@@ -27,7 +27,7 @@ nb::tuple find_roi_faults(nb::handle rois, std::int64_t batch_size) {
   Call call("screen_rois");
   const TensorView view = call.input("rois", rois);
   const bool is_real = view.dtype() == DType::kFloat32 || view.dtype() == DType::kFloat64;
-  if (!(is_real && view.device().is_cpu() && view.rank() == 2 && view.size(1) == 5)) {
+  if (!is_real || !view.device().is_cpu() || view.rank() != 2 || view.size(1) != 5) {
     call.argument("rois").refuse(ErrorCode::kInvalidArgument,
                                  "must be float32 or float64 [K, 5] on the CPU");
   }
