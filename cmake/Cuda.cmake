@@ -3,7 +3,6 @@ if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
   set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 86-real 89-real 90)
 endif()
 set(CMAKE_CUDA_RUNTIME_LIBRARY Static)
-set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
 
 include(CheckLanguage)
 check_language(CUDA)
@@ -14,6 +13,22 @@ endif()
 enable_language(CUDA)
 find_package(CUDAToolkit 12 REQUIRED)
 set(FOVEAL_CUDA_VERSION ${CUDAToolkit_VERSION_MAJOR}.${CUDAToolkit_VERSION_MINOR})
+
+# The target is older than these variables, so it has not taken their values by itself.
+set_target_properties(foveal PROPERTIES
+  CUDA_ARCHITECTURES "${CMAKE_CUDA_ARCHITECTURES}"
+  CUDA_RUNTIME_LIBRARY ${CMAKE_CUDA_RUNTIME_LIBRARY}
+  CUDA_VISIBILITY_PRESET hidden)
+
+# What `make gpu-check` approves is these sources, so its approval is filed under their digest.
+file(GLOB_RECURSE checked CONFIGURE_DEPENDS include/*.h src/*.h src/*.cc src/*.cu)
+list(APPEND checked ${CMAKE_CURRENT_LIST_FILE})
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${checked})
+set(FOVEAL_CUDA_DIGEST "")
+foreach(file IN LISTS checked)
+  file(SHA256 ${file} digest)
+  string(SHA256 FOVEAL_CUDA_DIGEST "${FOVEAL_CUDA_DIGEST}${digest}")
+endforeach()
 
 file(GLOB_RECURSE kernels CONFIGURE_DEPENDS src/*.cu)
 target_sources(foveal PRIVATE ${kernels})

@@ -5,9 +5,11 @@ SANITIZE = PYTORCH_NO_CUDA_MEMORY_CACHING=1 PYTHONPATH=$(CURDIR)/build/cuda/pyth
   compute-sanitizer --error-exitcode 1 --kernel-name kns=foveal
 KERNEL_TESTS = -m pytest -q tests/python/cuda/test_kernels.py
 
-# It installs nothing, so it needs no network; docs/cuda.md lists what it expects.
+# It installs nothing, so it needs no network; docs/cuda.md lists what it expects. It withdraws the
+# last approval first, so that a failure leaves none.
 gpu-check: gpu-build ## On a GPU: compare with the CPU, run compute-sanitizer, benchmark, approve
 	$(GPU_PYTHON) -c 'import torch; torch.cuda.init()'
+	$(GPU_PYTHON) -c 'from foveal.torch._cuda import record_approval; record_approval([])'
 	$(GPU_PYTHON) -m pytest -q -m '' tests/python/cuda
 	$(SANITIZE) --tool memcheck $(PYTHON) $(KERNEL_TESTS)
 	$(SANITIZE) --tool racecheck $(PYTHON) $(KERNEL_TESTS)

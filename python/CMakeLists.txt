@@ -14,8 +14,8 @@ file(GLOB_RECURSE bindings CONFIGURE_DEPENDS bindings/*.cc)
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN foveal ${bindings})
 target_include_directories(_core PRIVATE bindings)
 target_link_libraries(_core PRIVATE foveal::foveal Python::NumPy ${CMAKE_DL_LIBS})
-set_source_files_properties(bindings/runtime.cc PROPERTIES
-  COMPILE_DEFINITIONS "FOVEAL_VERSION=\"${PROJECT_VERSION}\"")
+set_source_files_properties(bindings/runtime.cc PROPERTIES COMPILE_DEFINITIONS
+  "FOVEAL_VERSION=\"${PROJECT_VERSION}\";FOVEAL_CUDA_DIGEST=\"${FOVEAL_CUDA_DIGEST}\"")
 foveal_enable_warnings(_core)
 # Only the entry point is exported: neither libjpeg's symbols nor any template's can meet another
 # extension's.

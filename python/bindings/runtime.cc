@@ -51,6 +51,7 @@ void set_threads(nb::handle n) {
 
 void bind_runtime(nb::module_& module) {
   module.attr("VERSION") = FOVEAL_VERSION;
+  module.attr("CUDA_DIGEST") = FOVEAL_CUDA_DIGEST;
   module.attr("MAX_RANK") = kMaxRank;
   module.def("build_info", describe_build);
   module.def("operators", describe_operators);

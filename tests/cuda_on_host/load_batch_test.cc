@@ -61,5 +61,14 @@ TEST(CudaLoadBatch, EqualsTheCpuBitForBit) {
   }
 }
 
+TEST(CudaLoadBatch, RefusesToBeCaptured) {
+  const Tensor frame = Random().tensor({4, 4, 3}, DType::kUInt8, 0, 256);
+  const std::vector<BatchSource> sources = {TensorView(on(kGpu, frame))};
+  cuda::is_capturing_graph = true;
+  EXPECT_EQ(error_from(ErrorCode::kDevice, [&] { load_batch(sources, {.height = 2, .width = 2}); }),
+            "load_batch: cannot be captured in a CUDA graph");
+  cuda::is_capturing_graph = false;
+}
+
 }  // namespace
 }  // namespace foveal::test

@@ -1,7 +1,8 @@
 """Which CUDA operators `install()` may take over: those that `make gpu-check` has approved.
 
-An approval holds for one version of foveal, one of torch and one set of cards. It is a cache: a
-missing or unreadable file only means that nothing is approved.
+An approval holds for one state of foveal's C++ and CUDA sources, one version each of the toolkit
+and torch, and one set of cards. It is a cache: a missing or unreadable file only means that nothing
+is approved.
 """
 
 import ctypes
@@ -13,6 +14,7 @@ from pathlib import Path
 import torch
 
 import foveal
+from foveal import _core
 
 
 def approved_operators() -> frozenset[str]:
@@ -48,7 +50,12 @@ def _read_approvals() -> dict[str, list[str]]:
 
 
 def _setup_name() -> str:
-    return f"foveal {foveal.__version__}, torch {torch.__version__}, {', '.join(_card_names())}"
+    versions = [
+        f"foveal {foveal.__version__} ({_core.CUDA_DIGEST})",
+        f"CUDA {foveal.build_info()['cuda']}",
+        f"torch {torch.__version__}",
+    ]
+    return ", ".join(versions + _card_names())
 
 
 def _card_names() -> list[str]:

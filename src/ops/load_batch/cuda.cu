@@ -230,6 +230,10 @@ template <int kChannels>
 void load_frames(const LoadFramesPlan& plan, const Context& context) {
   const BatchTarget& target = plan.target;
   const Stream stream("load_batch", target.images.device(), context);
+  // A graph would keep the address of the jobs on the host, and read it after they are gone.
+  if (stream.is_capturing()) {
+    fail(ErrorCode::kDevice, stream.op(), "cannot be captured in a CUDA graph");
+  }
   Jobs planned;
   for (const Frame& frame : plan.frames) planned.add(frame, target);
   const Scratch<FrameJob> jobs(context, std::ssize(planned.frames), stream.device());

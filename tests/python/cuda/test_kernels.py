@@ -96,6 +96,17 @@ def test_grid_sample(rng, dtype, mode, size):
                 assert_same_gradients(sample, image, grid)
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.bfloat16])
+@pytest.mark.parametrize("channels", [1, 2, 3, 4, 5, 37])
+@pytest.mark.parametrize("size", [(23, 41), (5, 7, 35)], ids=["2d", "3d"])
+def test_grid_sample_of_planes(dtype, channels, size):
+    image = torch.rand(2, channels, *size).to(dtype)
+    grid = torch.rand(2, *size, len(size)) * 2.6 - 1.3
+    for padding in ("zeros", "border", "reflection"):
+        for positions in (grid, grid.to(dtype), grid[:1].expand_as(grid)):
+            assert_close(*on_both(foveal.grid_sample, image, positions, "bilinear", padding))
+
+
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("padding", ["zeros", "border", "reflection"])
 def test_grid_sample_with_wild_coordinates(mode, padding):

@@ -1,0 +1,65 @@
+"""What `make gpu-check` approves holds for the set-up that it checked, and for no other."""
+
+import json
+
+import pytest
+
+import foveal
+from foveal import _core
+
+torch = pytest.importorskip("torch")
+_cuda = pytest.importorskip("foveal.torch._cuda")
+
+NMS = "torchvision::nms"
+
+
+@pytest.fixture
+def approvals(tmp_path, monkeypatch):
+    """The file, after a check that approved nms."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setattr(foveal, "build_info", lambda: {"cuda": "13.0"})
+    monkeypatch.setattr(_cuda, "_card_names", lambda: ["Card A"])
+    path = _cuda.record_approval([NMS])
+    assert _cuda.approved_operators() == {NMS}
+    return path
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        (_core, "CUDA_DIGEST", "of other kernels"),
+        (foveal, "__version__", "99"),
+        (foveal, "build_info", lambda: {"cuda": "12.4"}),
+        (foveal, "build_info", lambda: {"cuda": None}),
+        (torch, "__version__", "99"),
+        (_cuda, "_card_names", lambda: ["Card A", "Card B"]),
+    ],
+    ids=["sources", "version", "toolkit", "no back end", "torch", "cards"],
+)
+def test_another_set_up_is_not_approved(approvals, change):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(*change)
+        assert _cuda.approved_operators() == set()
+        _cuda.record_approval(["aten::clone"])
+    assert _cuda.approved_operators() == {NMS}
+
+
+def test_an_approval_that_names_no_sources_does_not_count(approvals):
+    setup = f"foveal {foveal.__version__}, torch {torch.__version__}, Card A"
+    approvals.write_text(json.dumps({setup: [NMS]}))
+    assert _cuda.approved_operators() == set()
+
+
+def test_an_approval_can_be_withdrawn(approvals):
+    _cuda.record_approval([])
+    assert _cuda.approved_operators() == set()
+
+
+@pytest.mark.parametrize("text", ["", "[1]", '{"a": 1}'])
+def test_a_damaged_file_approves_nothing(approvals, text):
+    approvals.write_text(text)
+    assert _cuda.approved_operators() == set()
+
+
+def test_only_a_cuda_build_has_a_digest():
+    assert bool(_core.CUDA_DIGEST) == (foveal.build_info()["cuda"] is not None)
