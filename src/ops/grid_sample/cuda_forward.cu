@@ -18,7 +18,9 @@ constexpr std::int64_t kMinRunsPerThread = 16;
 template <class T, int kTaps, int kDims, int kLanes>
 struct Sample {
   static constexpr int kThreads = kSamplingThreads;
-  static constexpr int kResidentBlocks = kTaps == 4 ? 2 : 0;
+  // Left to itself, the compiler would spill these.
+  static constexpr int kResidentBlocks =
+      kTaps == 4 || (kTaps == 2 && kDims == 3 && sizeof(T) == 8) ? 2 : 0;
   using Weight = RealOf<T>;
   using Window = sampling::Window<Weight, kTaps, kDims>;
   using Run = Pack<T, kLanes>;
