@@ -74,13 +74,14 @@ Images planes_for(const ResizePlan& plan, bool has_short_rows) {
 }
 
 // For the methods that need dense rows, and so pay for long ones with two transposes.
-Images dense_planes_for(const ResizePlan& plan, std::int64_t short_row_bytes) {
+Images dense_planes_for(const ResizePlan& plan, const ExactTaps& vertical,
+                        std::int64_t short_row_bytes) {
   constexpr std::int64_t kManyPlanes = 12;
   const std::int64_t planes = plan.input.size(0) * plan.input.size(1);
-  const std::int64_t row_bytes =
-      (plan.input.byte_count() / planes + plan.output.byte_count() / planes) /
-      (plan.input.size(2) + plan.output.size(2));
-  return planes_for(plan, planes >= kManyPlanes && row_bytes < short_row_bytes);
+  const std::int64_t bytes = plan.input.byte_count() / planes + plan.output.byte_count() / planes;
+  const std::int64_t used_rows =
+      std::min(vertical.inputs, vertical.outputs() * vertical.stride) + vertical.outputs();
+  return planes_for(plan, planes >= kManyPlanes && bytes / used_rows < short_row_bytes);
 }
 
 ExactTaps taps_along(int axis, const ResizePlan& plan) {
@@ -118,7 +119,7 @@ void resize_cpu(const ResizePlan& plan, const Context& context) {
   if (plan.input.shape() == plan.output.shape()) return copy_view(plan.output, plan.input, context);
   ResizeTaps taps{taps_along(2, plan), taps_along(3, plan)};
   if (plan.mode == ResizeMode::kNearest && !plan.is_backward) {
-    const Images planes = dense_planes_for(plan, kMaxVectorBytes / 2);
+    const Images planes = dense_planes_for(plan, taps.vertical, kMaxVectorBytes / 2);
     return write_dense(planes.output, context, [&](const MutableTensorView& output) {
       pick_pixels(planes.input, taps, output, context);
     });
@@ -130,7 +131,7 @@ void resize_cpu(const ResizePlan& plan, const Context& context) {
       in_integers ? is_vertical_first(plan.pass_order, plan.input.size(2), plan.input.size(3),
                                       plan.output.size(2), plan.output.size(3))
                   : pass_operations(taps, true) < pass_operations(taps, false);
-  const Images planes = dense_planes_for(plan, kMaxVectorBytes);
+  const Images planes = dense_planes_for(plan, taps.vertical, kMaxVectorBytes);
   if (!in_integers &&
       try_direct_blend(plan, taps, nanoseconds_in_passes(planes.input, taps), context)) {
     return;

@@ -1,5 +1,3 @@
-import importlib
-import warnings
 from unittest import mock
 
 import numpy as np
@@ -13,7 +11,7 @@ onnx = pytest.importorskip("onnx")
 from onnx.reference import ReferenceEvaluator  # noqa: E402
 
 from foveal.onnx import infer_shapes, reference_ops, shape_ranges  # noqa: E402
-from support.onnx_models import parse, run_in_onnxruntime  # noqa: E402
+from support.onnx_models import node_tests, parse, run_in_onnxruntime  # noqa: E402
 
 KERNELS = {
     "Slice": "strided_slice",
@@ -26,15 +24,6 @@ KERNELS = {
 
 def evaluate(model, feeds):
     return ReferenceEvaluator(model, new_ops=reference_ops()).run(None, feeds)[0]
-
-
-def node_tests(op):
-    """onnx's own tests. Importing an operator's module makes them; collecting all takes long."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        cases = importlib.import_module("onnx.backend.test.case.node")
-        importlib.import_module(f"{cases.__name__}.{op.lower()}")
-    return [c for c in cases._NodeTestCases if [n.op_type for n in c.model.graph.node] == [op]]
 
 
 @pytest.mark.parametrize(("op", "kernel"), KERNELS.items())

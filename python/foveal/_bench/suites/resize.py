@@ -23,7 +23,9 @@ _NO_SLOWER = Target(1 / 1.1, ("torch",))
 
 
 def workloads(settings: Settings) -> Iterator[Workload]:
-    yield Workload("resize, uint8 1080p to 224x224, antialiased", partial(_photo, settings))
+    for side in (224, 32):
+        name = f"resize, uint8 1080p to {side}x{side}, antialiased"
+        yield Workload(name, partial(_photo, settings, (side, side)))
     rows: list[tuple[tuple[int, ...], tuple[int, int], ResizeMode, bool]] = [
         ((1, 3, 1080, 1920), (224, 224), "bicubic", True),
         ((8, 64, 64, 64), (128, 128), "bilinear", False),
@@ -37,10 +39,9 @@ def workloads(settings: Settings) -> Iterator[Workload]:
         )
 
 
-def _photo(settings: Settings) -> Case:
+def _photo(settings: Settings, size: tuple[int, int]) -> Case:
     """Each side starts from its own kind of image."""
     pixels = np.random.default_rng(0).integers(0, 256, (1, 1080, 1920, 3), dtype=np.uint8)
-    size = (224, 224)
     peers = []
     if pillow := peer_module("PIL.Image", settings):
         image = pillow.fromarray(pixels[0])
