@@ -7,16 +7,9 @@ import foveal
 
 torch = pytest.importorskip("torch")
 
+pytestmark = pytest.mark.usefixtures("one_torch_thread")
+
 FILTERS = [("bilinear", False), ("bicubic", False), ("bilinear", True), ("bicubic", True)]
-
-
-@pytest.fixture(autouse=True)
-def _one_torch_thread():
-    """Its idle threads spin, which slows many small calls down."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(1)
-    yield
-    torch.set_num_threads(before)
 
 
 def interpolate(image, size, mode, antialias):
