@@ -33,6 +33,9 @@ constexpr std::int64_t kStagedTileBytes = 128 * kKiB;
 // The length of the rows that such a stage writes, if they are whole lines.
 constexpr std::int64_t kStagedRowBytes = 512;
 
+// Memory is read fastest in runs this long, even if the stage then outgrows the second-level cache.
+constexpr std::int64_t kPageBytes = 4 * kKiB;
+
 // A copy that touches this much pushes its own target out of the caches, so streaming costs a
 // reader nothing. The scattered writes of a transpose gain from it sooner.
 constexpr std::int64_t kLastCacheBytes = 32 * kMiB;
@@ -129,7 +132,10 @@ class Planner {
     use("transpose", transpose_kernel(cell_));
     take_crossing_axes(across);
     size_crossing_tiles();
-    if (plan_.streaming && cell_ != 3 && has_rows_of_whole_lines()) plan_.route = Route::kWoven;
+    if (plan_.streaming && cell_ != 3 && has_rows_of_whole_lines()) {
+      plan_.route = Route::kWoven;
+      plan_.tile_rows = std::min(plan_.whole.rows.size, kPageBytes / cell_);
+    }
     return true;
   }
 

@@ -68,7 +68,7 @@ def test_every_width_around_a_vector_next_to_guard_pages(rng, simd_target, name)
     ("shape", "dtype", "view"),
     [
         ((4096, 2100), "u1", np.transpose),
-        ((2112, 4011), "u1", np.transpose),
+        ((2112, 4111), "u1", np.transpose),
         ((2100, 4096), "u1", np.transpose),
         ((1801, 1777), "u4", np.transpose),
         ((1056, 4001), "u2", np.transpose),

@@ -138,7 +138,9 @@ def _prepare_row(row: _Row, settings: Settings) -> Case:
     cv2 = peer_module("cv2", settings)
     if cv2 is not None and row.opencv is not None:
         peers.append(Peer("OpenCV", functools.partial(row.opencv, cv2, base), equal))
-    peers.append(Peer("memcpy", view.copy().copy, None))
+    # A source of its own would push the base out of the cache, at the cost of the next call alone.
+    source = base.reshape(-1)[: view.size] if view.size <= base.size else view.copy()
+    peers.append(Peer("memcpy", source.copy, None))
     return Case(case.call, peers, [row.target])
 
 
