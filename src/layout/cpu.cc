@@ -107,18 +107,6 @@ void copy_staged_tiles(const TilePlan& plan, TileCursor& cursor, std::int64_t co
   }
 }
 
-void copy_staged_runs(const TilePlan& plan, TileCursor& cursor, std::int64_t count) {
-  alignas(kCacheLineBytes) std::byte stage[kStagedRunBytes];
-  const TileKernel flush = rows_kernel(plan.streaming);
-  for (; count > 0; --count, cursor.advance()) {
-    Tile tile = cursor.tile();
-    const Tile run{tile.to, stage, {}, {tile.columns.size * tile.columns.to_stride, 1, 1}};
-    tile.to = stage;
-    plan.kernel(tile, plan.pattern);
-    flush(run, plan.pattern);
-  }
-}
-
 void copy_woven_tiles(const TilePlan& plan, TileCursor& cursor, std::int64_t count,
                       const Context& context) {
   const std::int64_t cell = plan.pattern.group.cell_bytes;
@@ -154,9 +142,6 @@ void copy_cpu(const CanonicalCopy& copy, const Context& context) {
         break;
       case layout::Route::kStaged:
         copy_staged_tiles(plan, cursor, end - begin, context);
-        break;
-      case layout::Route::kStagedRun:
-        copy_staged_runs(plan, cursor, end - begin);
         break;
       case layout::Route::kWoven:
         copy_woven_tiles(plan, cursor, end - begin, context);

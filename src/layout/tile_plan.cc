@@ -95,15 +95,11 @@ class Planner {
         pixels.size * cell_ < 2 * kBlockBytes) {
       return false;
     }
-    use("interleave", interleave_kernel(cell_, channels.size));
+    plan_.streaming = outgrows_caches_;
+    use("interleave", interleave_kernel(cell_, channels.size, plan_.streaming));
     plan_.whole.rows = take_innermost();
     plan_.whole.columns = take_innermost();
     size_tiles_of_pixels();
-    if (outgrows_caches_) {
-      plan_.route = Route::kStagedRun;
-      plan_.streaming = true;
-      plan_.tile_columns = std::min(plan_.tile_columns, kStagedRunBytes / (kMaxChannels * cell_));
-    }
     return true;
   }
 

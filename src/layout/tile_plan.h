@@ -6,15 +6,11 @@
 
 namespace foveal::layout {
 
-inline constexpr std::int64_t kStagedRunBytes = 4096;
-
 // How a tile reaches the target.
 enum class Route {
   kDirect,
   // It is built in scratch memory and then written out row by row, in whole cache lines.
   kStaged,
-  // The same for a tile that is one dense run of the target, of at most kStagedRunBytes.
-  kStagedRun,
   // weave_kernel copies it, if it is tall enough.
   kWoven,
 };

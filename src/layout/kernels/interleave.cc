@@ -30,6 +30,24 @@ struct Interleave {
   }
 };
 
+// Only aligned vectors can be written past the caches.
+template <class T, int kChannels>
+struct StreamedInterleave {
+  using D = hn::ScalableTag<T>;
+
+  static HWY_INLINE void copy(std::byte* to, const std::byte* from, const CopyAxis& channels) {
+    constexpr std::size_t kVector = kLanes<D> * sizeof(T);
+    if (reinterpret_cast<std::uintptr_t>(to) % kVector != 0) {
+      return Interleave<T, kChannels>::copy(to, from, channels);
+    }
+    alignas(kVector) std::byte pixels[kChannels * kVector];
+    Interleave<T, kChannels>::copy(pixels, from, channels);
+    for (std::size_t i = 0; i < sizeof(pixels); i += kVector) {
+      stream(load(D(), pixels + i), D(), to + i);
+    }
+  }
+};
+
 template <class T, int kChannels>
 struct Deinterleave {
   using D = hn::ScalableTag<T>;
@@ -119,8 +137,8 @@ TileKernel for_pixel(std::int64_t cell_bytes, std::int64_t channels) {
 
 }  // namespace
 
-TileKernel interleave_kernel(std::int64_t cell_bytes, std::int64_t channels) {
-  return for_pixel<Interleave>(cell_bytes, channels);
+TileKernel interleave_kernel(std::int64_t cell_bytes, std::int64_t channels, bool streaming) {
+  return (streaming ? for_pixel<StreamedInterleave> : for_pixel<Interleave>)(cell_bytes, channels);
 }
 
 TileKernel deinterleave_kernel(std::int64_t cell_bytes, std::int64_t channels) {
@@ -133,8 +151,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace foveal::layout {
 
-TileKernel interleave_kernel(std::int64_t cell_bytes, std::int64_t channels) {
-  return FOVEAL_DISPATCH(interleave_kernel)(cell_bytes, channels);
+TileKernel interleave_kernel(std::int64_t cell_bytes, std::int64_t channels, bool streaming) {
+  return FOVEAL_DISPATCH(interleave_kernel)(cell_bytes, channels, streaming);
 }
 
 TileKernel deinterleave_kernel(std::int64_t cell_bytes, std::int64_t channels) {

@@ -107,7 +107,7 @@ TileKernel fill_kernel(std::int64_t cell_bytes);
 TileKernel shuffle_kernel(int window_count);
 // Rows are 2 to 4 channels, and columns are pixels. Cells have 1, 2, 4 or 8 bytes. Interleaving
 // packs dense planes into dense pixels.
-TileKernel interleave_kernel(std::int64_t cell_bytes, std::int64_t channels);
+TileKernel interleave_kernel(std::int64_t cell_bytes, std::int64_t channels, bool streaming);
 TileKernel deinterleave_kernel(std::int64_t cell_bytes, std::int64_t channels);
 // Rows are dense in the source and columns in the target. Cells have 1, 2, 3, 4 or 8 bytes.
 TileKernel transpose_kernel(std::int64_t cell_bytes);
