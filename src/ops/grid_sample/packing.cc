@@ -10,11 +10,13 @@ namespace foveal::sampling {
 namespace {
 
 // A window spans slices, which would compete for cache sets if they were a power of two apart.
+// Small ones get no padding, so that more channels never take less memory.
 std::int64_t slice_bytes(const TensorView& image, std::int64_t channels) {
   constexpr std::int64_t kPadding = 21 * kCacheLineBytes;
   const std::int64_t bytes =
       image.size(3) * image.size(4) * packed_width(channels) * size_of(image.dtype());
-  return bytes + (image.size(2) > 1 && bytes % 1024 == 0 ? kPadding : 0);
+  const bool is_padded = image.size(2) > 1 && bytes >= 4096 && bytes % 1024 == 0;
+  return bytes + (is_padded ? kPadding : 0);
 }
 
 bool has_kernel(DType dtype, std::int64_t pixel_stride) {
@@ -42,7 +44,7 @@ bool for_each_stretch(const TensorView& planes, const TensorView& packed, const 
            static_cast<int>(std::min<std::int64_t>(kRunPixels, length - x)));
     }
   };
-  const auto bytes = static_cast<double>(length / stretches * joined[4]);
+  const auto bytes = static_cast<double>(std::min<std::int64_t>(length, kRunPixels) * joined[4]);
   parallel_for(context, planes.size(2) * lines * stretches, 0.1 * bytes, visit);
   return true;
 }

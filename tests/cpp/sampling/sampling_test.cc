@@ -6,6 +6,7 @@
 #include "foveal/ops/affine_grid.h"
 #include "foveal/ops/grid_sample.h"
 #include "foveal/ops/warp.h"
+#include "ops/grid_sample/packing.h"
 #include "ops/grid_sample/pointwise.h"
 #include "sampling/element.h"
 #include "support/guarded_buffer.h"
@@ -149,6 +150,19 @@ void compare_with_scalar_kernels(std::mt19937& random) {
   sample_backward_pointwise(plan(1), {});
   expect_near(by_input[0], by_input[1], 0.5);  // Of sums up to 36,000,
   expect_near(by_grid[0], by_grid[1], 0.5);    // and up to 190,000.
+}
+
+// Groups of different widths take turns in memory that is sized for the widest.
+TEST(Sampling, APackedCopyGrowsWithItsChannels) {
+  for (const DType dtype : {DType::kUInt8, DType::kFloat32}) {
+    for (std::int64_t width = 1; width <= 1024; ++width) {
+      const Tensor volume = Tensor::uninitialized({1, 1, 5, 1, width}, dtype);
+      for (const std::int64_t channels : {8, 16}) {
+        EXPECT_LT(sampling::packed_bytes(volume, channels),
+                  sampling::packed_bytes(volume, channels + 8));
+      }
+    }
+  }
 }
 
 TEST(Sampling, VectorKernelsMatchScalarOnesBetweenGuardPages) {
