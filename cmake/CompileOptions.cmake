@@ -12,6 +12,12 @@ endif()
 if(FOVEAL_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
+if(FOVEAL_SANITIZE)
+  # Instrumented and then inlined, each of these would take minutes to compile. No fuzzer runs them.
+  file(GLOB sampling_kernels CONFIGURE_DEPENDS src/ops/grid_sample/kernels/*.cc)
+  set_source_files_properties(${sampling_kernels} PROPERTIES
+    COMPILE_OPTIONS "-O0;$<$<BOOL:${FOVEAL_FUZZ}>:-fno-sanitize=fuzzer-no-link>")
+endif()
 
 function(foveal_enable_warnings target)
   set(flags -Wall -Wextra -Wshadow -Wno-missing-field-initializers -Wno-psabi

@@ -24,7 +24,7 @@ std::vector<std::uint32_t> distribute(std::span<const Rank> from, Rank* to, std:
   std::vector<std::uint32_t> places(parts * buckets);
   const auto for_each_rank = [&](const auto& visit) {
     parallel_for(
-        context, parts, kNanosecondsPerRank * static_cast<double>(count / parts),
+        context, parts, kNanosecondsPerRank * static_cast<double>(count) / parts,
         [&](std::int64_t first, std::int64_t last) {
           const BucketOf bucket = bucket_of;  // A copy that no store can alias.
           for (std::int64_t part = first; part < last; ++part) {

@@ -103,16 +103,16 @@ void sort_in_pieces(std::span<Rank> ranks, Rank* spare, const Context& context) 
   bounds.back() = static_cast<std::uint32_t>(ranks.size());  // The last piece takes what is left.
 
   const std::int64_t pieces = std::ssize(bounds) - 1;
-  parallel_tasks(
-      context, pieces, kNanosecondsPerRank * static_cast<double>(std::ssize(ranks) / pieces),
-      [&](TaskQueue& queue) {
-        while (const auto index = queue.next()) {
-          const std::span<Rank> piece(spare + bounds[*index], spare + bounds[*index + 1]);
-          Rank* const place = &ranks[bounds[*index]];
-          sort_piece(piece, place);
-          std::copy(piece.begin(), piece.end(), place);
-        }
-      });
+  parallel_tasks(context, pieces, kNanosecondsPerRank * static_cast<double>(ranks.size()) / pieces,
+                 [&](TaskQueue& queue) {
+                   while (const auto index = queue.next()) {
+                     const std::span<Rank> piece(spare + bounds[*index],
+                                                 spare + bounds[*index + 1]);
+                     Rank* const place = &ranks[bounds[*index]];
+                     sort_piece(piece, place);
+                     std::copy(piece.begin(), piece.end(), place);
+                   }
+                 });
 }
 
 }  // namespace
