@@ -1,5 +1,7 @@
 """The exceptions. Each derives from `Error` and from the built-in that fits."""
 
+from errno import ENOENT
+
 
 class Error(Exception):
     """The base of everything that foveal raises."""
@@ -19,6 +21,8 @@ class DecodeError(Error, OSError):
 
 class FileNotFound(Error, FileNotFoundError):
     """There is no file at the path."""
+
+    errno = ENOENT
 
 
 class FileAccessError(Error, OSError):

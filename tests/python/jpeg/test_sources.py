@@ -1,3 +1,4 @@
+import errno
 import io
 import mmap
 import os
@@ -88,8 +89,9 @@ def test_bad_sources(function, source, error, message):
 def test_paths_that_are_not_files(function, tmp_path):
     os.mkfifo(tmp_path / "pipe.jpg")
     (tmp_path / "loop.jpg").symlink_to("loop.jpg")
-    with pytest.raises(foveal.FileNotFound, match=r"missing\.jpg' does not exist"):
+    with pytest.raises(foveal.FileNotFound, match=r"missing\.jpg' does not exist") as caught:
         function(tmp_path / "missing.jpg")
+    assert caught.value.errno == errno.ENOENT
     with pytest.raises(foveal.FileAccessError, match="is a directory"):
         function(tmp_path)
     with pytest.raises(foveal.FileAccessError, match="is not a regular file"):
