@@ -6,6 +6,7 @@
 #include <condition_variable>
 #include <csignal>
 #include <cstdlib>
+#include <cstring>
 #include <mutex>
 #include <string_view>
 #include <system_error>
@@ -130,12 +131,11 @@ Pool& pool() {
 }
 
 int initial_thread_count() {
-  const char* variable = std::getenv("FOVEAL_NUM_THREADS");
-  const std::string_view text = variable != nullptr ? variable : "";
-  if (text.empty()) return available_cpu_count();
+  const char* text = std::getenv("FOVEAL_NUM_THREADS");
+  if (text == nullptr || *text == '\0') return available_cpu_count();
   int count = 0;
-  const char* end = text.data() + text.size();
-  if (std::from_chars(text.data(), end, count).ptr != end || count < 1 || count > kMaxThreads) {
+  const char* end = text + std::strlen(text);
+  if (std::from_chars(text, end, count).ptr != end || count < 1 || count > kMaxThreads) {
     fail_argument("FOVEAL_NUM_THREADS", "must be a number from 1 to ", kMaxThreads, ", got '", text,
                   "'");
   }

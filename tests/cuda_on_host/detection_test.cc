@@ -85,7 +85,7 @@ TEST(CudaNms, CarriesKeptBoxesFromChunkToChunk) {
 
 TEST(CudaNms, FollowsALongChainOfRivals) {
   std::vector<double> corners;
-  for (double x = 0; x < 300; ++x) corners.insert(corners.end(), {x, 0, x + 4, 1});
+  for (int x = 0; x < 300; ++x) corners.insert(corners.end(), {x + 0.0, 0, x + 4.0, 1});
   const Tensor boxes = converted(corners, {300, 4}, DType::kFloat32);
   const Tensor scores = converted(std::vector(300, 1.0), {300}, DType::kFloat32);
   EXPECT_EQ(nms(on(kGpu, boxes), on(kGpu, scores)).size(0), 150);
