@@ -19,7 +19,9 @@ PaddedIndices nms_padded(const TensorView& boxes, const TensorView& scores,
                          const std::optional<TensorView>& classes = std::nullopt,
                          const NmsOptions& options = {}, const Context& context = {});
 
-// PaddedIndices::indices.
+// PaddedIndices::indices, without classes and with them.
 Spec infer_nms_padded(const Spec& boxes, const Spec& scores, const NmsOptions& options = {});
+Spec infer_batched_nms_padded(const Spec& boxes, const Spec& scores, const Spec& classes,
+                              const NmsOptions& options = {});
 
 }  // namespace foveal

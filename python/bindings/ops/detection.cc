@@ -5,6 +5,7 @@
 #include "foveal/ops/onnx_nms.h"
 #include "foveal/ops/roi_align.h"
 #include "foveal/ops/roi_pool.h"
+#include "specs.h"
 
 namespace foveal::python {
 namespace {
@@ -73,6 +74,14 @@ nb::object joined_boxes(const Call& call, nb::handle boxes) {
       .attr("joined_spec")(nb::str(call.op().data(), call.op().size()), boxes);
 }
 
+nb::object infer_padded(const Call& call, nb::handle boxes, nb::handle scores, nb::handle classes,
+                        const NmsOptions& options) {
+  if (classes.is_none()) return call.infer({boxes, scores}, options);
+  return to_python(infer_batched_nms_padded(read_spec(call.argument("boxes"), boxes),
+                                            read_spec(call.argument("scores"), scores),
+                                            read_spec(call.argument("classes"), classes), options));
+}
+
 void bind_suppression(nb::module_& module) {
   define_operator(module, "nms",
                   [](Call& call, nb::handle boxes, nb::handle scores, nb::handle iou_threshold,
@@ -96,7 +105,7 @@ void bind_suppression(nb::module_& module) {
       [](Call& call, nb::handle boxes, nb::handle scores, nb::handle iou_threshold,
          nb::handle classes, nb::handle max_output, nb::handle score_threshold) -> nb::object {
         const NmsOptions options = nms_options(call, iou_threshold, max_output, score_threshold);
-        if (call.infers()) return call.infer({boxes, scores}, options);
+        if (call.infers()) return infer_padded(call, boxes, scores, classes, options);
         const TensorView rows = call.input("boxes", boxes);
         const TensorView values = call.input("scores", scores);
         std::optional<TensorView> ids;

@@ -25,7 +25,8 @@ Spec padded_indices(const Spec& boxes, const Spec& scores, const std::optional<S
   const auto length = [](const Spec& spec) {
     return spec.shape.has_rank() ? spec.shape[0] : Dim();
   };
-  return {{intersect(length(boxes), length(scores)).value()}, kept.dtype};
+  const Dim count = intersect(length(boxes), length(scores)).value();
+  return {{classes ? intersect(count, length(*classes)).value() : count}, kept.dtype};
 }
 
 }  // namespace
@@ -34,6 +35,11 @@ const Operator& nms_padded_operator() { return kNmsPadded; }
 
 Spec infer_nms_padded(const Spec& boxes, const Spec& scores, const NmsOptions& options) {
   return padded_indices(boxes, scores, std::nullopt, options);
+}
+
+Spec infer_batched_nms_padded(const Spec& boxes, const Spec& scores, const Spec& classes,
+                              const NmsOptions& options) {
+  return padded_indices(boxes, scores, classes, options);
 }
 
 PaddedIndices nms_padded(const TensorView& boxes, const TensorView& scores,

@@ -324,7 +324,9 @@ void suppression(const Arguments& arguments) {
               batched_nms(x, x, x, options, context));
   are<Spec>(infer_nms(spec, spec), infer_nms(spec, spec, options),
             infer_batched_nms(spec, spec, spec), infer_batched_nms(spec, spec, spec, options),
-            infer_nms_padded(spec, spec), infer_nms_padded(spec, spec, options));
+            infer_nms_padded(spec, spec), infer_nms_padded(spec, spec, options),
+            infer_batched_nms_padded(spec, spec, spec),
+            infer_batched_nms_padded(spec, spec, spec, options));
   const PaddedIndices padded = nms_padded(x, x);
   are<PaddedIndices>(nms_padded(x, x, x, options, context));
   are<Tensor>(padded.indices, padded.count);

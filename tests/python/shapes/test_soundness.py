@@ -156,6 +156,17 @@ def specs_of(arguments, describe=lambda shape: shape):
     return [Spec(describe(a.shape), a.dtype) if isinstance(a, np.ndarray) else a for a in arguments]
 
 
+def test_the_classes_of_nms_padded_take_part():
+    def infer(classes):
+        return foveal.infer("nms_padded", Spec((None, 4)), Spec(((2, 9),)), 0.5, classes=classes)
+
+    assert infer(Spec(((5, 20),), "int64")).shape == ((5, 9),)
+    with pytest.raises(foveal.InvalidArgument, match=r"^nms_padded: .*boxes and classes"):
+        infer(Spec((10,), "int64"))
+    with pytest.raises(foveal.UnsupportedType, match=r"^nms_padded: classes"):
+        infer(Spec((5,), "float32"))
+
+
 def test_every_rule_is_covered():
     assert set(CALLS) == {n for n in dir(_core.rules) if n[0] != "_" and hasattr(foveal, n)}
 
