@@ -10,9 +10,6 @@
 namespace foveal::python {
 namespace {
 
-constexpr std::string_view kSourceKinds =
-    "a path, a bytes-like object, a binary file or a 1-D uint8 array";
-
 ImageSource bytes_at(const void* data, std::int64_t size) {
   return std::span(static_cast<const std::uint8_t*>(data), static_cast<std::size_t>(size));
 }
@@ -58,7 +55,7 @@ bool is_binary_file(nb::handle object) {
          !nb::isinstance(object, nb::module_::import_("io").attr("TextIOBase"));
 }
 
-BorrowedSource borrow_source(Argument argument, nb::handle object) {
+BorrowedSource borrow_source(Argument argument, nb::handle object, std::string_view expected) {
   if (PyBytes_Check(object.ptr())) return borrow_buffer(object);
   if (is_path(object)) return borrow_path(argument, object);
   if (is_array(object)) {
@@ -69,7 +66,7 @@ BorrowedSource borrow_source(Argument argument, nb::handle object) {
   }
   if (PyObject_CheckBuffer(object.ptr())) return borrow_buffer(object);
   if (is_binary_file(object)) return read_from_file(argument, object, -1);
-  argument.refuse(ErrorCode::kUnsupportedType, kSourceKinds, object);
+  argument.refuse(ErrorCode::kUnsupportedType, expected, object);
 }
 
 BorrowedSource borrow_source(Argument argument, const TensorView& array) {

@@ -21,8 +21,12 @@ bool is_array(nb::handle object);
 // Whether borrow_source would call its read().
 bool is_binary_file(nb::handle object);
 
-// A path, a bytes-like object, a binary file (which is read to its end) or a 1-D uint8 array.
-BorrowedSource borrow_source(Argument argument, nb::handle object);
+inline constexpr std::string_view kSourceKinds =
+    "a path, a bytes-like object, a binary file or a 1-D uint8 array";
+
+// One of those kinds. A binary file is read to its end. The error for any other says `expected`.
+BorrowedSource borrow_source(Argument argument, nb::handle object,
+                             std::string_view expected = kSourceKinds);
 
 // The same for an array that the caller has borrowed, and keeps alive.
 BorrowedSource borrow_source(Argument argument, const TensorView& array);

@@ -127,11 +127,13 @@ nb::list list_sources(const Call& call, nb::handle sources) {
 // The sources, with what keeps their memory alive.
 class BorrowedSources {
  public:
-  BorrowedSources(Call& call, nb::handle sources) : op_(call.op()) {
+  BorrowedSources(Call& call, nb::handle sources, OnError on_error) : op_(call.op()) {
     for (const nb::handle source : list_sources(call, sources)) {
       const std::string name = "sources[" + std::to_string(sources_.size()) + "]";
-      if (!is_array(source)) {
-        keep(borrow_source(call.argument(name), source));
+      if (on_error == OnError::kRecord && is_binary_file(source)) {
+        keep(read_or_record(call.argument(name), source));
+      } else if (!is_array(source)) {
+        keep(borrow_source(call.argument(name), source, kFrameOrSource));
       } else if (const TensorView view = call.input(name, source); view.rank() == 1) {
         keep(borrow_source(call.argument(name), view));
       } else {
@@ -141,6 +143,8 @@ class BorrowedSources {
   }
 
   std::span<const BatchSource> get() const { return sources_; }
+  // By index, the exceptions for the files whose read() failed.
+  const nb::dict& read_errors() const { return read_errors_; }
 
   // LoadBatchOptions::decode_other. It is called without the GIL.
   Tensor decode_with_pillow(std::int64_t index, const LoadBatchOptions& options) const {
@@ -166,6 +170,24 @@ class BorrowedSources {
   }
 
  private:
+  static constexpr std::string_view kFrameOrSource =
+      "a path, a bytes-like object, a binary file, a 1-D uint8 array or a uint8 frame [H, W, C]";
+
+  // A file that cannot be read becomes an empty one, which fails in its own slot.
+  BorrowedSource read_or_record(Argument argument, nb::handle file) {
+    try {
+      return read_from_file(argument, file, -1);
+    } catch (const nb::python_error& cause) {
+      if (!cause.matches(PyExc_Exception) || cause.matches(PyExc_MemoryError)) throw;
+      const nb::object error = to_exception(
+          Error(ErrorCode::kFileAccess, std::string(op_) + ": " + std::string(argument.name) +
+                                            " cannot be read: " + nb::repr(cause.value()).c_str()));
+      error.attr("__cause__") = cause.value();
+      read_errors_[nb::int_(sources_.size())] = error;
+      return {std::span<const std::uint8_t>(), {}};
+    }
+  }
+
   void keep(BorrowedSource borrowed) {
     sources_.emplace_back(std::move(borrowed.source));
     owners_.push_back(std::move(borrowed.owner));
@@ -174,6 +196,7 @@ class BorrowedSources {
   std::string_view op_;
   std::vector<BatchSource> sources_;
   std::vector<nb::object> owners_;
+  nb::dict read_errors_;
 };
 
 nb::object infer_images(const Call& call, nb::handle sources, nb::handle crops, nb::handle flips,
@@ -226,7 +249,7 @@ void bind_loading(nb::module_& module) {
                         .strict = call.flag("strict", strict)};
                     if (call.infers()) return infer_images(call, sources, crops, flips, options);
 
-                    const BorrowedSources borrowed(call, sources);
+                    const BorrowedSources borrowed(call, sources, options.on_error);
                     // With no array among the sources, the next array, or a torch dtype, decides
                     // the results' kind.
                     for (const nb::handle array : {crops, flips, out}) {
@@ -245,6 +268,7 @@ void bind_loading(nb::module_& module) {
                     nb::dict errors;
                     for (const auto& [index, error] : batch.errors)
                       errors[nb::int_(index)] = to_exception(error);
+                    errors.update(borrowed.read_errors());
                     for (const auto& [index, message] : batch.truncated) warn_truncated(message);
                     return nb::make_tuple(call.result(batch.images), call.result(batch.transforms),
                                           errors);

@@ -60,6 +60,14 @@ def test_out_may_be_strided():
     np.testing.assert_array_equal(out, images_of(JPEG, FRAME))
 
 
+class FailingFile:
+    def __init__(self, error):
+        self.error = error
+
+    def read(self):
+        raise self.error
+
+
 @pytest.mark.parametrize("threads", [1, 4])
 def test_a_bad_source_costs_only_its_slot(tmp_path, threads):
     foveal.set_num_threads(threads)
@@ -67,6 +75,7 @@ def test_a_bad_source_costs_only_its_slot(tmp_path, threads):
     failures = [
         (tmp_path / "missing.jpg", foveal.FileNotFound, "missing.jpg"),
         (tmp_path, foveal.Error, tmp_path.name),
+        (FailingFile(EOFError("cut archive")), OSError, "cannot be read.*cut archive"),
         (CUT, foveal.DecodeError, "truncated"),
         (b"", foveal.DecodeError, "empty"),
         (b"<html>not found</html>", foveal.DecodeError, "HTML.*cannot identify"),
@@ -87,6 +96,22 @@ def test_a_bad_source_costs_only_its_slot(tmp_path, threads):
     assert not out[1::2].any()
     assert np.isfinite(batch.transforms[::2]).all()
     assert np.isnan(batch.transforms[1::2]).all()
+
+
+def test_a_file_objects_own_error_is_kept():
+    reset = ConnectionResetError()
+    batch = foveal.load_batch([FailingFile(reset)], SIZE, on_error="record")
+    assert isinstance(batch.errors[0], foveal.Error)
+    assert batch.errors[0].__cause__ is reset
+    with pytest.raises(ConnectionResetError):
+        images_of(FailingFile(reset))
+    with pytest.raises(KeyboardInterrupt):
+        images_of(FailingFile(KeyboardInterrupt()), on_error="record")
+
+
+def test_the_error_for_a_wrong_source_lists_frames_too():
+    with pytest.raises(UnsupportedType, match=r"sources\[1\] must be a path, .* frame \[H, W, C\]"):
+        images_of(JPEG, None)
 
 
 def test_the_first_bad_file_is_the_one_raised(tmp_path):
