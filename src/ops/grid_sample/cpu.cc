@@ -4,6 +4,7 @@
 #include "ops/grid_sample/matrices.h"
 #include "ops/grid_sample/packing.h"
 #include "ops/grid_sample/pointwise.h"
+#include "ops/grid_sample/stacked_pass.h"
 #include "ops/grid_sample/tiled_pass.h"
 
 namespace foveal::sampling {
@@ -56,6 +57,7 @@ void sample_repacked(const SamplePlan& plan, const Sources& sources, const Tenso
 
 void sample_aligned(const SamplePlan& plan, const TensorView& input,
                     const MutableTensorView& output, const Context& context) {
+  if (sample_stacks(plan, input, output, context)) return;
   const Sources sources(plan.sampler, plan.coordinates, output, context);
   const std::int64_t width = repack_width(plan.sampler, input, pixel_count(output));
   if (width > 0) {

@@ -4,6 +4,7 @@
 #include "ops/grid_sample/backward_pass.h"
 #include "ops/grid_sample/matrices.h"
 #include "ops/grid_sample/pointwise.h"
+#include "ops/grid_sample/stacked_pass.h"
 #include "ops/grid_sample/traversal.h"
 
 namespace foveal::sampling {
@@ -25,6 +26,7 @@ void run_pass(SampleBackwardPlan plan, const Context& context) {
       (plan.grad_coordinates && !fits(plan.input))) {
     return sample_backward_pointwise(plan, context);
   }
+  if (write_stacked_gradients<W>(plan, context)) return;
   std::optional<DenseView> dense;
   if (!pixel_stride(plan.grad_output)) plan.grad_output = dense.emplace(plan.grad_output, context);
   write_gradients<W>(plan, context);

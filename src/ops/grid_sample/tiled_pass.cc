@@ -144,12 +144,9 @@ class TiledPass {
     Transfer transfer{.lattice_channel_stride = input_.stride(1),
                       .run_channel_stride = output_.stride(1),
                       .run_pixel_stride = out_pixel_bytes_ / bytes_,
-                      .fill = plan_.sampler.fill,
                       .ahead = bytes_ahead(lattice_, plan_.sampler.dims, bytes_)};
     if (route_ == Route::kDirect) transfer.run_ahead = tiling_.pixels_ahead() * out_pixel_bytes_;
-    for (std::size_t at = 0; at < transfer.fill_bytes.size(); at += bytes_) {
-      store_element(transfer.fill, &transfer.fill_bytes[at], input_.dtype());
-    }
+    set_fill(plan_.sampler.fill, input_.dtype(), transfer);
     return transfer;
   }
 
@@ -237,7 +234,7 @@ class TiledPass {
 void run_pass(const SamplePlan& plan, const Sources& sources, const TensorView& input,
               PackedCopy* copy, const MutableTensorView& output, std::int64_t first_image,
               const Context& context) {
-  if (input.dtype() == DType::kFloat64 && plan.sampler.mode != SampleMode::kNearest) {
+  if (blends_doubles(plan.sampler, input)) {
     return TiledPass<double>(plan, input, copy, output).run(sources, first_image, context);
   }
   TiledPass<float>(plan, input, copy, output).run(sources, first_image, context);

@@ -38,16 +38,20 @@ std::optional<std::int64_t> pixel_stride(const TensorView& view, int axis) {
   return stride.value_or(size_of(view.dtype()));
 }
 
-bool fits_lanes(const Sampler& sampler, const TensorView& image, const TensorView& output) {
-  constexpr std::int64_t kMaxSize = (1 << 24) - 8;
-  if (sampler.source == CoordinateSource::kFlow && output.size(4) > kMaxSize) return false;
+std::int64_t pixel_span(const TensorView& image) {
   std::int64_t span = 0;
   for (int axis = 2; axis < 5; ++axis) {
-    if (image.size(axis) > kMaxSize) return false;
     const std::int64_t stride = std::abs(image.stride(axis));
     span = saturating_add(span, saturating_multiply(image.size(axis) - 1, stride));
   }
-  return -span > kEdgeOffset;
+  return span;
+}
+
+bool fits_lanes(const Sampler& sampler, const TensorView& image, const TensorView& output) {
+  constexpr std::int64_t kMaxSize = (1 << 24) - 8;
+  if (sampler.source == CoordinateSource::kFlow && output.size(4) > kMaxSize) return false;
+  return std::max({image.size(2), image.size(3), image.size(4)}) <= kMaxSize &&
+         -pixel_span(image) > kEdgeOffset;
 }
 
 Lattice lattice_of(const TensorView& image, const Sampler& sampler) {
@@ -60,6 +64,13 @@ Lattice lattice_of(const TensorView& image, const Sampler& sampler) {
     lattice.end[axis] = static_cast<std::int32_t>(size);
   }
   return lattice;
+}
+
+void set_fill(double fill, DType dtype, Transfer& transfer) {
+  transfer.fill = fill;
+  for (std::size_t at = 0; at < transfer.fill_bytes.size(); at += size_of(dtype)) {
+    store_element(fill, &transfer.fill_bytes[at], dtype);
+  }
 }
 
 Tensor widened(const TensorView& view, const Context& context) {

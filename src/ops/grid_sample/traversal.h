@@ -52,11 +52,20 @@ inline std::int64_t plane_offset(const TensorView& image, std::int64_t n, std::i
 // `axis`.
 std::optional<std::int64_t> pixel_stride(const TensorView& view, int axis = 2);
 
+// The elements between the two pixels of a channel that lie furthest apart.
+std::int64_t pixel_span(const TensorView& image);
+
 // Whether the vector kernels' 32-bit offsets and float positions can address these pixels.
 bool fits_lanes(const Sampler& sampler, const TensorView& image, const TensorView& output);
 
 // The whole of an aligned image that fits_lanes.
 Lattice lattice_of(const TensorView& image, const Sampler& sampler);
+
+inline bool blends_doubles(const Sampler& sampler, const TensorView& image) {
+  return image.dtype() == DType::kFloat64 && sampler.mode != SampleMode::kNearest;
+}
+
+void set_fill(double fill, DType dtype, Transfer& transfer);
 
 // The view itself if it has 32 or 64 bits and is aligned, else a C-contiguous copy that is.
 Tensor widened(const TensorView& view, const Context& context);
@@ -217,7 +226,9 @@ class Locator {
     return source_;
   }
 
-  Windows<W>& locate(const Lattice& lattice, std::int64_t pixel, int count) {
+  Windows<W>& locate(const Lattice& lattice, std::int64_t pixel, int count,
+                     const std::int32_t* image_offsets = nullptr) {
+    windows_[0].image_offsets = image_offsets;
     kernel_(source_, lattice, pixel, count, windows_[0]);
     return windows_[0];
   }

@@ -52,15 +52,16 @@ TEST(Sampling, WarpsAndAffineGrid) {
             (DynamicShape{Dim(1, 4), 3, 1, 3}));
 }
 
-// A [1, C, D, H, W] image of values from 0 to 100 that touches a guard page.
+// An [N, C, D, H, W] image of values from 0 to 100 that touches a guard page.
 class GuardedImage {
  public:
   GuardedImage(const Shape& shape, DType dtype, bool channels_last, std::mt19937& random)
-      : memory_(shape[1] * shape[2] * shape[3] * shape[4] * size_of(dtype),
+      : memory_(shape[0] * shape[1] * shape[2] * shape[3] * shape[4] * size_of(dtype),
                 random() % 2 == 0 ? test::GuardSide::kStart : test::GuardSide::kEnd),
         view(memory_.data(), dtype, shape) {
     if (channels_last) {
-      view = MutableTensorView(memory_.data(), dtype, {1, shape[2], shape[3], shape[4], shape[1]})
+      view = MutableTensorView(memory_.data(), dtype,
+                               {shape[0], shape[2], shape[3], shape[4], shape[1]})
                  .permute({0, 4, 1, 2, 3});
     }
     for (std::int64_t i = 0; i < view.element_count(); ++i) {
@@ -118,19 +119,20 @@ void compare_with_scalar_kernels(std::mt19937& random) {
   const DType dtype =
       std::array{DType::kFloat32, DType::kFloat64, DType::kUInt8, DType::kFloat16}[pick(4)];
   const std::int64_t channels = std::array{1, 2, 3, 4, 8, 19}[pick(6)];
-  const Shape in = {1, channels, dims == 3 ? 1 + pick(6) : 1, 1 + pick(9), 1 + pick(20)};
-  const Shape out = {1, channels, 1, 1 + pick(3), 1 + pick(120)};
+  const std::int64_t batch = sampler.has_matrix() || pick(2) == 0 ? 1 : 2 + pick(6);
+  const Shape in = {batch, channels, dims == 3 ? 1 + pick(6) : 1, 1 + pick(9), 1 + pick(20)};
+  const Shape out = {batch, channels, 1, 1 + pick(3), 1 + pick(batch > 1 ? 40 : 120)};
   const bool input_last = pick(2) == 1;
   const bool output_last = pick(2) == 1;
 
-  const test::GuardedBuffer<float> positions(out[3] * out[4] * dims);
+  const test::GuardedBuffer<float> positions(batch * out[3] * out[4] * dims);
   fill_positions(positions.span(), dims, in, random);
   if (pick(3) == 0) make_smooth(positions.span(), dims, 24);
   std::array<float, 12> matrix{};
   for (float& entry : matrix) entry = std::uniform_real_distribution<float>(-0.3F, 1)(random);
   const TensorView grid = sampler.has_matrix()
                               ? TensorView(matrix.data(), {1, dims, dims + 1})
-                              : TensorView(positions.data(), {1, 1, out[3], out[4], dims});
+                              : TensorView(positions.data(), {batch, 1, out[3], out[4], dims});
   const GuardedImage input(in, dtype, input_last, random);
   const GuardedImage fast(out, dtype, output_last, random);
   const GuardedImage plain(out, dtype, output_last, random);

@@ -22,6 +22,7 @@ _FEATURES = (8, 64, 128, 128)
 _ATTENTION = (8, 32, 100, 150)
 _VOLUME = (1, 1, 128, 128, 128)
 _FEATURE_VOLUME = (1, 8, 64, 64, 64)
+_CORRELATIONS = (7040, 1, 27, 64)
 
 
 def workloads(settings: Settings) -> Iterator[Workload]:
@@ -52,6 +53,7 @@ def workloads(settings: Settings) -> Iterator[Workload]:
     ]:
         name = "grid_sample 1x3x1080x1920 flow " + "".join(option.values())
         yield row(name, _forward, _FULL_HD, _flow_grid, 2, **option)
+    yield row("grid_sample 7040x1x27x64 windows", _forward, _CORRELATIONS, _window_grid, 1 / 1.1)
     yield row("grid_sample uint8 1080x1920x3 flow", _remap)
     yield row("warp_affine uint8 1080x1920x3", _warp_photo)
     yield row("warp_affine 1x1x128x128x128", _warp_volume)
@@ -102,6 +104,12 @@ def _random_grid(shape: Shape) -> Floats:
     return 2 * _noise((shape[0], 10000, 4, 2), seed=1) - 1
 
 
+def _window_grid(shape: Shape) -> Floats:
+    """9x9 pixels anywhere in each image, as RAFT looks them up."""
+    centres = _noise((shape[0], 1, 1, 2), seed=1) * shape[:1:-1]
+    return _normalized(centres + _pixels((9, 9)) - 4, shape[2:])
+
+
 def _forward(
     settings: Settings,
     shape: Shape,
@@ -133,7 +141,7 @@ def _forward(
         partial(foveal.grid_sample, image, grid, mode, padding, output_layout=output_layout),
         peers,
         [Target(target, ("torch",))],
-        moved_bytes=image.nbytes + grid.nbytes + result_bytes,
+        moved_bytes=min(image.nbytes, 4 * result_bytes) + grid.nbytes + result_bytes,
     )
 
 

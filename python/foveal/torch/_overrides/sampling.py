@@ -26,7 +26,7 @@ _PADDINGS = {0: "zeros", 1: "border", 2: "reflection"}
 # With fewer channels, torch's 2-D kernel picks nearest pixels as fast as ours at any size.
 _MIN_NEAREST_CHANNELS = 8
 
-# With fewer elements in each 2-D image's result, our set-up for the image outweighs what we gain.
+# With fewer elements in each 2-D image's result, our gradients may be no faster than torch's.
 _MIN_ELEMENTS_PER_IMAGE = 128
 
 # The largest coordinate for each padding at which torch's own arithmetic has not yet overflowed,
@@ -82,10 +82,7 @@ class _Forward(_GridSampler):
         def sample(input: Tensor, grid: Tensor, mode: int, padding: int, align: bool) -> Any:
             shape = input.shape
             if len(shape) == rank and settings.thresholds and input.dtype in FULL_FLOATS:
-                coordinates = grid.numel() * shape[1]
-                if coordinates < min_coordinates.get(mode, 0) or (
-                    rank == 4 and coordinates < 2 * _MIN_ELEMENTS_PER_IMAGE * shape[0]
-                ):
+                if grid.numel() * shape[1] < min_coordinates.get(mode, 0):
                     decline(SMALL)
                     return original(input, grid, mode, padding, align)
                 if mode == _NEAREST and rank == 4 and shape[1] < _MIN_NEAREST_CHANNELS:

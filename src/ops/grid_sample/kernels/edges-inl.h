@@ -34,23 +34,18 @@ HWY_INLINE hn::Mask<Tag<W>> outside_lanes(const Windows<W>& windows, int pixel) 
 // Linear windows are moved inside the image, read like interior ones, and moved back in registers.
 template <class W, int kDims>
 struct LinearEdges {
-  std::int32_t offsets[kLanes<W>];
+  const std::int32_t* offsets;
   // Whether the first tap lies before the image, and the second after it.
   hn::Mask<Tag<W>> before[kDims], after[kDims];
 
-  HWY_INLINE LinearEdges(const Windows<W>& windows, const Lattice& lattice, int pixel) {
+  HWY_INLINE LinearEdges(const Windows<W>& windows, const Lattice& lattice, int pixel)
+      : offsets(windows.readable + pixel) {
     const IndexTag<W> di;
-    auto offset = hn::Zero(di);
     for (int axis = 0; axis < kDims; ++axis) {
       const auto first = hn::LoadU(di, windows.first[axis] + pixel);
-      // An axis of one pixel has stride 0, so both taps read that pixel.
-      const auto last = hn::Set(di, lattice.end[axis] - 2);
       before[axis] = widen<W>(first < hn::Zero(di));
-      after[axis] = widen<W>(first > last);
-      offset =
-          offset + hn::Max(hn::Min(first, last), hn::Zero(di)) * hn::Set(di, lattice.stride[axis]);
+      after[axis] = widen<W>(first > hn::Set(di, lattice.end[axis] - 2));
     }
-    hn::StoreU(offset, di, offsets);
   }
 
   // Turns what was read along an axis into the taps' values, given those that they have outside.
@@ -89,7 +84,7 @@ struct CubicEdges {
       }
     }
     for (int row = 0; row < window_taps(4, kDims - 1); ++row) {
-      auto start = along[1][row % 4];
+      auto start = in_own_image(along[1][row % 4], windows.image_offsets, pixel);
       if constexpr (kDims == 3) start = start + along[2][row / 4];
       for (int k = 0; k < 4; ++k) hn::StoreU(start + along[0][k], di, offsets[row * 4 + k]);
     }

@@ -87,6 +87,9 @@ template <class W>
 struct Windows {
   alignas(64) RunOf<std::int32_t> offset;  // Of the first tap.
   RunOf<std::int32_t> first[3];            // Its index before any folding.
+  // For a single tap, and in a linear edge vector: the offset again, or in place of a mark that of
+  // a window which can be read. A linear one is the nearest.
+  RunOf<std::int32_t> readable;
   RunOf<W> weight[3][4];
   // For the coordinates' gradient: the cubic weights' derivatives by the position, and the
   // position's by the coordinate.
@@ -96,6 +99,9 @@ struct Windows {
   VectorList interior, edge, outside;
   int count;
   Reach reach;  // Of the taps inside the image, at least, along the outermost axis.
+  // If the run spans several images, where each pixel's own begins, which the offsets include. Else
+  // it is null. Only the kernels whose lanes are pixels take such a run.
+  const std::int32_t* image_offsets;
 
   void clear_lists() {
     interior.clear();
@@ -112,6 +118,7 @@ struct TapOffsets {
 
   template <class W>
   TapOffsets(const Windows<W>& windows, const Lattice& lattice, std::ptrdiff_t pixel) {
+    std::int32_t start = windows.image_offsets != nullptr ? windows.image_offsets[pixel] : 0;
     for (int axis = 0; axis < kDims; ++axis) {
       const bool folds = kTaps == 4 && lattice.axes[axis].padding != Padding::kZeros;
       for (int k = 0; k < kTaps; ++k) {
@@ -119,8 +126,9 @@ struct TapOffsets {
         if (folds) index = static_cast<std::int32_t>(fold_tap(index, lattice.axes[axis]));
         const bool inside = index >= lattice.begin[axis] && index < lattice.end[axis];
         along[axis][k] =
-            inside ? (index - lattice.begin[axis]) * lattice.stride[axis] : kOutsideOffset;
+            inside ? start + (index - lattice.begin[axis]) * lattice.stride[axis] : kOutsideOffset;
       }
+      start = 0;
     }
   }
 };

@@ -44,6 +44,13 @@ using IndexTag = hn::Rebind<std::int32_t, Tag<T>>;
 
 static_assert(kLanes<float> <= kMaxLanes);
 
+// Adds Windows::image_offsets, if there are any, to the offsets of the vector at this pixel.
+template <class V>
+HWY_INLINE V in_own_image(V offsets, const std::int32_t* image_offsets, std::ptrdiff_t pixel) {
+  if (HWY_LIKELY(image_offsets == nullptr)) return offsets;
+  return offsets + hn::LoadU(hn::DFromV<V>(), image_offsets + pixel);
+}
+
 // The first `count` lanes, which may be all of them. The others are 0.
 template <class D, class T>
 HWY_INLINE hn::Vec<D> load_first(D d, const T* from, std::int64_t count) {

@@ -7,44 +7,25 @@
 namespace foveal::sampling {
 namespace {
 
-// A run in which the pixels outside read the first one of the image, and get the fill afterwards.
-// Choosing pixel by pixel would be a branch that scattered positions make unpredictable.
-class Picks {
- public:
-  explicit Picks(const Windows<float>& windows) : offsets_(windows.offset), count_(windows.count) {
-    if (windows.edge.empty()) return;
-    for (int i = 0; i < count_; ++i) {
-      safe_[i] = windows.offset[i] & -static_cast<int>(windows.offset[i] != kOutsideOffset);
-    }
-    offsets_ = safe_;
+// Copies an item of kItemBytes for each pixel. Those outside read some pixel of the image, and get
+// the fill afterwards: choosing one by one would be a branch that scattered positions make
+// unpredictable.
+template <std::int64_t kElementBytes, int kItemBytes>
+void copy_items(const Windows<float>& windows, const std::byte* from, std::byte* to,
+                std::int64_t step, const Transfer& transfer) {
+  const std::int32_t* offsets = windows.readable;
+  const int count = windows.count;
+  const auto copy_item = [=](int i) {
+    std::memcpy(to + i * step, from + offsets[i] * kElementBytes, kItemBytes);
+  };
+  int i = 0;
+  for (; i + kMaxLanes <= count; i += kMaxLanes) {
+    prefetch(from + offsets[i] * kElementBytes, transfer.ahead);
+    prefetch(to + i * step, transfer.run_ahead);
+    for (int lane = 0; lane < kMaxLanes; ++lane) copy_item(i + lane);
   }
-  Picks(const Picks&) = delete;
-
-  // Copies one item for each pixel. It has kItemBytes bytes, and offsets count kElementBytes.
-  template <std::int64_t kElementBytes, int kItemBytes>
-  void copy(const std::byte* from, std::byte* to, std::int64_t step,
-            const Transfer& transfer) const {
-    const std::int32_t* offsets = offsets_;
-    const int count = count_;
-    const auto copy_item = [=](int i) {
-      std::memcpy(to + i * step, from + offsets[i] * kElementBytes, kItemBytes);
-    };
-    int i = 0;
-    for (; i + kMaxLanes <= count; i += kMaxLanes) {
-      prefetch(from + offsets[i] * kElementBytes, transfer.ahead);
-      prefetch(to + i * step, transfer.run_ahead);
-      for (int lane = 0; lane < kMaxLanes; ++lane) copy_item(i + lane);
-    }
-    for (; i < count; ++i) copy_item(i);
-  }
-
-  bool has_outside() const { return offsets_ == safe_; }
-
- private:
-  const std::int32_t* offsets_;
-  int count_;
-  std::int32_t safe_[kRunPixels];
-};
+  for (; i < count; ++i) copy_item(i);
+}
 
 // Compilers vectorise this.
 template <class Word>
@@ -65,13 +46,12 @@ template <class Word>
 void copy_planes(const Windows<float>& windows, const Lattice& /*lattice*/,
                  const Transfer& transfer) {
   constexpr int kBytes = sizeof(Word);
-  const Picks picks(windows);
   for (std::int64_t c = 0; c < transfer.channels; ++c) {
     const auto* from =
         static_cast<const std::byte*>(transfer.from) + c * transfer.lattice_channel_stride * kBytes;
     auto* to = static_cast<std::byte*>(transfer.to) + c * transfer.run_channel_stride * kBytes;
-    picks.copy<kBytes, kBytes>(from, to, kBytes, transfer);
-    if (picks.has_outside()) fill_outside_elements<Word>(windows, transfer, to);
+    copy_items<kBytes, kBytes>(windows, from, to, kBytes, transfer);
+    if (!windows.edge.empty()) fill_outside_elements<Word>(windows, transfer, to);
   }
 }
 
@@ -80,11 +60,11 @@ void copy_small_pixels(const Windows<float>& windows, const Lattice& /*lattice*/
                        const Transfer& transfer) {
   constexpr int kPixelBytes = kBytes * kChannels;
   static_assert(kPixelBytes <= sizeof(transfer.fill_bytes));
-  const Picks picks(windows);
   auto* to = static_cast<std::byte*>(transfer.to);
   const std::int64_t step = transfer.run_pixel_stride * kBytes;
-  picks.copy<kBytes, kPixelBytes>(static_cast<const std::byte*>(transfer.from), to, step, transfer);
-  if (!picks.has_outside()) return;
+  copy_items<kBytes, kPixelBytes>(windows, static_cast<const std::byte*>(transfer.from), to, step,
+                                  transfer);
+  if (windows.edge.empty()) return;
   std::int16_t outside[kRunPixels];
   int count = 0;
   for (int i = 0; i < windows.count; ++i) {

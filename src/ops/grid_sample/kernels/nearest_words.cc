@@ -15,7 +15,6 @@ namespace foveal::sampling::HWY_NAMESPACE {
 // Nearest only moves bits, so floats carry any elements of their size.
 void copy_words(const Windows<float>& windows, const Lattice& /*lattice*/, const Transfer& given) {
   const Tag<float> d;
-  const IndexTag<float> di;
   const Transfer transfer = given;  // The stores cannot change this copy.
   const auto fill = broadcast<float, float>(transfer.fill_bytes.data());
   const auto for_each_plane = [&](std::int64_t first, int i, const auto& body) FOVEAL_LAMBDA {
@@ -37,10 +36,7 @@ void copy_words(const Windows<float>& windows, const Lattice& /*lattice*/, const
     for_each_interior<true>(windows, copy, transfer.channels > 1);
     for (const int i : windows.edge) {
       const auto outside = outside_lanes(windows, i);
-      alignas(32) std::int32_t safe[kLanes<float>];
-      hn::Store(hn::IfThenZeroElse(hn::RebindMask(di, outside), hn::Load(di, windows.offset + i)),
-                di, safe);
-      const LaneOffsets<float> offsets(opaque(safe));
+      const LaneOffsets<float> offsets(windows.readable + i);
       for_each_plane(first, i, [&](const float* plane, float* out) FOVEAL_LAMBDA {
         const auto words = gather_row<1, true>(plane, offsets, 1)[0];
         store_first(hn::IfThenElse(outside, fill, words), d, out, windows.count - i);

@@ -34,6 +34,8 @@ class Placement {
       const int spare = size - taps - (axis == 0 ? lattice.overread : 0);
       stride_[axis] = hn::Set(d, lattice.stride[axis]);
       last_interior_[axis] = hn::Set(d, std::max(spare, -1));
+      // An axis of one pixel has stride 0, so both linear taps read that pixel.
+      last_readable_[axis] = hn::Set(d, std::max(size - taps, 0));
       last_near_[axis] = hn::Set(d, size - 1 + reach);
     }
   }
@@ -43,6 +45,14 @@ class Placement {
     Index sum = first[0] * stride_[0];
     for (int axis = 1; axis < kDims; ++axis) sum = sum + first[axis] * stride_[axis];
     return sum;
+  }
+
+  // That of the nearest window with no tap outside.
+  HWY_INLINE Index readable_offset(const Index* first) const {
+    Index moved[kDims];
+    for (int a = 0; a < kDims; ++a)
+      moved[a] = hn::Clamp(first[a], hn::Zero(IndexTag<W>()), last_readable_[a]);
+    return offset(moved);
   }
 
   // Whether some tap is outside. A number is out of range if it or what it leaves is negative.
@@ -60,7 +70,7 @@ class Placement {
   }
 
  private:
-  Index lead_, stride_[kDims], last_interior_[kDims], last_near_[kDims];
+  Index lead_, stride_[kDims], last_interior_[kDims], last_readable_[kDims], last_near_[kDims];
 };
 
 // Writes the offsets of some vectors, with their marks, and adds each vector to its list.
@@ -70,6 +80,7 @@ void classify(const Lattice& lattice, int taps, const VectorList& vectors, Windo
   const Placement<W, kDims> placement(lattice, taps);
   const auto begin = hn::Set(d, lattice.begin[kDims - 1]);
   const int count = windows.count;
+  const std::int32_t* image_offsets = windows.image_offsets;
   VectorList::Appender interior(windows.interior);
   VectorList::Appender edge(windows.edge);
   VectorList::Appender outside(windows.outside);
@@ -79,7 +90,9 @@ void classify(const Lattice& lattice, int taps, const VectorList& vectors, Windo
     first[kDims - 1] = first[kDims - 1] - begin;
     const auto crosses = placement.crosses(first);
     const auto leaves = placement.leaves(first);
-    const auto offset = hn::IfThenElse(crosses, hn::Set(d, kEdgeOffset), placement.offset(first));
+    const auto readable = in_own_image(placement.readable_offset(first), image_offsets, i);
+    hn::Store(readable, d, windows.readable + i);
+    const auto offset = hn::IfThenElse(crosses, hn::Set(d, kEdgeOffset), readable);
     hn::Store(hn::IfThenElse(leaves, hn::Set(d, kOutsideOffset), offset), d, windows.offset + i);
     const bool is_full = i + kLanes<W> <= count;
     const bool is_interior = is_full & hn::AllFalse(d, crosses);
@@ -112,6 +125,7 @@ HWY_INLINE void place_run(const Lattice& lattice, Windows<W>& windows,
   const auto begin = hn::Set(d, lattice.begin[kDims - 1]);
   auto lowest = hn::Set(d, hwy::LimitsMax<std::int32_t>());
   auto highest = hn::Set(d, hwy::LimitsMin<std::int32_t>());
+  const std::int32_t* image_offsets = windows.image_offsets;
   windows.clear_lists();
   VectorList rest;
   {
@@ -125,9 +139,11 @@ HWY_INLINE void place_run(const Lattice& lattice, Windows<W>& windows,
       highest = hn::Max(highest, layer);
       layer = layer - begin;
       const auto crosses = placement.crosses(first);
-      auto offset = placement.offset(first);
-      if constexpr (kTaps == 1)
+      auto offset = in_own_image(placement.offset(first), image_offsets, i);
+      if constexpr (kTaps == 1) {
+        hn::Store(hn::IfThenZeroElse(crosses, offset), d, windows.readable + i);
         offset = hn::IfThenElse(crosses, hn::Set(d, kOutsideOffset), offset);
+      }
       hn::Store(offset, d, windows.offset + i);
       const bool is_interior = is_full & hn::AllFalse(d, crosses);
       interior.add_if(is_interior, i);

@@ -212,7 +212,8 @@ struct Planar {
   };
 
   static HWY_NOINLINE void blend_rest(const Windows<W>& windows, const Lattice& lattice,
-                                      const Transfer& transfer) {
+                                      const Transfer& given) {
+    const Transfer transfer = given;
     const V fill = hn::Set(Tag<W>(), static_cast<W>(transfer.fill));
     const std::ptrdiff_t strides[] = {lattice.stride[0], lattice.stride[1], lattice.stride[2]};
     const auto out = [&](std::int64_t c, int i) FOVEAL_LAMBDA {

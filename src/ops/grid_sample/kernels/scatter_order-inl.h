@@ -62,8 +62,10 @@ class ScatterOrder {
       if (finds_adjacent) {
         const std::int32_t* x = windows.first[0] + i;
         const std::int32_t* y = windows.first[1] + i;
+        const auto images = in_own_image(hn::Zero(d), windows.image_offsets, i);
         const auto differences = ((hn::Load(d, x) - hn::Iota(d, 0)) ^ hn::Set(d, *x)) |
-                                 (hn::Load(d, y) ^ hn::Set(d, *y));
+                                 (hn::Load(d, y) ^ hn::Set(d, *y)) |
+                                 (images ^ hn::Set(d, hn::GetLane(images)));
         is_adjacent = (i + kLanes<W> <= windows.count) & hn::AllTrue(d, differences == hn::Zero(d));
       }
       adjacent.add_if(is_adjacent, i);
