@@ -33,12 +33,13 @@ constexpr std::int64_t kStagedTileBytes = 128 * kKiB;
 // The length of the rows that such a stage writes, if they are whole lines.
 constexpr std::int64_t kStagedRowBytes = 512;
 
-// Memory is read fastest in runs this long, even if the stage then outgrows the second-level cache.
-constexpr std::int64_t kPageBytes = 4 * kKiB;
+// The runs that a woven tile reads. It is small, so that the next one is fetched while it is being
+// written; with runs of a page, a transpose takes half as long again.
+constexpr std::int64_t kWovenSourceBytes = 512;
 
-// A copy that touches this much pushes its own target out of the caches, so streaming costs a
-// reader nothing. The scattered writes of a transpose gain from it sooner.
-constexpr std::int64_t kLastCacheBytes = 32 * kMiB;
+// A target of this size does not stay in the caches, so streaming costs a reader nothing. The
+// scattered writes of a transpose gain from it sooner.
+constexpr std::int64_t kMinStreamedBytes = 16 * kMiB;
 constexpr std::int64_t kMinStreamedStagedBytes = 8 * kMiB;
 
 bool is_lane(std::int64_t bytes, std::int64_t widest) {
@@ -52,12 +53,7 @@ class Planner {
       : plan_(plan), axes_(plan.outer), group_(plan.pattern.group), cell_(copy.element_bytes) {
     plan.whole = {copy.to, copy.from, {}, {}};
     total_bytes_ = cell_;
-    std::int64_t source_bytes = cell_;
-    for (const CopyAxis& axis : axes_) {
-      total_bytes_ *= axis.size;
-      source_bytes *= axis.from_stride != 0 ? axis.size : 1;
-    }
-    outgrows_caches_ = total_bytes_ >= kLastCacheBytes - source_bytes;
+    for (const CopyAxis& axis : axes_) total_bytes_ *= axis.size;
     if (!axes_.empty() && axes_.back().to_stride == cell_ && axes_.back().from_stride == cell_) {
       cell_ *= take_innermost().size;
     }
@@ -77,7 +73,7 @@ class Planner {
  private:
   bool try_rows() {
     if (cell_ < kLine && !axes_.empty()) return false;
-    plan_.streaming = outgrows_caches_ && cell_ >= kKiB;
+    plan_.streaming = total_bytes_ >= kMinStreamedBytes && cell_ >= kKiB;
     use("rows", rows_kernel(plan_.streaming));
     group_.cell_bytes = 1;
     plan_.whole.columns = {cell_, 1, 1};
@@ -95,7 +91,7 @@ class Planner {
         pixels.size * cell_ < 2 * kBlockBytes) {
       return false;
     }
-    plan_.streaming = outgrows_caches_;
+    plan_.streaming = total_bytes_ >= kMinStreamedBytes;
     use("interleave", interleave_kernel(cell_, channels.size, plan_.streaming));
     plan_.whole.rows = take_innermost();
     plan_.whole.columns = take_innermost();
@@ -130,7 +126,8 @@ class Planner {
     size_crossing_tiles();
     if (plan_.streaming && cell_ != 3 && has_rows_of_whole_lines()) {
       plan_.route = Route::kWoven;
-      plan_.tile_rows = std::min(plan_.whole.rows.size, kPageBytes / cell_);
+      plan_.tile_rows = std::min(plan_.whole.rows.size, kWovenSourceBytes / cell_);
+      plan_.tile_columns = std::min(plan_.whole.columns.size, kMaxWovenRunBytes / cell_);
     }
     return true;
   }
@@ -138,9 +135,9 @@ class Planner {
   bool has_rows_of_whole_lines() const {
     const Tile& whole = plan_.whole;
     std::int64_t offsets = whole.rows.to_stride | whole.columns.size * cell_ |
-                           plan_.tile_columns * cell_ | reinterpret_cast<std::intptr_t>(whole.to);
+                           reinterpret_cast<std::intptr_t>(whole.to);
     for (const CopyAxis& axis : axes_) offsets |= axis.to_stride;
-    return offsets % kLine == 0 && plan_.tile_columns * cell_ <= kMaxWovenRunBytes;
+    return offsets % kLine == 0;
   }
 
   // A transpose whose sides are shorter than a cache line, unless each takes in further axes. For
@@ -356,7 +353,6 @@ class Planner {
   Group& group_;
   std::int64_t cell_;
   std::int64_t total_bytes_;
-  bool outgrows_caches_;
 };
 
 }  // namespace

@@ -17,7 +17,7 @@ inline constexpr int kMaxWindows = 8;
 // How many lines the first-level cache holds of those whose addresses are 4096 bytes apart.
 inline constexpr std::int64_t kCacheWays = 8;
 
-inline constexpr std::int64_t kMaxWovenRunBytes = 1024;
+inline constexpr std::int64_t kMaxWovenRunBytes = 128;
 
 // Whether addresses this far apart fall into only a few of that cache's sets.
 inline bool crowds_cache_sets(std::int64_t stride) {

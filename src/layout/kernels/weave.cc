@@ -27,12 +27,8 @@ class Weave {
  public:
   static void copy(const Tile& tile, const Tile& next, std::byte* stage) {
     const Weave weave(tile, stage);
-    // A small tile's source is fetched while the one before is written. A large one's would not
-    // stay in the cache until it is needed.
-    constexpr std::int64_t kSmallTileBytes = 128 << 10;
-    const bool is_small = tile.rows.size * tile.columns.size * kCell <= kSmallTileBytes;
-    weave.braid_columns(!is_small);
-    weave.stream_rows(is_small ? next : Tile{.columns = {.size = 0}});
+    weave.braid_columns();
+    weave.stream_rows(next);
   }
 
  private:
@@ -57,7 +53,7 @@ class Weave {
     return std::min(next, tile_.rows.size - kLanes<D>);
   }
 
-  HWY_INLINE void braid_columns(bool prefetches) const {
+  HWY_INLINE void braid_columns() const {
     const D d;
     const std::int64_t stride = tile_.columns.from_stride;
     for (std::int64_t braid = 0; braid < tile_.columns.size / kStrands; ++braid) {
@@ -65,11 +61,6 @@ class Weave {
       for (std::int64_t row = 0; row < tile_.rows.size; row += kLanes<D>) {
         const std::byte* from = tile_.from + braid * kStrands * stride + first_row(row) * kCell;
         obscure(to, from);
-        if (prefetches && row * kCell % kLine == 0) {
-          for (std::int64_t i = 0; i < kStrands; ++i) {
-            prefetch<kSecondLevelCache>(from, (i + kCacheWays) * stride);
-          }
-        }
         hn::Vec<D> strands[kStrands];
 #pragma GCC unroll 8
         for (std::int64_t i = 0; i < kStrands; ++i) strands[i] = load(d, from + i * stride);
