@@ -5,11 +5,12 @@
 namespace foveal {
 
 inline constexpr int kFirstLevelCache = 3;
+// For memory that is needed too far ahead to stay in the first.
 inline constexpr int kSecondLevelCache = 2;
 
 // A prefetch never faults, so the address may lie outside any array.
 template <int kCache = kFirstLevelCache>
-inline void prefetch(const void* base, std::int64_t offset) {
+[[gnu::always_inline]] inline void prefetch(const void* base, std::int64_t offset) {
   const auto address = reinterpret_cast<std::uintptr_t>(base) + static_cast<std::uintptr_t>(offset);
   __builtin_prefetch(reinterpret_cast<const void*>(address), 0, kCache);
   asm volatile("");  // Without an effect, GCC deletes any function that only prefetches.

@@ -119,8 +119,8 @@ class RunCoordinates {
       const auto upper = hn::LoadU(d, field_ + 2 * i + hn::Lanes(d));
       v = {hn::ConcatEven(d, upper, lower), hn::ConcatOdd(d, upper, lower)};
     } else {
-      prefetch(field_ + 3 * i, ahead_);
-      prefetch(field_ + 3 * i, ahead_ + 64);
+      prefetch<kSecondLevelCache>(field_ + 3 * i, ahead_);
+      prefetch<kSecondLevelCache>(field_ + 3 * i, ahead_ + 64);
       hn::LoadInterleaved3(d, field_ + 3 * i, v[0], v[1], v[2]);
     }
     if (computed_ != nullptr) {

@@ -168,7 +168,7 @@ struct AdjacentOffsets {
 
   template <class T>
   HWY_INLINE void prefetch_past(const T* base, std::ptrdiff_t bytes) const {
-    prefetch(base + of[0], bytes);
+    prefetch<kSecondLevelCache>(base + of[0], bytes);
   }
 };
 

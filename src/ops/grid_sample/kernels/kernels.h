@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "core/host_memory.h"
+#include "core/prefetch.h"
 #include "ops/grid_sample/plan.h"
 #include "sampling/axis.h"
 #include "sampling/transform.h"
@@ -163,11 +164,6 @@ void confine_windows(const Lattice& lattice, int taps, int dims, Windows<W>& win
 inline const void* address_past(const void* base, std::ptrdiff_t bytes) {
   return reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(base) +
                                        static_cast<std::uintptr_t>(bytes));
-}
-
-// GCC drops a call that does nothing but prefetch, unless it is inlined first.
-[[gnu::always_inline]] inline void prefetch(const void* base, std::ptrdiff_t bytes) {
-  __builtin_prefetch(address_past(base, bytes));
 }
 
 // Memory that is needed after a run, and fetched bit by bit during it so that neither waits. It is

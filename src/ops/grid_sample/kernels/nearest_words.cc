@@ -29,7 +29,7 @@ void copy_words(const Windows<float>& windows, const Lattice& /*lattice*/, const
     const auto copy = [&](int i, const auto& offsets) FOVEAL_LAMBDA {
       for_each_plane(first, i, [&](const float* plane, float* out) FOVEAL_LAMBDA {
         offsets.prefetch_past(plane, transfer.ahead);
-        prefetch(out, transfer.run_ahead);
+        prefetch<kSecondLevelCache>(out, transfer.run_ahead);
         hn::StoreU(gather_row<1, true>(plane, offsets, 1)[0], d, out);
       });
     };

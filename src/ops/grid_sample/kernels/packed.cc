@@ -69,7 +69,7 @@ struct Packed {
     const void* swept = transfer.sweep.from != nullptr ? transfer.sweep.line_of(i) : upper;
     std::int64_t c = 0;
     for (; c + 2 * kLanes<W> <= transfer.channels; c += 2 * kLanes<W>) {
-      prefetch(swept, c * kBytes);
+      prefetch<kSecondLevelCache>(swept, c * kBytes);
       prefetch(lower, c * kBytes);
       store(blend(c), out + c, transfer.streams);
       store(blend(c + kLanes<W>), out + c + kLanes<W>, transfer.streams);

@@ -85,8 +85,9 @@ class PixelWalk {
     if (sweep_.from != nullptr) {
 #pragma GCC unroll 8
       for (int j = 0; j < kLanes<W>; ++j) {
-        prefetch(sweep_.line_of(first),
-                 j * (sweep_.last_plane > 0 ? sweep_.plane_bytes : sweep_.pixel_bytes));
+        prefetch<kSecondLevelCache>(
+            sweep_.line_of(first),
+            j * (sweep_.last_plane > 0 ? sweep_.plane_bytes : sweep_.pixel_bytes));
       }
     }
     if (!looks_ahead_ || first + kPixelsAhead >= count_) return;

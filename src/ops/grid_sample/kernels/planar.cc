@@ -99,7 +99,7 @@ struct Planar {
   }
 
   static HWY_INLINE void store(V value, T* to, const Transfer& transfer) {
-    prefetch(to, transfer.run_ahead);
+    prefetch<kSecondLevelCache>(to, transfer.run_ahead);
     store_converted(value, Tag<W>(), to);
   }
 
