@@ -93,23 +93,6 @@ void copy_short_rows(const Tile tile) {
   }
 }
 
-// Three parts at once keep more reads from memory under way than one would.
-void copy_long_run(std::byte* to, const std::byte* from, std::int64_t bytes) {
-  constexpr std::int64_t kParts = 3;
-  const std::int64_t head = (kLine - misalignment(to)) % kLine;
-  const std::int64_t part = (bytes - head - kLine) / (kParts * 2 * kLine) * 2 * kLine;
-  copy_line(to, from);
-  for (std::int64_t done = head; done < head + part; done += 2 * kLine) {
-#pragma GCC unroll 3
-    for (std::int64_t i = 0; i < kParts; ++i) {
-      copy_line(to + i * part + done, from + i * part + done);
-      copy_line(to + i * part + done + kLine, from + i * part + done + kLine);
-    }
-  }
-  const std::int64_t done = head + kParts * part;
-  copy_run<false>(to + done, from + done, bytes - done, kNothing);
-}
-
 // Not memcpy: on some processors its string instruction is ten times slower when the target lies
 // just ahead of the source within a page, as it often does between two large allocations.
 template <bool kStreaming>
@@ -118,14 +101,9 @@ void copy_rows(const Tile& tile, const Pattern& /*pattern*/) {
   const std::int64_t bytes = tile.columns.size;
   if (bytes >= kLine && bytes < 4 * kLine) return copy_short_rows(tile);
   if (bytes < 8 * kAhead) return copy_runs<kStreaming>(tile, kNothing);
-  if constexpr (kStreaming) {
-    copy_runs<true>(tile, [](std::byte* /*to*/, const std::byte* from) { prefetch(from, kAhead); });
-  } else {
-    for (std::int64_t row = 0; row < tile.rows.size; ++row) {
-      copy_long_run(tile.to + row * tile.rows.to_stride, tile.from + row * tile.rows.from_stride,
-                    bytes);
-    }
-  }
+  copy_runs<kStreaming>(tile, [](std::byte* /*to*/, const std::byte* from) {
+    prefetch<kSecondLevelCache>(from, kAhead);
+  });
 }
 
 template <class D>
