@@ -3,8 +3,9 @@ list(FILTER tests EXCLUDE REGEX "/interface/caller\\.cc$")
 add_executable(foveal_tests ${tests})
 foveal_use_internals(foveal_tests)
 target_include_directories(foveal_tests PRIVATE .)
-set_source_files_properties(core/context_test.cc PROPERTIES
-  COMPILE_DEFINITIONS "FOVEAL_SANITIZE=\"${FOVEAL_SANITIZE}\"")
+if(FOVEAL_SANITIZE OR CMAKE_CROSSCOMPILING_EMULATOR)
+  set_source_files_properties(core/context_test.cc PROPERTIES COMPILE_DEFINITIONS FOVEAL_SUPERVISED)
+endif()
 target_link_libraries(foveal_tests PRIVATE foveal::foveal GTest::gmock GTest::gtest_main JPEG::JPEG)
 add_test(NAME foveal_tests COMMAND foveal_tests --gtest_brief=1)
 

@@ -80,9 +80,9 @@ TEST_F(Threads, ServeNestedAndConcurrentCallers) {
 }
 
 TEST_F(Threads, StartAnewInAChildForkedWhileBusy) {
-  if (!std::string_view(FOVEAL_SANITIZE).empty()) {
-    GTEST_SKIP() << "the sanitizers' own locks do not survive a fork among threads";
-  }
+#ifdef FOVEAL_SUPERVISED
+  GTEST_SKIP() << "neither the sanitizers nor qemu-user survive a fork among threads";
+#endif
   std::atomic<bool> stop = false;
   std::thread busy([&] {
     while (!stop) covers_each_item_once(64);
