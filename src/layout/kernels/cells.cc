@@ -61,8 +61,7 @@ struct Cells {
       const std::byte* from = tile.from + row * tile.rows.from_stride;
       std::int64_t left = count;
       for (; left > 4; left -= 4, to += 4 * to_stride, from += 4 * from_stride) {
-        if (Move::kLeastBytes >= 8) prefetch(from, ahead);
-        if (Move::kLeastBytes >= 16) prefetch(from, ahead + 2 * from_stride);
+        if (Move::kLeastBytes >= 8) prefetch<kSecondLevelCache>(from, ahead);
         for (int i = 0; i < 4; ++i) move(to + i * to_stride, from + i * from_stride);
         obscure(to, from);
       }

@@ -73,8 +73,9 @@ void shuffle_columns(const Tile tile, const Shuffle& shuffle, std::int64_t count
     };
     std::int64_t left = steps;
     for (; left >= kUnroll; left -= kUnroll) {
-      for (int i = 0; i < std::min(kWindows, 4); ++i) prefetch(from, ahead + i * kLine);
-      prefetch(to, kAhead / 2);
+      for (int i = 0; i < std::min(kWindows, 4); ++i) {
+        prefetch<kSecondLevelCache>(from, ahead + i * kLine);
+      }
 #pragma GCC unroll 4
       for (std::int64_t i = 0; i < kUnroll; ++i) copy_next();
     }
