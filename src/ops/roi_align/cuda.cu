@@ -142,6 +142,8 @@ class Rois {
              .scale = static_cast<Real>(sampling.spatial_scale),
              .sampling = sampling,
              .batch = maps.size(0),
+             .batch_stride = 0,  // nvcc cannot skip these.
+             .channel_stride = 0,
              .channels = size(maps, 1),
              .axes = {{size(maps, 3), size(result, 3)}, {size(maps, 2), size(result, 2)}},
              .bin_tiles = Divisor(divide_up(bins_, kTileBins)),
