@@ -83,11 +83,12 @@ def test_small_calls_are_declined_unless_thresholds_are_off():
 
 
 @pytest.mark.parametrize(("side", "expected"), [(3, 0), (12, 1)])
-def test_a_large_batch_of_few_samples_is_declined(side, expected):
+def test_the_gradients_of_a_large_batch_of_few_samples_are_declined(side, expected):
     image = torch.rand(2000, 1, 4, 4, requires_grad=True)
     with foveal.torch.enabled():
         F.grid_sample(image, torch.rand(2000, side, side, 2), align_corners=False).sum().backward()
-    assert served("aten::grid_sampler_2d") == served("aten::grid_sampler_2d_backward") == expected
+    assert served("aten::grid_sampler_2d") == 1
+    assert served("aten::grid_sampler_2d_backward") == expected
 
 
 @pytest.mark.filterwarnings("ignore:(?s).*Overriding a previously registered kernel")
