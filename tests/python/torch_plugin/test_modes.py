@@ -11,6 +11,7 @@ from torchvision.ops import batched_nms, nms, roi_align
 
 import foveal.torch
 from support.plugin import assert_same, assert_unchanged, gradients, random_boxes, served
+from support.process import run_python
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
 
@@ -99,6 +100,22 @@ def test_compile(backend):
         "torchvision::_roi_align_backward",
     ):
         assert served(operator)
+
+
+def test_compiling_again_after_uninstall():
+    process = run_python("""
+        import torch, foveal.torch
+
+        def compiled():
+            torch.compiler.reset()
+            function = torch.compile(lambda x: x.T.contiguous(), backend="aot_eager")
+            return function(torch.arange(4.0).reshape(2, 2)).tolist()
+
+        with foveal.torch.enabled():
+            print(compiled())
+        print(compiled())
+    """)
+    assert process.stdout.splitlines() == ["[[0.0, 2.0], [1.0, 3.0]]"] * 2
 
 
 def test_compile_does_not_trace_into_the_kernels():

@@ -136,11 +136,13 @@ def make_kernel(override: Override, *, thresholds: bool = True) -> Kernel:
 def register(overrides: Iterable[type[Override]]) -> Callable[[], None]:
     """Override the operators in the dispatcher, and return what restores them."""
     libraries: dict[str, torch.library.Library] = {}
+    operators = []
     on_cuda = approved_operators()
     for override in overrides:
         namespace, name = override.name.split("::")
         if not hasattr(getattr(torch.ops, namespace), name):
             continue  # torchvision can be built without it.
+        operators.append(getattr(getattr(torch.ops, namespace), name).default)
         if namespace not in libraries:
             libraries[namespace] = torch.library.Library(namespace, "IMPL")
         for key in ["CPU", "CUDA"] if override.name in on_cuda else ["CPU"]:
@@ -154,6 +156,10 @@ def register(overrides: Iterable[type[Override]]) -> Callable[[], None]:
     def restore() -> None:
         for library in libraries.values():
             library._destroy()
+        # torch.compile's dispatcher remembers which keys had kernels, and would crash on one of
+        # ours that is gone.
+        for operator in operators:
+            operator._dispatch_cache.clear()
 
     return restore
 
