@@ -165,3 +165,26 @@ def test_in_a_fresh_process_with_warnings_as_errors():
         timeout=120,
     )
     assert process.stderr == ""
+
+
+def test_uninstalling_while_another_thread_is_in_a_call():
+    run_python("""
+        import time
+        from concurrent.futures import ThreadPoolExecutor
+
+        import torch, foveal.torch
+
+        def copy():
+            while not done:
+                assert x.T.contiguous()[0, 1] == 8
+
+        x, done = torch.arange(64.0).reshape(8, 8), False
+        with ThreadPoolExecutor(3) as pool:
+            copiers = [pool.submit(copy) for _ in range(3)]
+            for _ in range(300):
+                with foveal.torch.enabled():
+                    time.sleep(0.001)
+            done = True
+        for copier in copiers:
+            copier.result()
+    """)

@@ -3,6 +3,7 @@
 import functools
 import threading
 import warnings
+from collections import deque
 from collections.abc import Callable, Iterable
 from time import perf_counter
 from typing import Any, ClassVar, TypeAlias
@@ -103,6 +104,10 @@ class _Verification(threading.local):
 
 _verification = _Verification()
 
+# torch frees a kernel as soon as it is unregistered, even if another thread has entered it and is
+# waiting for the GIL. These handles keep ours alive for many installs to come.
+_recent_kernels: deque[Any] = deque(maxlen=1024)
+
 
 def make_kernel(override: Override, *, thresholds: bool = True) -> Kernel:
     """The function that takes the original's place."""
@@ -152,6 +157,7 @@ def register(overrides: Iterable[type[Override]]) -> Callable[[], None]:
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
                 libraries[namespace].impl(name, kernel, key)
+            _recent_kernels.append(torch.library.get_kernel(override.name, key))
 
     def restore() -> None:
         for library in libraries.values():
