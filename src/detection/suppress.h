@@ -23,7 +23,7 @@ void suppress_by_grid(std::string_view op, const Box<T>* boxes, std::span<const 
 
 // A head start for the grid, where a handful of objects have all the boxes: it tests the best box
 // against all the others for as long as that settles many. It returns those that are still open,
-// which are `ranks` or lie in `room`. The ranks are in any order.
+// which are `ranks` or lie in `room`, which comes empty. The ranks are in any order.
 template <class T>
 std::span<const Rank> suppress_by_best(const Box<T>* boxes, std::span<const Rank> ranks, T limit,
                                        bool* suppressed, Scratch<Rank>& room,

@@ -1,7 +1,53 @@
 #include <algorithm>
 
 #include "detection/suppress.h"
+#include "simd/dispatch.h"
 
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "detection/suppress_by_best.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "detection/overlaps-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace foveal::HWY_NAMESPACE {
+namespace {
+
+// Returns the ranks other than `best` whose boxes it does not overlap. They are in `rest`, which
+// may be where `ranks` are.
+template <class T>
+std::span<const Rank> drop_overlapped(const Box<T>* boxes, std::span<const Rank> ranks, Rank best,
+                                      T limit, Rank* rest) {
+  constexpr std::size_t kBlock = 512;
+  constexpr std::size_t kLanes = hn::MaxLanes(BoxTag<T>());
+  T room[5 * (kBlock + 2 * kMostBoxLanes)];
+  Rank block[kBlock + 1] = {best};
+  std::size_t open = 0;
+  for (std::size_t begin = 0; begin < ranks.size(); begin += kBlock) {
+    const std::size_t end = 1 + std::min(kBlock, ranks.size() - begin);
+    std::copy_n(ranks.begin() + static_cast<std::ptrdiff_t>(begin), end - 1, block + 1);
+    const BoxColumns<T> columns(end, room);
+    columns.gather(boxes, block, 0, end);
+    const OverlapTest<T> test(columns, 0, limit);
+    for (std::size_t first = 1; first < end; first += kLanes) {
+      std::uint8_t mask[8];
+      hn::StoreMaskBits(BoxTag<T>(), test.from(first), mask);
+      unsigned stay_open = ~unsigned{mask[0]};
+      for (std::size_t i = first; i < std::min(first + kLanes, end); ++i, stay_open >>= 1) {
+        rest[open] = block[i];
+        open += stay_open & static_cast<unsigned>(block[i] != best);
+      }
+    }
+  }
+  return {rest, open};
+}
+
+}  // namespace
+}  // namespace foveal::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
 namespace foveal {
 namespace {
 
@@ -31,14 +77,15 @@ std::span<const Rank> suppress_by_best(const Box<T>* boxes, std::span<const Rank
                                        const Context& context) {
   for (int wasted = 0; wasted < kMostWastedPasses && ranks.size() > kProbes * kSamples &&
                        is_one_crowd(boxes, ranks, limit);) {
-    if (room.size() == 0) room = Scratch<Rank>(context, std::ssize(ranks));
+    if (room.size() == 0) {
+      room = Scratch<Rank>(context, std::ssize(ranks));
+      // An open box gets its answer later.
+      for (const Rank rank : ranks) suppressed[index_of(rank)] = true;
+    }
     const Rank best = std::ranges::min(ranks);
-    const Box<T> kept = boxes[index_of(best)];
+    suppressed[index_of(best)] = false;
     const std::size_t before = ranks.size();
-    ranks = filter_ranks(ranks, room.data(), [=](Rank rank) {
-      suppressed[index_of(rank)] = rank != best;  // An open box gets its answer later.
-      return rank != best && !overlaps(kept, boxes[index_of(rank)], limit);
-    });
+    ranks = FOVEAL_DISPATCH(drop_overlapped<T>)(boxes, ranks, best, limit, room.data());
     if (before - ranks.size() < before / kPassesPerGrid) ++wasted;
   }
   return ranks;
@@ -50,3 +97,4 @@ template std::span<const Rank> suppress_by_best(const Box<double>*, std::span<co
                                                 bool*, Scratch<Rank>&, const Context&);
 
 }  // namespace foveal
+#endif
