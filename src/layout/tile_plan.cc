@@ -36,6 +36,9 @@ constexpr std::int64_t kStagedRowBytes = 512;
 // The runs that a woven tile reads. It is small, so that the next one is fetched while it is being
 // written; with runs of a page, a transpose takes half as long again.
 constexpr std::int64_t kWovenSourceBytes = 512;
+// The runs in which pixels are streamed to their planes. Longer ones leave the reads idle for too
+// long, and shorter ones have more partial lines.
+constexpr std::int64_t kStreamedPlaneBytes = kKiB;
 
 // A target of this size does not stay in the caches, so streaming costs a reader nothing. The
 // scattered writes of a transpose gain from it sooner.
@@ -111,6 +114,11 @@ class Planner {
     use("deinterleave", deinterleave_kernel(cell_, channels));
     take_crossing_axes(across);
     size_tiles_of_pixels();
+    if (total_bytes_ >= kMinStreamedBytes) {
+      plan_.route = Route::kStaged;
+      plan_.streaming = true;
+      plan_.tile_columns = std::min(plan_.tile_columns, kStreamedPlaneBytes / cell_);
+    }
     return true;
   }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utility>
+
 #include "core/host_memory.h"
 #include "core/prefetch.h"
 #include "layout/kernels/kernels.h"
@@ -13,7 +15,9 @@ class SourcePrefetcher {
       : from_(tile.from),
         run_bytes_(tile.rows.from_stride * tile.rows.size),
         stride_(tile.columns.from_stride),
-        runs_left_(tile.columns.size) {}
+        runs_left_(tile.columns.size) {
+    if (stride_ == run_bytes_ && runs_left_ > 0) run_bytes_ *= std::exchange(runs_left_, 1);
+  }
 
   [[gnu::always_inline]] void advance() {
     if (runs_left_ == 0) return;

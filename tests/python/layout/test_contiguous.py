@@ -75,6 +75,8 @@ def test_every_width_around_a_vector_next_to_guard_pages(rng, simd_target, name)
         ((3, 48, 14_850), "u4", lambda x: x.transpose(0, 2, 1)),
         ((1048, 1027), "u8", np.rot90),
         ((3, 1_400_001), "u4", np.transpose),
+        ((1_400_001, 3), "u4", np.transpose),
+        ((2, 1025, 1026, 4), "u2", lambda x: x[..., ::-1].transpose(0, 3, 1, 2)),
         ((512, 300), "u4", np.transpose),
         ((3, 50, 21001), "u4", lambda x: x.transpose(0, 2, 1)),
         ((3, 21001, 50), "u4", lambda x: x.transpose(0, 2, 1)),
