@@ -45,7 +45,7 @@ def measure(case: Case, rounds: int) -> Measurement:
     del ours
     calls = [case.call, *(peer.call for peer in case.peers)]
     if case.moved_bytes is not None:
-        calls.append(_memcpy_moving(case.moved_bytes))
+        calls.append(memcpy_moving(case.moved_bytes))
     seconds, *others = median_seconds(calls, rounds)
     peers = [
         PeerResult(name=peer.name, seconds=theirs, speedup=theirs / seconds, agrees=agrees)
@@ -83,7 +83,7 @@ def _seconds_per_call(call: Callable[[], Any], repeats: int) -> float:
     return (time.perf_counter() - start) / repeats
 
 
-def _memcpy_moving(moved_bytes: int) -> Callable[[], None]:
+def memcpy_moving(moved_bytes: int) -> Callable[[], None]:
     source, target = np.ones((2, moved_bytes // 2), np.uint8)
     return lambda: np.copyto(target, source)
 

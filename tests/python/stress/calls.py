@@ -158,13 +158,13 @@ def photo_pixels(scale):
 def suppression(name, scale, is_scattered=False):
     rng = np.random.default_rng(0)
     size = count(scale, 30_000)
-    boxes, owners = scenes.clustered(rng, size)
+    boxes, _ = scenes.clustered(rng, size)
     if is_scattered:
         boxes = scenes.scattered(rng, size, 4096 * scale**0.5)
     scores = rng.random(size, np.float32)
     if name == "onnx_nms":
         return Call(foveal.onnx_nms, (boxes[None], scores[None, None], size, 0.5))
-    classes = (owners % 80,) if name == "batched_nms" else ()
+    classes = (rng.integers(80, size=size),) if name == "batched_nms" else ()
     return Call(getattr(foveal, name), (boxes, scores, *classes, 0.5))
 
 

@@ -5,13 +5,15 @@ import sys
 from dataclasses import dataclass
 
 import foveal
-from foveal._bench.measure import median_seconds
+from foveal._bench.measure import median_seconds, memcpy_moving
 from stress.calls import CALLS, arrays_in
 from stress.process import MIB, in_child, keep_freed_pages, with_peak_bytes
 
 SCALE = 10
 # The larger size falls out of the caches. Work of order n^1.5 would still exceed this.
 MOST_TIME_GROWTH = 2.5 * SCALE
+# A memcpy slows down by more than that, so a call which keeps up with one is as linear as can be.
+MOST_TIMES_MEMCPY = 1.5
 MOST_MEMORY_GROWTH = 1.2 * SCALE
 # Resident memory comes in huge pages.
 MEMORY_GRAIN = 2 * MIB
@@ -23,6 +25,7 @@ ATTEMPTS = 2
 @dataclass(frozen=True)
 class Cost:
     seconds: float
+    memcpy_seconds: float  # For as many bytes as the inputs and results have.
     peak: int  # The bytes that the call adds to its inputs.
     scratch: int  # Those of them that are not its results.
     scratch_bound: int
@@ -37,12 +40,15 @@ def measure(name, scale):
     keep_freed_pages()
     call()
     [seconds] = median_seconds([call], ROUNDS)
+    [memcpy_seconds] = median_seconds([memcpy_moving(inputs + outputs)], ROUNDS)
     bound = (call.scratch_bytes or 4 * (inputs + outputs)) + MIB
-    return Cost(seconds, max(peak, 0), max(peak - outputs, 0), bound)
+    return Cost(seconds, memcpy_seconds, max(peak, 0), max(peak - outputs, 0), bound)
 
 
 def faults(small, large):
-    if large.seconds > MOST_TIME_GROWTH * small.seconds:
+    if large.seconds > max(
+        MOST_TIME_GROWTH * small.seconds, MOST_TIMES_MEMCPY * large.memcpy_seconds
+    ):
         yield "time"
     if large.peak > MOST_MEMORY_GROWTH * (small.peak + MEMORY_GRAIN):
         yield "memory"
@@ -66,8 +72,10 @@ def main():
     if not names:
         parser.error(f"no workload matches; there are: {'; '.join(CALLS)}")
 
-    print("| Workload | ms | At 10x | Growth | Peak MiB | At 10x | Scratch, of its bound |")
-    print("| --- | ---: | ---: | ---: | ---: | ---: | ---: |")
+    print(
+        "| Workload | ms | At 10x | Growth | memcpy | Peak MiB | At 10x | Scratch, of its bound |"
+    )
+    print("| --- | ---: | ---: | ---: | ---: | ---: | ---: | ---: |")
     failures = []
     for name in names:
         costs = small, large = measure_both(name)
@@ -75,6 +83,7 @@ def main():
             name,
             *(f"{float(f'{cost.seconds * 1e3:.3g}'):,g}" for cost in costs),
             f"{large.seconds / small.seconds:.1f}x",
+            f"{large.memcpy_seconds / small.memcpy_seconds:.1f}x",
             *(f"{cost.peak / MIB:,.1f}" for cost in costs),
             f"{max(cost.scratch / cost.scratch_bound for cost in costs):.0%}",
         ]
