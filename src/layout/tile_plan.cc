@@ -36,6 +36,8 @@ constexpr std::int64_t kStagedRowBytes = 512;
 // The runs that a woven tile reads. It is small, so that the next one is fetched while it is being
 // written; with runs of a page, a transpose takes half as long again.
 constexpr std::int64_t kWovenSourceBytes = 512;
+// More rows than this would not let its stage stay in the first-level cache.
+constexpr std::int64_t kMaxWovenRows = 256;
 // The runs in which pixels are streamed to their planes. Longer ones leave the reads idle for too
 // long, and shorter ones have more partial lines.
 constexpr std::int64_t kStreamedPlaneBytes = kKiB;
@@ -134,7 +136,7 @@ class Planner {
     size_crossing_tiles();
     if (plan_.streaming && cell_ != 3 && has_rows_of_whole_lines()) {
       plan_.route = Route::kWoven;
-      plan_.tile_rows = std::min(plan_.whole.rows.size, kWovenSourceBytes / cell_);
+      plan_.tile_rows = std::min({plan_.whole.rows.size, kWovenSourceBytes / cell_, kMaxWovenRows});
       plan_.tile_columns = std::min(plan_.whole.columns.size, kMaxWovenRunBytes / cell_);
     }
     return true;

@@ -52,16 +52,16 @@ struct Cells {
   [[gnu::always_inline]] static void copy_columns(Move move, const Tile& tile, std::int64_t count) {
     const std::int64_t to_stride = tile.columns.to_stride;
     const std::int64_t from_stride = tile.columns.from_stride;
-    // Wide cells are bound by memory, whose prefetcher loses track at each new row.
-    constexpr std::int64_t kCellsAhead = 64;
-    const std::int64_t ahead =
-        count < 4 * kCellsAhead ? tile.rows.from_stride : kCellsAhead * from_stride;
+    // Wide cells are bound by memory, whose prefetcher loses track at each new row. Along a long
+    // row it does better alone.
+    const bool prefetches = Move::kLeastBytes >= 8 && count < 256;
+    const std::int64_t ahead = tile.rows.from_stride;
     for (std::int64_t row = 0; row < tile.rows.size; ++row) {
       std::byte* to = tile.to + row * tile.rows.to_stride;
       const std::byte* from = tile.from + row * tile.rows.from_stride;
       std::int64_t left = count;
       for (; left > 4; left -= 4, to += 4 * to_stride, from += 4 * from_stride) {
-        if (Move::kLeastBytes >= 8) prefetch<kSecondLevelCache>(from, ahead);
+        if (prefetches) prefetch<kSecondLevelCache>(from, ahead);
         for (int i = 0; i < 4; ++i) move(to + i * to_stride, from + i * from_stride);
         obscure(to, from);
       }

@@ -100,7 +100,7 @@ void copy_rows(const Tile& tile, const Pattern& /*pattern*/) {
   constexpr std::int64_t kAhead = 2048;
   const std::int64_t bytes = tile.columns.size;
   if (bytes >= kLine && bytes < 4 * kLine) return copy_short_rows(tile);
-  if (bytes < 8 * kAhead) return copy_runs<kStreaming>(tile, kNothing);
+  if (!kStreaming || bytes < 8 * kAhead) return copy_runs<kStreaming>(tile, kNothing);
   copy_runs<kStreaming>(tile, [&](std::byte* /*to*/, const std::byte* from) {
     prefetch<kSecondLevelCache>(from, kAhead);
   });
