@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 namespace foveal {
@@ -8,11 +9,15 @@ inline constexpr int kFirstLevelCache = 3;
 // For memory that is needed too far ahead to stay in the first.
 inline constexpr int kSecondLevelCache = 2;
 
-// A prefetch never faults, so the address may lie outside any array.
+// A prefetch never faults, so its address may lie outside any array.
+inline const void* address_past(const void* base, std::ptrdiff_t bytes) {
+  return reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(base) +
+                                       static_cast<std::uintptr_t>(bytes));
+}
+
 template <int kCache = kFirstLevelCache>
 [[gnu::always_inline]] inline void prefetch(const void* base, std::int64_t offset) {
-  const auto address = reinterpret_cast<std::uintptr_t>(base) + static_cast<std::uintptr_t>(offset);
-  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, kCache);
+  __builtin_prefetch(address_past(base, offset), 0, kCache);
   asm volatile("");  // Without an effect, GCC deletes any function that only prefetches.
 }
 

@@ -25,14 +25,6 @@ void run_stacks(const Plan& plan, std::int64_t height, double nanoseconds_per_im
 }
 
 template <class W>
-TransferKernel<W> blend_kernel(const Sampler& sampler, DType dtype) {
-  if constexpr (std::is_same_v<W, float>) {
-    if (sampler.mode == SampleMode::kNearest) return nearest_planar_kernel(size_of(dtype));
-  }
-  return planar_kernel<W>(dtype, tap_count(sampler.mode), sampler.dims);
-}
-
-template <class W>
 void blend_stacks(const SamplePlan& plan, const TensorView& input, const MutableTensorView& output,
                   std::int64_t height, const Context& context) {
   struct Worker {
@@ -40,7 +32,7 @@ void blend_stacks(const SamplePlan& plan, const TensorView& input, const Mutable
     StackPlanes planes;
   };
   const StackedGrid grid(plan.sampler, plan.coordinates, context);
-  const TransferKernel<W> kernel = blend_kernel<W>(plan.sampler, input.dtype());
+  const TransferKernel<W> kernel = kernel_for_planes<W>(plan.sampler, input.dtype());
   const std::int64_t samples = pixel_count(output);
   const auto make_worker = [&] {
     return Worker{{grid, input, samples, false, context},

@@ -34,7 +34,6 @@ Method<W> choose_method(const Sampler& sampler, const TensorView& input, const T
   if constexpr (std::is_same_v<W, float>) {
     if (taps == 1 && is_packed)
       return {nearest_packed_kernel(size_of(dtype), channels), false, packs};
-    if (taps == 1) return {nearest_planar_kernel(size_of(dtype)), true, planes};
   }
   if (is_packed && channels >= kMaxLanes) {
     return {packed_kernel<W>(dtype, taps, sampler.dims), false, packs};
@@ -46,7 +45,7 @@ Method<W> choose_method(const Sampler& sampler, const TensorView& input, const T
       return {kernel, !is_alike, planes, 1};
     }
   }
-  return {planar_kernel<W>(dtype, taps, sampler.dims), true, planes};
+  return {kernel_for_planes<W>(sampler, dtype), true, planes};
 }
 
 // How a kernel's results reach the output.

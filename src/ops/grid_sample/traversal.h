@@ -65,6 +65,15 @@ inline bool blends_doubles(const Sampler& sampler, const TensorView& image) {
   return image.dtype() == DType::kFloat64 && sampler.mode != SampleMode::kNearest;
 }
 
+// The forward kernel that takes an input of any strides.
+template <class W>
+TransferKernel<W> kernel_for_planes(const Sampler& sampler, DType dtype) {
+  if constexpr (std::is_same_v<W, float>) {
+    if (sampler.mode == SampleMode::kNearest) return nearest_planar_kernel(size_of(dtype));
+  }
+  return planar_kernel<W>(dtype, tap_count(sampler.mode), sampler.dims);
+}
+
 void set_fill(double fill, DType dtype, Transfer& transfer);
 
 // The view itself if it has 32 or 64 bits and is aligned, else a C-contiguous copy that is.

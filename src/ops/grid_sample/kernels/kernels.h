@@ -160,12 +160,6 @@ LocateKernel<W> locate_kernel(int taps, int dims, bool in_float64);
 template <class W>
 void confine_windows(const Lattice& lattice, int taps, int dims, Windows<W>& windows);
 
-// For prefetches, whose addresses need not be valid.
-inline const void* address_past(const void* base, std::ptrdiff_t bytes) {
-  return reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(base) +
-                                       static_cast<std::uintptr_t>(bytes));
-}
-
 // Memory that is needed after a run, and fetched bit by bit during it so that neither waits. It is
 // as many pixels as the run has, either whole or in planes.
 struct Sweep {
