@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
+#include "image/row_stream.h"
 #include "resample/blend.h"
-#include "resample/row_stream.h"
 #include "resample/taps.h"
 
 namespace foveal {

@@ -1,4 +1,4 @@
-#include "codec/library_version.h"
+#include "codec/jpeg/libjpeg/version.h"
 #include "foveal/runtime.h"
 #include "simd/target.h"
 

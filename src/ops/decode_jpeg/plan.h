@@ -1,9 +1,9 @@
 #pragma once
 
-#include "codec/jpeg_decoder.h"
-#include "codec/orientation.h"
+#include "codec/decoder.h"
 #include "foveal/context.h"
 #include "foveal/tensor.h"
+#include "image/orientation.h"
 
 namespace foveal {
 

@@ -2,10 +2,10 @@
 #include <cmath>
 #include <cstring>
 
-#include "codec/color.h"
 #include "core/parallel.h"
+#include "image/color.h"
+#include "image/normalize.h"
 #include "layout/copy.h"
-#include "ops/load_batch/normalize.h"
 #include "ops/load_batch/plan.h"
 #include "ops/load_batch/slot.h"
 #include "resample/resampler.h"

@@ -1,9 +1,9 @@
 #include "ops/load_batch/files.h"
 
+#include "codec/decoder.h"
 #include "codec/formats.h"
-#include "codec/jpeg_decoder.h"
-#include "codec/orientation.h"
 #include "core/parallel.h"
+#include "image/orientation.h"
 #include "ops/load_batch/geometry.h"
 #include "ops/load_batch/slot.h"
 #include "resample/blend.h"

@@ -3,8 +3,8 @@
 #include <cstdint>
 
 #include "foveal/image.h"
+#include "image/row_stream.h"
 #include "ops/load_batch/plan.h"
-#include "resample/row_stream.h"
 #include "resample/taps.h"
 
 // Fills one image's place in the batch, on the CPU.

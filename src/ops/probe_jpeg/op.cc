@@ -1,7 +1,7 @@
 #include <array>
 
 #include "codec/input_file.h"
-#include "codec/jpeg_header.h"
+#include "codec/jpeg/header.h"
 #include "foveal/ops/probe_jpeg.h"
 #include "foveal/registry.h"
 

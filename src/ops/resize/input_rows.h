@@ -7,10 +7,10 @@
 #include <vector>
 
 #include "core/visit_dtype.h"
+#include "image/row_stream.h"
 #include "ops/resize/convert.h"
 #include "ops/resize/gather.h"
 #include "ops/resize/planes.h"
-#include "resample/row_stream.h"
 
 namespace foveal {
 

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <vector>
 
-#include "codec/color.h"
-#include "codec/jpeg_decoder.h"
+#include "codec/decoder.h"
 #include "foveal/ops/decode_jpeg.h"
+#include "image/color.h"
 #include "support/guarded_buffer.h"
 #include "support/helpers.h"
 #include "support/make_jpeg.h"

@@ -6,7 +6,7 @@
 #include <random>
 #include <vector>
 
-#include "codec/libjpeg.h"
+#include "codec/jpeg/libjpeg/libjpeg.h"
 
 namespace foveal::test {
 

@@ -1,10 +1,10 @@
-#include "codec/jpeg_scans.h"
+#include "codec/jpeg/scans.h"
 
 #include <algorithm>
 #include <array>
 #include <optional>
 
-#include "codec/jpeg_markers.h"
+#include "codec/jpeg/markers.h"
 
 namespace foveal {
 namespace {

@@ -1,11 +1,11 @@
-#include "codec/color.h"
+#include "image/color.h"
 
 #include <cstring>
 
 #include "simd/dispatch.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "codec/color.cc"
+#define HWY_TARGET_INCLUDE "image/color.cc"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 

@@ -8,9 +8,9 @@
 #include <span>
 #include <string>
 
-#include "codec/coefficient_plane.h"
-#include "codec/jpeg_decoder.h"
-#include "codec/libjpeg.h"
+#include "codec/decoder.h"
+#include "codec/jpeg/libjpeg/coefficient_plane.h"
+#include "codec/jpeg/libjpeg/libjpeg.h"
 #include "codec/source_name.h"
 #include "foveal/context.h"
 #include "foveal/function_ref.h"

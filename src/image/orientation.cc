@@ -1,4 +1,4 @@
-#include "codec/orientation.h"
+#include "image/orientation.h"
 
 #include <cstddef>
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <span>
 
-#include "codec/jpeg_header.h"
+#include "codec/jpeg/header.h"
 
 namespace foveal {
 

@@ -1,4 +1,4 @@
-#include "codec/library_version.h"
+#include "codec/jpeg/libjpeg/version.h"
 
 #include <jconfig.h>
 

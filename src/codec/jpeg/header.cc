@@ -1,4 +1,4 @@
-#include "codec/jpeg_header.h"
+#include "codec/jpeg/header.h"
 
 #include <algorithm>
 #include <cstring>
@@ -8,7 +8,7 @@
 
 #include "codec/exif.h"
 #include "codec/formats.h"
-#include "codec/jpeg_markers.h"
+#include "codec/jpeg/markers.h"
 #include "core/arithmetic.h"
 
 namespace foveal {

@@ -1,4 +1,4 @@
-#include "ops/load_batch/normalize.h"
+#include "image/normalize.h"
 
 #include <algorithm>
 #include <cstring>
@@ -7,7 +7,7 @@
 #include "simd/dispatch.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "ops/load_batch/normalize.cc"
+#define HWY_TARGET_INCLUDE "image/normalize.cc"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 

@@ -1,15 +1,15 @@
-#include "codec/jpeg_decoder.h"
+#include "codec/decoder.h"
 
 #include <algorithm>
 #include <array>
 #include <cstring>
 
-#include "codec/color.h"
-#include "codec/jpeg_header.h"
-#include "codec/jpeg_scans.h"
-#include "codec/jpeg_support.h"
-#include "codec/libjpeg_session.h"
+#include "codec/jpeg/header.h"
+#include "codec/jpeg/libjpeg/session.h"
+#include "codec/jpeg/libjpeg/support.h"
+#include "codec/jpeg/scans.h"
 #include "core/scratch.h"
+#include "image/color.h"
 
 namespace foveal {
 namespace {

@@ -1,8 +1,8 @@
-#include "codec/jpeg_support.h"
+#include "codec/jpeg/libjpeg/support.h"
 
 #include <jconfig.h>
 
-#include "codec/library_version.h"
+#include "codec/jpeg/libjpeg/version.h"
 #include "core/fail.h"
 
 namespace foveal {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "codec/libjpeg.h"
+#include "codec/jpeg/libjpeg/libjpeg.h"
 #include "core/scratch.h"
 
 namespace foveal {

@@ -1,11 +1,11 @@
-#include "codec/libjpeg_session.h"
+#include "codec/jpeg/libjpeg/session.h"
 
 #include <jerror.h>
 
 #include <algorithm>
 #include <cstring>
 
-#include "codec/jpeg_markers.h"
+#include "codec/jpeg/markers.h"
 #include "core/parallel.h"
 
 namespace foveal {
