@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace foveal {
+namespace foveal::codec {
 namespace {
 
 // How many of the first bytes are sure not to start a marker, as FF does unless 00 follows.
@@ -52,4 +52,4 @@ bool ByteCursor::refill() {
   return !window_.empty();
 }
 
-}  // namespace foveal
+}  // namespace foveal::codec

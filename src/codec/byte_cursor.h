@@ -7,7 +7,7 @@
 
 #include "foveal/ops/probe_jpeg.h"
 
-namespace foveal {
+namespace foveal::codec {
 
 // Walks forwards through bytes in memory, or through a stream that it reads a window at a time.
 class ByteCursor {
@@ -50,4 +50,4 @@ class ByteCursor {
 
 constexpr int big_endian_16(const std::uint8_t* bytes) { return bytes[0] << 8 | bytes[1]; }
 
-}  // namespace foveal
+}  // namespace foveal::codec

@@ -4,69 +4,82 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "codec/encoded_image.h"
 #include "core/arithmetic.h"
 #include "foveal/context.h"
 #include "foveal/dtype.h"
 #include "foveal/image.h"
-#include "foveal/ops/probe_jpeg.h"
 
-namespace foveal {
+namespace foveal::codec {
 
-struct JpegLimits {
+struct DecodeLimits {
   std::int64_t max_pixels = kDefaultMaxPixels;
   bool allow_truncated = false;
   bool strict = false;
 };
 
-// uint8, or uint16 above 8 bits.
-constexpr DType sample_dtype(const JpegInfo& info) {
-  return info.precision > 8 ? DType::kUInt16 : DType::kUInt8;
-}
+// What a file of any format says of its image.
+struct ImageHeader {
+  std::string_view format;  // As detect_format names it.
+  // As stored, before the orientation is applied.
+  std::int64_t height = 0;
+  std::int64_t width = 0;
+  int channels = 0;     // Those of Color::kUnchanged.
+  int precision = 0;    // Bits per sample.
+  int orientation = 1;  // EXIF's 1 to 8.
+  bool can_downscale = false;
 
-// Decodes one region of a JPEG from the top down, and no more of the file than that takes:
+  constexpr DType dtype() const { return precision > 8 ? DType::kUInt16 : DType::kUInt8; }
+};
+
+// Decodes one region of an image from the top down:
 //
-//   const EncodedImage image("load_batch", "sources[3]", source, context);
-//   JpegDecoder decoder(image, limits, context);
-//   decoder.start(region, Color::kRgb);
-//   decoder.read_rows(pixels, byte_stride, region.height);
-//   if (const auto damage = decoder.finish()) warn(*damage);
+//   const EncodedImage file("load_batch", "sources[3]", source, context);
+//   const auto decoder = open_decoder(file, limits, context);
+//   decoder->start(region, Color::kRgb, 1);
+//   decoder->read_rows(pixels, byte_stride, region.height);
+//   if (const auto damage = decoder->finish()) warn(*damage);
 //
 // Any step may throw an Error that names the source. The decoder is then only fit to be destroyed.
-class JpegDecoder {
+class Decoder {
  public:
-  // libjpeg-turbo writes a row that is aligned to a vector with streaming stores, past the cache.
-  // Rows that are about to be read again start this far into aligned memory, and this far apart.
+  // libjpeg-turbo writes a row that is aligned to a vector with non-temporal stores. Rows that are
+  // about to be read again start this far into aligned memory, and this far apart.
   static constexpr std::int64_t kCachedRowOffset = 8;
   static constexpr std::int64_t cached_row_stride(std::int64_t row_bytes) {
     return round_up(row_bytes, 32);
   }
 
-  // Reads the header, and refuses what cannot or may not be decoded before anything large is
-  // allocated. `image` and `context` must outlive the decoder.
-  JpegDecoder(const EncodedImage& image, const JpegLimits& limits, const Context& context);
-  ~JpegDecoder();
+  Decoder(const Decoder&) = delete;
+  Decoder& operator=(const Decoder&) = delete;
+  virtual ~Decoder() = default;
 
-  const JpegInfo& info() const;
-  // Lossless files cannot be downscaled.
-  bool can_downscale() const { return info().process != JpegProcess::kLossless; }
+  const ImageHeader& header() const { return header_; }
 
   // `region` is not empty and lies in the stored image, whose sizes are divide_up(size, downscale).
-  // `downscale` is 1, 2, 4 or 8, and is done on the DCT's coefficients. Rows then hold
-  // region.width * color_channels(color, info().channels) samples of sample_dtype(info()).
-  void start(const Region& region, Color color, int downscale = 1);
+  // `downscale` is 1, or also 2, 4 or 8 if the header allows it. Rows then hold
+  // region.width * color_channels(color, header().channels) samples of header().dtype().
+  virtual void start(const Region& region, Color color, int downscale) = 0;
 
   // Writes the region's next `count` rows.
-  void read_rows(std::uint8_t* rows, std::int64_t byte_stride, std::int64_t count);
+  virtual void read_rows(std::uint8_t* rows, std::int64_t byte_stride, std::int64_t count) = 0;
 
   // Call it after the last row that is wanted: a file that breaks off further down is refused too.
   // Returns the message of the error that allow_truncated has held back, if any.
-  std::optional<std::string> finish();
+  virtual std::optional<std::string> finish() = 0;
+
+ protected:
+  explicit Decoder(const ImageHeader& header) : header_(header) {}
 
  private:
-  class State;
-  std::unique_ptr<State> state_;
+  ImageHeader header_;
 };
 
-}  // namespace foveal
+// Reads the header, and refuses what cannot or may not be decoded before anything large is
+// allocated. `file` and `context` must outlive the decoder.
+std::unique_ptr<Decoder> open_decoder(const EncodedImage& file, const DecodeLimits& limits,
+                                      const Context& context);
+
+}  // namespace foveal::codec

@@ -6,7 +6,7 @@
 #include "codec/formats.h"
 #include "codec/input_file.h"
 
-namespace foveal {
+namespace foveal::codec {
 
 EncodedImage::EncodedImage(std::string_view op, std::string_view argument,
                            const ImageSource& source, const Context& context)
@@ -21,4 +21,4 @@ EncodedImage::EncodedImage(std::string_view op, std::string_view argument,
   bytes_ = file_contents_.span().first(head_size + rest);
 }
 
-}  // namespace foveal
+}  // namespace foveal::codec

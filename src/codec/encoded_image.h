@@ -9,7 +9,7 @@
 #include "foveal/context.h"
 #include "foveal/image.h"
 
-namespace foveal {
+namespace foveal::codec {
 
 // All of a source's bytes: borrowed, or read from its file. Of a file that is not a JPEG only the
 // first few are read, which is enough to tell its format.
@@ -28,4 +28,4 @@ class EncodedImage {
   std::span<const std::uint8_t> bytes_;
 };
 
-}  // namespace foveal
+}  // namespace foveal::codec

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-namespace foveal {
+namespace foveal::codec {
 namespace {
 
 constexpr std::uint32_t kOrientationTag = 0x0112;
@@ -79,4 +79,4 @@ void ExifOrientation::take_entry() {
   if (value >= 1 && value <= 8) value_ = static_cast<int>(value);
 }
 
-}  // namespace foveal
+}  // namespace foveal::codec

@@ -6,7 +6,7 @@
 
 #include "codec/byte_cursor.h"
 
-namespace foveal {
+namespace foveal::codec {
 
 // Finds the orientation in the first directory of EXIF data. The data may be split over several
 // segments at any byte, and is read as it comes: only the records on the way to the tag.
@@ -36,4 +36,4 @@ class ExifOrientation {
   int value_ = 1;
 };
 
-}  // namespace foveal
+}  // namespace foveal::codec

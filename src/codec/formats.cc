@@ -1,13 +1,9 @@
 #include "codec/formats.h"
 
 #include <algorithm>
-#include <array>
 #include <cctype>
 
-#include "codec/input_file.h"
-#include "foveal/image.h"
-
-namespace foveal {
+namespace foveal::codec {
 namespace {
 
 using namespace std::string_view_literals;
@@ -86,11 +82,4 @@ std::string_view sniff_format(std::span<const std::uint8_t> head) {
   return {};
 }
 
-std::string_view detect_format(const ImageSource& source) {
-  if (!source.is_path()) return sniff_format(source.bytes());
-  std::array<std::uint8_t, kSniffedBytes> head{};
-  const InputFile file(source.path(), {"detect_format", "source", source.path()});
-  return sniff_format(std::span(head).first(file.read(0, head)));
-}
-
-}  // namespace foveal
+}  // namespace foveal::codec

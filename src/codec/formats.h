@@ -5,7 +5,7 @@
 #include <span>
 #include <string_view>
 
-namespace foveal {
+namespace foveal::codec {
 
 // The most bytes that sniff_format looks at.
 inline constexpr std::size_t kSniffedBytes = 32;
@@ -17,4 +17,4 @@ inline bool starts_as_jpeg(std::span<const std::uint8_t> head) {
 // The format that a file's first bytes announce, such as "JPEG", "PNG" or "HTML". Empty if unknown.
 std::string_view sniff_format(std::span<const std::uint8_t> head);
 
-}  // namespace foveal
+}  // namespace foveal::codec

@@ -8,7 +8,7 @@
 #include <cerrno>
 #include <system_error>
 
-namespace foveal {
+namespace foveal::codec {
 
 InputFile::InputFile(const std::string& path, const SourceName& name) : name_(name) {
   if (path.empty()) name_.fail(ErrorCode::kFileNotFound, "is an empty path");
@@ -65,4 +65,4 @@ void InputFile::fail(int error_number) const {
   }
 }
 
-}  // namespace foveal
+}  // namespace foveal::codec

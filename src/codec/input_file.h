@@ -7,7 +7,7 @@
 
 #include "codec/source_name.h"
 
-namespace foveal {
+namespace foveal::codec {
 
 // A file that is open for reading. A pipe or a terminal is refused, since it could block for ever.
 class InputFile {
@@ -30,4 +30,4 @@ class InputFile {
   int descriptor_ = -1;
 };
 
-}  // namespace foveal
+}  // namespace foveal::codec

@@ -5,7 +5,7 @@
 
 #include "core/fail.h"
 
-namespace foveal {
+namespace foveal::codec {
 
 // How errors speak of a source. What it refers to must outlive it.
 struct SourceName {
@@ -31,4 +31,4 @@ struct SourceName {
   }
 };
 
-}  // namespace foveal
+}  // namespace foveal::codec

@@ -11,7 +11,7 @@
 
 // Plain loops, which the compiler vectorises for each target.
 HWY_BEFORE_NAMESPACE();
-namespace foveal::HWY_NAMESPACE {
+namespace foveal::image::HWY_NAMESPACE {
 namespace {
 
 // a * b / white, rounded to nearest.
@@ -41,9 +41,7 @@ void convert(const T* HWY_RESTRICT from, T* HWY_RESTRICT to, std::int64_t count,
     }
     T* result = to + x * samples_per_pixel(kTo);
     if constexpr (kTo == PixelFormat::kGray) {
-      // ITU-R BT.601, with Pillow's 16 fractional bits.
-      result[0] =
-          static_cast<T>((rgb[0] * 19595U + rgb[1] * 38470U + rgb[2] * 7471U + 32768) >> 16);
+      result[0] = static_cast<T>(luma(rgb[0], rgb[1], rgb[2]));
     } else {
       for (int c = 0; c < 3; ++c) result[c] = rgb[c];
     }
@@ -79,11 +77,11 @@ void convert_samples(const T* HWY_RESTRICT from, PixelFormat from_format, T* HWY
 }
 
 }  // namespace
-}  // namespace foveal::HWY_NAMESPACE
+}  // namespace foveal::image::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace foveal {
+namespace foveal::image {
 namespace {
 
 PixelFormat format_with(int channels) {
@@ -115,5 +113,5 @@ void convert_pixels(const std::uint8_t* from, int from_channels, std::uint8_t* t
   convert_row(from, format_with(from_channels), to, format_with(to_channels), count, 8);
 }
 
-}  // namespace foveal
+}  // namespace foveal::image
 #endif

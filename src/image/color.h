@@ -2,13 +2,20 @@
 
 #include <cstdint>
 
+#include "core/host_device.h"
 #include "foveal/image.h"
 
-namespace foveal {
+namespace foveal::image {
 
 // The channels that `color` gives an image which is opened with 1 (grey), 3 (RGB) or 4 (CMYK).
 constexpr int color_channels(Color color, int opened) {
   return color == Color::kRgb ? 3 : color == Color::kGray ? 1 : opened;
+}
+
+// Pillow's grey: ITU-R BT.601, with 16 fractional bits. The samples have at most 16 bits.
+FOVEAL_HOST_DEVICE constexpr std::uint32_t luma(std::uint32_t red, std::uint32_t green,
+                                                std::uint32_t blue) {
+  return (red * 19595 + green * 38470 + blue * 7471 + 0x8000) >> 16;
 }
 
 // Pillow's convert() on a row of `count` pixels: from 1 (grey), 3 (RGB) or 4 (CMYK) channels to 1
@@ -34,4 +41,4 @@ constexpr int samples_per_pixel(PixelFormat format) {
 void convert_row(const void* from, PixelFormat from_format, void* to, PixelFormat to_format,
                  std::int64_t count, int precision);
 
-}  // namespace foveal
+}  // namespace foveal::image

@@ -14,11 +14,11 @@
 #include "simd/elements-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace foveal::HWY_NAMESPACE {
+namespace foveal::image::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-// ResultFormat::normalize, three vectors at a time.
+// Normalization::normalize, three vectors at a time.
 template <class T>
 void normalize_samples(const Normalizer& normalizer, const std::uint8_t* samples,
                        std::int64_t count, T* HWY_RESTRICT out) {
@@ -57,13 +57,13 @@ void normalize_samples(const Normalizer& normalizer, const std::uint8_t* samples
   }
 }
 
-}  // namespace foveal::HWY_NAMESPACE
+}  // namespace foveal::image::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace foveal {
+namespace foveal::image {
 
-Normalizer::Normalizer(const ResultFormat& format, DType result_dtype, int channel)
+Normalizer::Normalizer(const Normalization& format, DType result_dtype, int channel)
     : dtype(result_dtype), scaling(format.scaling) {
   for (int i = 0; i < kPeriod; ++i) {
     mean[i] = format.mean[channel == kInterleaved ? i % format.channels : channel];
@@ -81,5 +81,5 @@ void Normalizer::operator()(const std::uint8_t* samples, std::int64_t count, voi
   });
 }
 
-}  // namespace foveal
+}  // namespace foveal::image
 #endif

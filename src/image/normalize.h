@@ -2,10 +2,28 @@
 
 #include <cstdint>
 
+#include "core/host_device.h"
 #include "foveal/dtype.h"
-#include "ops/load_batch/pixel_format.h"
+#include "foveal/ops/load_batch.h"
 
-namespace foveal {
+namespace foveal::image {
+
+// How uint8 samples become floats.
+struct Normalization {
+  static constexpr int kMaxChannels = 3;
+
+  int channels = kMaxChannels;
+  float mean[kMaxChannels] = {0, 0, 0};
+  float std[kMaxChannels] = {1, 1, 1};
+  Scaling scaling = Scaling::kDivide;
+
+  // Each step rounds to float32, as torchvision's do, and a 16-bit result is rounded from this one.
+  FOVEAL_HOST_DEVICE float normalize(std::uint8_t sample, int channel) const {
+    const auto value = static_cast<float>(sample);
+    const float unit = scaling == Scaling::kDivide ? value / 255.0F : value * (1.0F / 255.0F);
+    return (unit - mean[channel]) / std[channel];
+  }
+};
 
 // Turns a run of uint8 samples into the result's elements.
 struct Normalizer {
@@ -14,7 +32,7 @@ struct Normalizer {
   static constexpr int kInterleaved = -1;
 
   // For the samples of one channel, or for whole pixels.
-  Normalizer(const ResultFormat& format, DType result_dtype, int channel);
+  Normalizer(const Normalization& format, DType result_dtype, int channel);
 
   void operator()(const std::uint8_t* samples, std::int64_t count, void* out) const;
 
@@ -24,4 +42,4 @@ struct Normalizer {
   float std[kPeriod] = {};
 };
 
-}  // namespace foveal
+}  // namespace foveal::image

@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-namespace foveal {
+namespace foveal::image {
 
 TensorView Orientation::orient(const TensorView& stored) const {
   const auto* first = stored.data<std::byte>();
@@ -17,4 +17,4 @@ TensorView Orientation::orient(const TensorView& stored) const {
   return transposes ? reversed.permute({1, 0, 2}) : reversed;
 }
 
-}  // namespace foveal
+}  // namespace foveal::image

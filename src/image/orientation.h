@@ -5,7 +5,7 @@
 #include "foveal/image.h"
 #include "foveal/tensor.h"
 
-namespace foveal {
+namespace foveal::image {
 
 // What turns a stored image upright: reverse the stored axes, and then transpose.
 struct Orientation {
@@ -34,4 +34,4 @@ struct Orientation {
   TensorView orient(const TensorView& stored) const;
 };
 
-}  // namespace foveal
+}  // namespace foveal::image

@@ -8,9 +8,8 @@
 #include "core/arithmetic.h"
 #include "core/scratch.h"
 #include "foveal/context.h"
-#include "resample/blend.h"
 
-namespace foveal {
+namespace foveal::image {
 
 // Rows of `row_length` samples that are made from the top down, on demand, and of which only the
 // last few are kept. A resize is a chain of them: a source, and a pass along each axis.
@@ -80,7 +79,7 @@ class RowStream {
   void set_row_offset(std::int64_t samples) { row_offset_ = samples; }
 
  private:
-  static constexpr std::int64_t kRowAlignment = kStripRows<T>;
+  static constexpr std::int64_t kRowAlignment = 32 / sizeof(T);
 
   // The table holds each address twice, `table_size_` apart, so that every view is contiguous.
   void advance() {
@@ -106,4 +105,4 @@ class RowStream {
   Scratch<T> ring_;
 };
 
-}  // namespace foveal
+}  // namespace foveal::image

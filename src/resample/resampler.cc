@@ -57,11 +57,12 @@ std::int64_t reach_of(const ExactTaps& taps) {
 }
 
 template <class T>
-class HorizontalPass final : public RowStream<T> {
+class HorizontalPass final : public image::RowStream<T> {
  public:
-  HorizontalPass(const Resampling<T>& resampling, RowStream<T>& input, const Context& context)
-      : RowStream<T>(context, resampling.horizontal->outputs() * resampling.channels,
-                     pixels_fill_vectors(resampling) ? 1 : kStripRows<T>),
+  HorizontalPass(const Resampling<T>& resampling, image::RowStream<T>& input,
+                 const Context& context)
+      : image::RowStream<T>(context, resampling.horizontal->outputs() * resampling.channels,
+                            pixels_fill_vectors(resampling) ? 1 : kStripRows<T>),
         input_(input),
         kernel_(resampling.kernels.columns),
         blend_{&*resampling.horizontal, resampling.channels, resampling.planar, resampling.chunks,
@@ -96,18 +97,18 @@ class HorizontalPass final : public RowStream<T> {
     return columns_.data();
   }
 
-  RowStream<T>& input_;
+  image::RowStream<T>& input_;
   decltype(BlendKernels<T>::columns) kernel_;
   ColumnBlend<T> blend_;
   Scratch<T> columns_;
 };
 
 template <class T>
-class VerticalPass final : public RowStream<T> {
+class VerticalPass final : public image::RowStream<T> {
  public:
-  VerticalPass(const Resampling<T>& resampling, RowStream<T>& input, const Context& context)
-      : RowStream<T>(context, input.row_length(),
-                     input.row_length() > kLongRow ? 1 : kStripRows<T>),
+  VerticalPass(const Resampling<T>& resampling, image::RowStream<T>& input, const Context& context)
+      : image::RowStream<T>(context, input.row_length(),
+                            input.row_length() > kLongRow ? 1 : kStripRows<T>),
         input_(input),
         taps_(*resampling.vertical),
         reach_(resampling.vertical_reach),
@@ -152,7 +153,7 @@ class VerticalPass final : public RowStream<T> {
     input_.keep(reach_, this->row_length() < kStripRows<T>);
   }
 
-  RowStream<T>& input_;
+  image::RowStream<T>& input_;
   const Taps<WeightFor<T>>& taps_;
   std::int64_t reach_;
   decltype(BlendKernels<T>::rows) kernel_;
@@ -180,7 +181,7 @@ Resampling<T>::Resampling(const ExactTaps& vertical_taps, const ExactTaps& horiz
 }
 
 template <class T>
-Resampler<T>::Resampler(const Resampling<T>& resampling, RowStream<T>& source,
+Resampler<T>::Resampler(const Resampling<T>& resampling, image::RowStream<T>& source,
                         const Context& context)
     : output_(&source) {
   const auto add_vertical_pass = [&] {

@@ -39,14 +39,14 @@ template <class T>
 class Resampler {
  public:
   // The arguments must outlive it.
-  Resampler(const Resampling<T>& resampling, RowStream<T>& source, const Context& context);
+  Resampler(const Resampling<T>& resampling, image::RowStream<T>& source, const Context& context);
 
-  RowStream<T>& output() const { return *output_; }
+  image::RowStream<T>& output() const { return *output_; }
 
  private:
-  std::unique_ptr<RowStream<T>> vertical_;
-  std::unique_ptr<RowStream<T>> horizontal_;
-  RowStream<T>* output_;
+  std::unique_ptr<image::RowStream<T>> vertical_;
+  std::unique_ptr<image::RowStream<T>> horizontal_;
+  image::RowStream<T>* output_;
 };
 
 }  // namespace foveal

@@ -7,7 +7,7 @@ namespace foveal {
 BuildInfo build_info() {
   return {.version = FOVEAL_VERSION,
           .simd = std::string(simd::name_of(simd::active_target())),
-          .jpeg = jpeg_library_version(),
+          .jpeg = codec::jpeg_library_version(),
           .cuda = FOVEAL_CUDA_VERSION};
 }
 

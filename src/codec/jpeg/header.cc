@@ -11,7 +11,7 @@
 #include "codec/jpeg/markers.h"
 #include "core/arithmetic.h"
 
-namespace foveal {
+namespace foveal::codec {
 namespace {
 
 using namespace std::string_view_literals;
@@ -259,8 +259,18 @@ std::int64_t JpegHeader::block_count() const {
   return count;
 }
 
+ImageHeader image_header(const JpegInfo& info) {
+  return {.format = "JPEG",
+          .height = info.height,
+          .width = info.width,
+          .channels = info.channels,
+          .precision = info.precision,
+          .orientation = info.orientation,
+          .can_downscale = info.process != JpegProcess::kLossless};
+}
+
 JpegHeader read_jpeg_header(ByteCursor& cursor, const SourceName& name) {
   return HeaderReader(cursor, name).read();
 }
 
-}  // namespace foveal
+}  // namespace foveal::codec

@@ -5,10 +5,11 @@
 #include <optional>
 
 #include "codec/byte_cursor.h"
+#include "codec/decoder.h"
 #include "codec/source_name.h"
 #include "foveal/ops/probe_jpeg.h"
 
-namespace foveal {
+namespace foveal::codec {
 
 struct JpegComponent {
   std::uint8_t id = 0;
@@ -32,8 +33,10 @@ struct JpegHeader {
   std::int64_t block_count() const;
 };
 
+ImageHeader image_header(const JpegInfo& info);
+
 // Reads up to the first scan, and through it if the height is deferred. The one parser behind both
 // the probe and the decoder, which therefore agree.
 JpegHeader read_jpeg_header(ByteCursor& cursor, const SourceName& name);
 
-}  // namespace foveal
+}  // namespace foveal::codec

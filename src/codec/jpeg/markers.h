@@ -3,7 +3,7 @@
 #include <cstdint>
 
 // The second byte of the markers of ITU-T T.81, table B.1.
-namespace foveal::marker {
+namespace foveal::codec::marker {
 
 inline constexpr std::uint8_t kTemporary = 0x01;
 inline constexpr std::uint8_t kBaselineFrame = 0xC0;
@@ -36,4 +36,4 @@ constexpr bool has_segment(std::uint8_t code) {
          code != kEndOfImage;
 }
 
-}  // namespace foveal::marker
+}  // namespace foveal::codec::marker

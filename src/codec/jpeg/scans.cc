@@ -6,7 +6,7 @@
 
 #include "codec/jpeg/markers.h"
 
-namespace foveal {
+namespace foveal::codec {
 namespace {
 
 // For each component, a bit for each of the 64 coefficients that has come in full.
@@ -97,4 +97,4 @@ JpegScans survey_scans(std::span<const std::uint8_t> file, const JpegHeader& hea
   return scans;
 }
 
-}  // namespace foveal
+}  // namespace foveal::codec

@@ -5,7 +5,7 @@
 
 #include "codec/jpeg/header.h"
 
-namespace foveal {
+namespace foveal::codec {
 
 // Each scan costs a pass over the image however few its bytes are. Encoders write about ten.
 inline constexpr int kMaxJpegScans = 500;
@@ -25,4 +25,4 @@ struct JpegScans {
 // The header has a first scan, and at most kMaxComponents.
 JpegScans survey_scans(std::span<const std::uint8_t> file, const JpegHeader& header);
 
-}  // namespace foveal
+}  // namespace foveal::codec

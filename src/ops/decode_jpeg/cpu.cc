@@ -13,13 +13,13 @@ constexpr std::int64_t kStripRows = 32;
 // Decodes a strip at a time, and turns each into its place in the output.
 void decode_in_strips(const DecodeJpegPlan& plan, const Context& context) {
   const MutableTensorView& output = plan.output;
-  const Orientation orientation = plan.orientation;
+  const image::Orientation orientation = plan.orientation;
   const std::int64_t height = plan.stored_region.height;
   const std::int64_t width = plan.stored_region.width;
   const std::int64_t pixel_bytes = output.byte_strides()[1];
-  const std::int64_t stride = JpegDecoder::cached_row_stride(width * pixel_bytes);
+  const std::int64_t stride = codec::Decoder::cached_row_stride(width * pixel_bytes);
   const Scratch<std::uint8_t> memory(context, (std::min(kStripRows, height) + 1) * stride);
-  std::uint8_t* const rows = memory.data() + JpegDecoder::kCachedRowOffset;
+  std::uint8_t* const rows = memory.data() + codec::Decoder::kCachedRowOffset;
 
   for (std::int64_t top = 0; top < height; top += kStripRows) {
     const std::int64_t count = std::min(kStripRows, height - top);
@@ -39,7 +39,7 @@ void decode_in_strips(const DecodeJpegPlan& plan, const Context& context) {
 }  // namespace
 
 void decode_jpeg_cpu(const DecodeJpegPlan& plan, const Context& context) {
-  plan.decoder->start(plan.stored_region, plan.color);
+  plan.decoder->start(plan.stored_region, plan.color, 1);
   if (!plan.orientation.is_upright()) return decode_in_strips(plan, context);
   plan.decoder->read_rows(plan.output.data<std::uint8_t>(), plan.output.byte_strides()[0],
                           plan.stored_region.height);

@@ -1,4 +1,5 @@
-#include "codec/jpeg/libjpeg/support.h"
+#include "codec/jpeg/header.h"
+#include "codec/jpeg/open.h"
 #include "core/checks.h"
 #include "foveal/ops/decode_jpeg.h"
 #include "image/color.h"
@@ -52,8 +53,16 @@ Spec infer_result(Dim height, Dim width, Dim channels, DType dtype,
     height = region->height;
     width = region->width;
   }
-  if (options.color != Color::kUnchanged) channels = color_channels(options.color, 0);
+  if (options.color != Color::kUnchanged) channels = image::color_channels(options.color, 0);
   return {{height, width, channels}, dtype};
+}
+
+Spec infer_result(const codec::ImageHeader& header, const DecodeJpegOptions& options) {
+  const bool transposes =
+      options.apply_orientation && image::Orientation::from_exif(header.orientation).transposes;
+  return infer_result(transposes ? header.width : header.height,
+                      transposes ? header.height : header.width, header.channels, header.dtype(),
+                      options);
 }
 
 }  // namespace
@@ -61,33 +70,33 @@ Spec infer_result(Dim height, Dim width, Dim channels, DType dtype,
 const Operator& decode_jpeg_operator() { return kDecodeJpeg; }
 
 Spec infer_decode_jpeg(const JpegInfo& info, const DecodeJpegOptions& options) {
-  return infer_result(options.apply_orientation ? info.display_height() : info.height,
-                      options.apply_orientation ? info.display_width() : info.width, info.channels,
-                      sample_dtype(info), options);
+  return infer_result(codec::image_header(info), options);
 }
 
 Spec infer_decode_jpeg(const Spec& source, const DecodeJpegOptions& options) {
   check_dtype(kName, "source", source.dtype, kDtypes);
   check_at_least(kName, "source's length", check_rank(kName, "source", source.shape, 1, "[N]")[0],
                  1);
-  const Dim side(1, std::clamp<std::int64_t>(options.max_pixels, 1, kMaxJpegSide));
+  const Dim side(1, std::clamp<std::int64_t>(options.max_pixels, 1, codec::kMaxJpegSide));
   return infer_result(side, side, {1, 4}, DType::kUInt8, options);
 }
 
 Tensor decode_jpeg(const ImageSource& source, const DecodeJpegOptions& options,
                    const Context& context) {
   check_options(options);
-  const EncodedImage image(kName, kInputs[0], source, context);
-  JpegDecoder decoder(image, {options.max_pixels, options.allow_truncated, options.strict},
-                      context);
-  const JpegInfo& info = decoder.info();
-  Tensor result = prepare_output(kDecodeJpeg, infer_decode_jpeg(info, options), {}, {}, context);
+  const codec::EncodedImage file(kName, kInputs[0], source, context);
+  const auto decoder = codec::open_jpeg(
+      file, {options.max_pixels, options.allow_truncated, options.strict}, context);
+  const codec::ImageHeader& header = decoder->header();
+  Tensor result = prepare_output(kDecodeJpeg, infer_result(header, options), {}, {}, context);
 
-  const auto orientation = Orientation::from_exif(options.apply_orientation ? info.orientation : 1);
+  const auto orientation =
+      image::Orientation::from_exif(options.apply_orientation ? header.orientation : 1);
   const Region region = options.region.value_or(Region{0, 0, result.size(0), result.size(1)});
-  const Region stored_region = orientation.to_stored(region, info.height, info.width);
-  kDecodeJpeg.launch({}, {&decoder, options.color, orientation, stored_region, result}, context);
-  const std::optional<std::string> damage = decoder.finish();
+  const Region stored_region = orientation.to_stored(region, header.height, header.width);
+  kDecodeJpeg.launch({}, {decoder.get(), options.color, orientation, stored_region, result},
+                     context);
+  const std::optional<std::string> damage = decoder->finish();
   if (damage && options.on_truncated) options.on_truncated(*damage);
   return result;
 }

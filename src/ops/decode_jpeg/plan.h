@@ -8,9 +8,9 @@
 namespace foveal {
 
 struct DecodeJpegPlan {
-  JpegDecoder* decoder;  // Not yet started.
+  codec::Decoder* decoder;  // Not yet started.
   Color color;
-  Orientation orientation;
+  image::Orientation orientation;
   Region stored_region;
   MutableTensorView output;  // [H, W, C], oriented and C-contiguous.
 };

@@ -38,7 +38,7 @@ TensorView part_of(const TensorView& pixels, const Region& region) {
 }
 
 // A frame's rows with the result's channels. They are read in place if they are such already.
-class FrameRows final : public RowStream<std::uint8_t> {
+class FrameRows final : public image::RowStream<std::uint8_t> {
  public:
   FrameRows(const TensorView& pixels, int channels, const Context& context)
       : RowStream(context, pixels.size(1) * channels, kStrip),
@@ -59,7 +59,8 @@ class FrameRows final : public RowStream<std::uint8_t> {
     }
     const DenseView rgb(colors, context());
     for (std::int64_t y = 0; y < count; ++y) {
-      convert_pixels(rgb.data<std::uint8_t>() + y * width * 3, 3, rows + y * stride, 1, width);
+      image::convert_pixels(rgb.data<std::uint8_t>() + y * width * 3, 3, rows + y * stride, 1,
+                            width);
     }
   }
 
@@ -88,7 +89,7 @@ class PlaneWriter {
  public:
   PlaneWriter(const BatchTarget& target, std::int64_t slot, int channel)
       : normalize_(target.format, target.images.dtype(), channel),
-        pixel_samples_(channel == Normalizer::kInterleaved ? target.format.channels : 1),
+        pixel_samples_(channel == image::Normalizer::kInterleaved ? target.format.channels : 1),
         pixel_bytes_(pixel_samples_ * size_of(target.images.dtype())),
         width_(target.width),
         data_(target.images.data<std::byte>() + slot * slot_bytes(target) +
@@ -112,7 +113,7 @@ class PlaneWriter {
  private:
   static constexpr int kFillPixels = 192;
 
-  Normalizer normalize_;
+  image::Normalizer normalize_;
   int pixel_samples_;
   std::int64_t pixel_bytes_;
   std::int64_t width_;
@@ -131,7 +132,8 @@ WindowTaps::WindowTaps(const ImageGeometry& geometry, ResizeMode mode, AxisReduc
 }
 
 void fill_slot(const BatchTarget& target, std::int64_t slot, const ImageGeometry& geometry,
-               const WindowTaps& taps, RowStream<std::uint8_t>& source, const Context& context) {
+               const WindowTaps& taps, image::RowStream<std::uint8_t>& source,
+               const Context& context) {
   const int channels = target.format.channels;
   const bool planar = target.layout == Layout::kChannelsFirst;
   // Picking pixels rounds nothing, so it may take the cheaper order.
@@ -152,12 +154,12 @@ void fill_slot(const BatchTarget& target, std::int64_t slot, const ImageGeometry
   planes.reserve(static_cast<std::size_t>(channels));
   for (int channel = 0; channel < (planar ? channels : 1); ++channel) {
     const PlaneWriter& plane =
-        planes.emplace_back(target, slot, planar ? channel : Normalizer::kInterleaved);
+        planes.emplace_back(target, slot, planar ? channel : image::Normalizer::kInterleaved);
     plane.pad(0, 0, top * target.width);
     plane.pad(top + height, 0, (target.height - top - height) * target.width);
   }
 
-  RowStream<std::uint8_t>& resized = resampler.output();
+  image::RowStream<std::uint8_t>& resized = resampler.output();
   resized.restart(0, height);
   resized.keep(1);
   for (std::int64_t y = 0; y < height; ++y) {

@@ -11,11 +11,11 @@
 namespace foveal {
 namespace {
 
-class DecoderRows final : public RowStream<std::uint8_t> {
+class DecoderRows final : public image::RowStream<std::uint8_t> {
  public:
-  DecoderRows(JpegDecoder& decoder, std::int64_t row_length, const Context& context)
+  DecoderRows(codec::Decoder& decoder, std::int64_t row_length, const Context& context)
       : RowStream(context, row_length, kStripRows<std::uint8_t>), decoder_(decoder) {
-    set_row_offset(JpegDecoder::kCachedRowOffset);
+    set_row_offset(codec::Decoder::kCachedRowOffset);
   }
 
   void write(std::int64_t /*first*/, std::int64_t count, std::uint8_t* rows,
@@ -25,7 +25,7 @@ class DecoderRows final : public RowStream<std::uint8_t> {
   }
 
  private:
-  JpegDecoder& decoder_;
+  codec::Decoder& decoder_;
 };
 
 // The most that the decoder may reduce an image. The DCT's own filter is poor, so twice the
@@ -45,32 +45,34 @@ AxisReduction reduction_of(std::int64_t size, int downscale, bool is_reversed) {
   return {downscale, is_reversed ? excess / downscale : 0};
 }
 
-LoadedFile load_jpeg(const EncodedImage& image, std::int64_t index, const LoadBatchOptions& options,
-                     const BatchTarget& target, const Context& context) {
-  JpegDecoder decoder(image, {options.max_pixels, options.allow_truncated, options.strict},
-                      context);
-  const JpegInfo& info = decoder.info();
-  if (sample_dtype(info) != DType::kUInt8) {
-    image.name().fail(ErrorCode::kDecode, "is a ", info.precision,
-                      "-bit JPEG, and only 8-bit images can be batched");
+LoadedFile decode_into_slot(const codec::EncodedImage& file, std::int64_t index,
+                            const LoadBatchOptions& options, const BatchTarget& target,
+                            const Context& context) {
+  const auto decoder = codec::open_decoder(
+      file, {options.max_pixels, options.allow_truncated, options.strict}, context);
+  const codec::ImageHeader& header = decoder->header();
+  if (header.dtype() != DType::kUInt8) {
+    file.name().fail_decode("is a ", header.precision, "-bit ", header.format,
+                            ", and only 8-bit images can be batched");
   }
-  const auto orientation = Orientation::from_exif(options.apply_orientation ? info.orientation : 1);
+  const auto orientation =
+      image::Orientation::from_exif(options.apply_orientation ? header.orientation : 1);
   const bool transposes = orientation.transposes;
   const ImageGeometry geometry =
-      plan_geometry(options, index, transposes ? info.width : info.height,
-                    transposes ? info.height : info.width, image.name());
+      plan_geometry(options, index, transposes ? header.width : header.height,
+                    transposes ? header.height : header.width, file.name());
 
-  const int downscale = options.fast && decoder.can_downscale() ? downscale_for(geometry) : 1;
-  const AxisReduction rows = reduction_of(info.height, downscale, orientation.reverses_rows);
-  const AxisReduction columns = reduction_of(info.width, downscale, orientation.reverses_columns);
+  const int downscale = options.fast && header.can_downscale ? downscale_for(geometry) : 1;
+  const AxisReduction rows = reduction_of(header.height, downscale, orientation.reverses_rows);
+  const AxisReduction columns = reduction_of(header.width, downscale, orientation.reverses_columns);
   const WindowTaps taps(geometry, options.interpolation, transposes ? columns : rows,
                         transposes ? rows : columns);
-  const Region stored = orientation.to_stored(taps.region, divide_up(info.height, downscale),
-                                              divide_up(info.width, downscale));
-  decoder.start(stored, options.color, downscale);
+  const Region stored = orientation.to_stored(taps.region, divide_up(header.height, downscale),
+                                              divide_up(header.width, downscale));
+  decoder->start(stored, options.color, downscale);
 
   const int channels = target.format.channels;
-  DecoderRows source(decoder, stored.width * channels, context);
+  DecoderRows source(*decoder, stored.width * channels, context);
   if (orientation.is_upright()) {
     fill_slot(target, index, geometry, taps, source, context);
   } else {
@@ -79,14 +81,14 @@ LoadedFile load_jpeg(const EncodedImage& image, std::int64_t index, const LoadBa
     source.write(0, stored.height, pixels.data<std::uint8_t>(), source.row_length());
     fill_slot(target, index, geometry, taps, orientation.orient(pixels), context);
   }
-  return {geometry, decoder.finish()};
+  return {geometry, decoder->finish()};
 }
 
 }  // namespace
 
 std::string source_argument(std::int64_t index) { return "sources[" + std::to_string(index) + "]"; }
 
-void check_frame(const TensorView& frame, const SourceName& name) {
+void check_frame(const TensorView& frame, const codec::SourceName& name) {
   if (frame.dtype() != DType::kUInt8) {
     name.fail(ErrorCode::kUnsupportedType, "must be uint8, got ", frame.dtype());
   }
@@ -100,15 +102,15 @@ void check_frame(const TensorView& frame, const SourceName& name) {
 LoadedFile load_file(const ImageSource& source, std::int64_t index, const LoadBatchOptions& options,
                      const BatchTarget& target, const Context& context) {
   const std::string argument = source_argument(index);
-  const EncodedImage image(kLoadBatchName, argument, source, context);
-  if (starts_as_jpeg(image.bytes()) || !options.decode_other || image.bytes().empty()) {
-    return load_jpeg(image, index, options, target, context);
+  const codec::EncodedImage file(kLoadBatchName, argument, source, context);
+  if (codec::starts_as_jpeg(file.bytes()) || !options.decode_other || file.bytes().empty()) {
+    return decode_into_slot(file, index, options, target, context);
   }
   const Tensor pixels = options.decode_other(index);
-  check_frame(pixels, image.name());
-  if (!pixels.device().is_cpu()) image.name().fail(ErrorCode::kDevice, "must be in host memory");
+  check_frame(pixels, file.name());
+  if (!pixels.device().is_cpu()) file.name().fail(ErrorCode::kDevice, "must be in host memory");
   const ImageGeometry geometry =
-      plan_geometry(options, index, pixels.size(0), pixels.size(1), image.name());
+      plan_geometry(options, index, pixels.size(0), pixels.size(1), file.name());
   fill_slot(target, {pixels, geometry, index}, context);
   return {geometry, std::nullopt};
 }

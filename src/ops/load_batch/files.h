@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "codec/encoded_image.h"
+#include "codec/source_name.h"
 #include "foveal/ops/load_batch.h"
 #include "ops/load_batch/plan.h"
 
@@ -16,7 +16,7 @@ inline constexpr std::string_view kLoadBatchName = "load_batch";
 std::string source_argument(std::int64_t index);
 
 // Throws unless the view is a frame.
-void check_frame(const TensorView& frame, const SourceName& name);
+void check_frame(const TensorView& frame, const codec::SourceName& name);
 
 struct LoadedFile {
   ImageGeometry geometry;

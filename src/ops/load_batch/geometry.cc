@@ -23,7 +23,7 @@ AxisGeometry centred(std::int64_t size, std::int64_t resized, std::int64_t resul
 }
 
 ImageGeometry cropped(const LoadBatchOptions& options, const Region& crop, std::int64_t height,
-                      std::int64_t width, const SourceName& name) {
+                      std::int64_t width, const codec::SourceName& name) {
   if (crop.top < 0 || crop.left < 0 || crop.height < 1 || crop.width < 1 ||
       crop.height > height - crop.top || crop.width > width - crop.left) {
     name.fail(ErrorCode::kInvalidArgument, "is ", height, " high and ", width,
@@ -35,7 +35,8 @@ ImageGeometry cropped(const LoadBatchOptions& options, const Region& crop, std::
 }
 
 ImageGeometry centre_cropped(const LoadBatchOptions& options, std::int64_t shorter,
-                             std::int64_t height, std::int64_t width, const SourceName& name) {
+                             std::int64_t height, std::int64_t width,
+                             const codec::SourceName& name) {
   const double longer = static_cast<double>(shorter) *
                         static_cast<double>(std::max(height, width)) /
                         static_cast<double>(std::min(height, width));
@@ -76,7 +77,8 @@ struct AxisTransform {
 }  // namespace
 
 ImageGeometry plan_geometry(const LoadBatchOptions& options, std::int64_t index,
-                            std::int64_t height, std::int64_t width, const SourceName& name) {
+                            std::int64_t height, std::int64_t width,
+                            const codec::SourceName& name) {
   const auto position = static_cast<std::size_t>(index);
   ImageGeometry geometry;
   if (options.resize_shorter) {

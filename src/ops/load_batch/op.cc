@@ -94,7 +94,7 @@ void check_options(const LoadBatchOptions& options) {
 }
 
 ResultFormat result_format(const LoadBatchOptions& options) {
-  ResultFormat format{.channels = channel_count(options), .scaling = options.scaling};
+  ResultFormat format{{.channels = channel_count(options), .scaling = options.scaling}};
   for (int channel = 0; channel < format.channels; ++channel) {
     const auto pick = [=](const auto& values) {
       return values.data()[values.size() > 1 ? channel : 0];
@@ -110,7 +110,7 @@ ResultFormat result_format(const LoadBatchOptions& options) {
 void check_sources(std::span<const BatchSource> sources, Device device, const Output& out) {
   for (std::int64_t index = 0; index < std::ssize(sources); ++index) {
     const std::string argument = source_argument(index);
-    const SourceName name{kOp, argument, {}};
+    const codec::SourceName name{kOp, argument, {}};
     const auto* frame = std::get_if<TensorView>(&sources.data()[index]);
     if (frame != nullptr) check_frame(*frame, name);
     const auto bytes = frame != nullptr ? std::span<const std::uint8_t>()

@@ -28,7 +28,8 @@ struct WindowTaps {
 
 // `source` gives the rows of taps.region, with the result's channels.
 void fill_slot(const BatchTarget& target, std::int64_t slot, const ImageGeometry& geometry,
-               const WindowTaps& taps, RowStream<std::uint8_t>& source, const Context& context);
+               const WindowTaps& taps, image::RowStream<std::uint8_t>& source,
+               const Context& context);
 
 // The same for [H, W, C] pixels that hold just taps.region, with any strides and 1, 3 or 4
 // channels.

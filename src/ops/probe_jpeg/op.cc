@@ -15,10 +15,10 @@ constexpr Operator kProbeJpeg{.name = "probe_jpeg", .inputs = kInputs, .dtypes =
 // One page holds all the headers of most files. Larger segments are skipped, not read.
 constexpr std::size_t kWindowBytes = 4096;
 
-JpegInfo probe_stream(ReadAt read, const SourceName& name) {
+JpegInfo probe_stream(ReadAt read, const codec::SourceName& name) {
   std::array<std::uint8_t, kWindowBytes> window;
-  ByteCursor cursor(read, window);
-  return read_jpeg_header(cursor, name).info;
+  codec::ByteCursor cursor(read, window);
+  return codec::read_jpeg_header(cursor, name).info;
 }
 
 }  // namespace
@@ -26,12 +26,12 @@ JpegInfo probe_stream(ReadAt read, const SourceName& name) {
 const Operator& probe_jpeg_operator() { return kProbeJpeg; }
 
 JpegInfo probe_jpeg(const ImageSource& source) {
-  const SourceName name{kProbeJpeg.name, kInputs[0], source.path()};
+  const codec::SourceName name{kProbeJpeg.name, kInputs[0], source.path()};
   if (!source.is_path()) {
-    ByteCursor cursor(source.bytes());
-    return read_jpeg_header(cursor, name).info;
+    codec::ByteCursor cursor(source.bytes());
+    return codec::read_jpeg_header(cursor, name).info;
   }
-  const InputFile file(source.path(), name);
+  const codec::InputFile file(source.path(), name);
   const auto read = [&](std::int64_t offset, std::span<std::uint8_t> buffer) {
     return file.read_some(offset, buffer);
   };

@@ -40,10 +40,10 @@ struct InputPlanes {
 
 // Those rows as samples of type T. They are read in place if they are such already.
 template <class T>
-class InputRows final : public RowStream<T> {
+class InputRows final : public image::RowStream<T> {
  public:
   InputRows(const InputPlanes& planes, std::int64_t row_length, const Context& context)
-      : RowStream<T>(context, row_length, is_direct(planes) ? 32 : batch_for(row_length)),
+      : image::RowStream<T>(context, row_length, is_direct(planes) ? 32 : batch_for(row_length)),
         planes_(planes) {
     if (planes.gather && planes.view.dtype() != kDType<T>) {
       gathered_ = {context, row_length * size_of(planes.view.dtype())};
@@ -68,7 +68,7 @@ class InputRows final : public RowStream<T> {
   }
 
   void locate(std::int64_t first, std::int64_t count, const T** addresses) override {
-    if (!is_direct(planes_)) return RowStream<T>::locate(first, count, addresses);
+    if (!is_direct(planes_)) return image::RowStream<T>::locate(first, count, addresses);
     planes_.for_each_row(first, count, [&](const std::byte* row) {
       *addresses++ = reinterpret_cast<const T*>(row);
     });

@@ -30,7 +30,7 @@ std::int64_t band_count(const Context& context, std::int64_t rows, double nanose
 
 // Writes the rows [begin, end) of a stream, rounded to the output's dtype.
 template <class T>
-void drain(RowStream<T>& stream, std::int64_t begin, std::int64_t end,
+void drain(image::RowStream<T>& stream, std::int64_t begin, std::int64_t end,
            const MutableTensorView& output, const Context& context) {
   const std::int64_t length = stream.row_length();
   stream.restart(begin, end);

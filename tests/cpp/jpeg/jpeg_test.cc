@@ -22,12 +22,12 @@ Bytes decode(const Bytes& file, const DecodeJpegOptions& options = {}) {
 Bytes stream(const Bytes& file, const Region& region, int downscale) {
   const Context context;
   const ImageSource source(file);
-  const EncodedImage image("test", "source", source, context);
-  JpegDecoder decoder(image, {}, context);
-  decoder.start(region, Color::kRgb, downscale);
+  const codec::EncodedImage image("test", "source", source, context);
+  const auto decoder = codec::open_decoder(image, {}, context);
+  decoder->start(region, Color::kRgb, downscale);
   Bytes pixels(region.height * region.width * 3);
-  decoder.read_rows(pixels.data(), region.width * 3, region.height);
-  EXPECT_EQ(decoder.finish(), std::nullopt);
+  decoder->read_rows(pixels.data(), region.width * 3, region.height);
+  EXPECT_EQ(decoder->finish(), std::nullopt);
   return pixels;
 }
 
@@ -137,7 +137,7 @@ TEST(Color, ConversionsStayInsideTheirRows) {
           const GuardedBuffer<std::uint8_t> from(count * from_channels);
           const GuardedBuffer<std::uint8_t> to(count * to_channels);
           std::ranges::fill(from.span(), 100);
-          convert_pixels(from.data(), from_channels, to.data(), to_channels, count);
+          image::convert_pixels(from.data(), from_channels, to.data(), to_channels, count);
           // Inks of 100 leave 155 * 155 / 255 of the light.
           EXPECT_EQ(std::ranges::count(to.span(), from_channels == 4 ? 94 : 100),
                     count * to_channels);

@@ -6,7 +6,7 @@
 #include <random>
 
 #include "foveal/ops/load_batch.h"
-#include "ops/load_batch/pixel_format.h"
+#include "image/normalize.h"
 #include "sampling/resize_filter.h"
 #include "support/guarded_buffer.h"
 #include "support/helpers.h"
@@ -77,7 +77,7 @@ TEST_F(RandomImages, ResizeAndLoadBatchEqualThePlainPassesInsideGuardPages) {
                                               .interpolation = mode,
                                               .mean = {{0.25F}},
                                               .std = {{0.3F}}});
-      const ResultFormat format{.mean = {0.25F}, .std = {0.3F}};
+      const image::Normalization format{.mean = {0.25F}, .std = {0.3F}};
       std::vector<float> planes(expected.size());
       for (std::size_t i = 0; i < expected.size(); ++i) {
         planes[i % 3 * (expected.size() / 3) + i / 3] = format.normalize(expected[i], 0);

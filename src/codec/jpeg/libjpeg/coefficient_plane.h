@@ -7,7 +7,7 @@
 #include "codec/jpeg/libjpeg/libjpeg.h"
 #include "core/scratch.h"
 
-namespace foveal {
+namespace foveal::codec {
 
 // One component's coefficients in a file of several scans: libjpeg's "virtual block array". Its own
 // come from malloc, whose fresh pages can cost a fifth of the decode.
@@ -36,4 +36,4 @@ class CoefficientPlane {
   std::int64_t ready_rows_ = 0;
 };
 
-}  // namespace foveal
+}  // namespace foveal::codec

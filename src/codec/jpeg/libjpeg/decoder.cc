@@ -1,59 +1,20 @@
-#include "codec/decoder.h"
+#include "codec/jpeg/libjpeg/decoder.h"
 
 #include <algorithm>
 #include <array>
 #include <cstring>
 
-#include "codec/jpeg/header.h"
 #include "codec/jpeg/libjpeg/session.h"
-#include "codec/jpeg/libjpeg/support.h"
-#include "codec/jpeg/scans.h"
 #include "core/scratch.h"
 #include "image/color.h"
 
-namespace foveal {
+namespace foveal::codec {
 namespace {
 
-JpegHeader read_decodable_header(const EncodedImage& image, const JpegLimits& limits) {
-  const SourceName& name = image.name();
-  ByteCursor cursor(image.bytes());
-  JpegHeader header = read_jpeg_header(cursor, name);
-  const JpegInfo& info = header.info;
-  if (const std::string kind = unsupported_jpeg_kind(info); !kind.empty()) {
-    name.fail_decode("is a ", kind);
-  }
-  if (info.height * info.width > limits.max_pixels) {
-    name.fail_decode("must have at most max_pixels = ", limits.max_pixels, " pixels, got ",
-                     info.height, " rows of ", info.width);
-  }
-  if (std::max(info.height, info.width) > kMaxJpegSide) {
-    name.fail_decode("must have at most ", kMaxJpegSide, " pixels on a side, got ", info.height,
-                     " rows of ", info.width);
-  }
-  if (!header.first_scan_offset) name.fail_decode("is truncated: it ends before its image data");
-  return header;
-}
-
-JpegScans survey_decodable_scans(const EncodedImage& image, const JpegHeader& header,
-                                 const JpegLimits& limits) {
-  const SourceName& name = image.name();
-  const JpegScans scans = survey_scans(image.bytes(), header);
-  if (scans.count == 0) name.fail_decode("is truncated or damaged in its first scan's header");
-  if (scans.count > kMaxJpegScans) {
-    name.fail_decode("has more scans than the limit of ", kMaxJpegScans);
-  }
-  // No Huffman code is shorter than a bit, and every block has one for its mean. This bounds the
-  // memory by the size of the file.
-  const auto bytes = limits.allow_truncated ? std::ssize(image.bytes()) : scans.entropy_coded_bytes;
-  if (!header.info.arithmetic && bytes * 8 < header.block_count()) {
-    name.fail_decode("is truncated: ", bytes, " bytes cannot hold ", header.info.height,
-                     " rows of ", header.info.width, " pixels");
-  }
-  return scans;
-}
+using image::PixelFormat;
 
 PixelFormat output_format(Color color, int channels) {
-  switch (color_channels(color, channels)) {
+  switch (image::color_channels(color, channels)) {
     case 1:
       return PixelFormat::kGray;
     case 3:
@@ -100,19 +61,18 @@ void read_scanline(j_decompress_ptr decompressor, std::uint8_t* row) {
   jpeg_read_scanlines(decompressor, &row, 1);
 }
 
-}  // namespace
-
-class JpegDecoder::State {
+class LibjpegDecoder final : public Decoder {
  public:
-  State(const EncodedImage& image, const JpegLimits& limits, const Context& context)
-      : context_(context),
+  LibjpegDecoder(const JpegFile& file, const DecodeLimits& limits, const Context& context)
+      : Decoder(image_header(file.header.info)),
+        context_(context),
         is_strict_(limits.strict),
-        header_(read_decodable_header(image, limits)),
-        scans_(survey_decodable_scans(image, header_, limits)),
-        session_(bytes_for_library(image), image.name(), limits, context) {
-    const SourceName& name = image.name();
-    if (!scans_.are_complete) session_.report_damage("is truncated: some of its scans are missing");
-    if (limits.strict && header_.deferred_height_offset) {
+        file_(file),
+        session_(bytes_for_library(), file_.name, limits, context) {
+    const SourceName& name = file_.name;
+    if (!file_.scans.are_complete)
+      session_.report_damage("is truncated: some of its scans are missing");
+    if (limits.strict && file_.header.deferred_height_offset) {
       name.fail_decode("is irregular: a DNL segment gives its height");
     }
     session_.run([](j_decompress_ptr decompressor) {
@@ -126,14 +86,12 @@ class JpegDecoder::State {
         session_->data_precision != info().precision) {
       name.fail_decode("is damaged: it has conflicting frame headers");
     }
-    if (limits.strict && !scans_.has_end_marker) {
+    if (limits.strict && !file_.scans.has_end_marker) {
       name.fail_decode("is irregular or truncated: it has no end marker");
     }
   }
 
-  const JpegInfo& info() const { return header_.info; }
-
-  void start(const Region& region, Color color, int downscale) {
+  void start(const Region& region, Color color, int downscale) override {
     width_ = region.width;
     output_format_ = output_format(color, info().channels);
     library_format_ = library_format(info().channels, output_format_);
@@ -155,6 +113,21 @@ class JpegDecoder::State {
     discard_rows_before(region.top);
   }
 
+  void read_rows(std::uint8_t* rows, std::int64_t byte_stride, std::int64_t count) override {
+    for (std::int64_t y = 0; y < count; ++y) read_row(rows + y * byte_stride);
+  }
+
+  std::optional<std::string> finish() override {
+    if (must_read_all_rows()) discard_rows_before(session_->output_height);
+    if (is_strict_) {
+      session_.run([](j_decompress_ptr decompressor) { jpeg_finish_decompress(decompressor); });
+    }
+    return session_.damage();
+  }
+
+ private:
+  const JpegInfo& info() const { return file_.header.info; }
+
   void read_row(std::uint8_t* row) {
     if (library_format_ == output_format_ && session_->output_width == width_) {
       return decode_row(row);
@@ -164,23 +137,15 @@ class JpegDecoder::State {
                 info().precision);
   }
 
-  std::optional<std::string> finish() {
-    if (must_read_all_rows()) discard_rows_before(session_->output_height);
-    if (is_strict_) {
-      session_.run([](j_decompress_ptr decompressor) { jpeg_finish_decompress(decompressor); });
-    }
-    return session_.damage();
-  }
-
- private:
   // libjpeg knows nothing of DNL segments, so it gets a copy with the height filled in.
-  std::span<const std::uint8_t> bytes_for_library(const EncodedImage& image) {
-    const auto bytes = image.bytes().first(scans_.usable_bytes);
-    if (!header_.deferred_height_offset) return bytes;
+  std::span<const std::uint8_t> bytes_for_library() {
+    const auto bytes = file_.bytes.first(file_.scans.usable_bytes);
+    const auto offset = file_.header.deferred_height_offset;
+    if (!offset) return bytes;
     patched_bytes_ = {context_, std::ssize(bytes)};
     std::copy(bytes.begin(), bytes.end(), patched_bytes_.begin());
-    patched_bytes_[*header_.deferred_height_offset] = static_cast<std::uint8_t>(info().height >> 8);
-    patched_bytes_[*header_.deferred_height_offset + 1] = static_cast<std::uint8_t>(info().height);
+    patched_bytes_[*offset] = static_cast<std::uint8_t>(info().height >> 8);
+    patched_bytes_[*offset + 1] = static_cast<std::uint8_t>(info().height);
     return patched_bytes_.span();
   }
 
@@ -196,7 +161,7 @@ class JpegDecoder::State {
   // are free.
   void start_library(std::int64_t bottom) {
     const JDIMENSION all_rows = session_->total_iMCU_rows;
-    const bool stops_early = scans_.count > 1 && can_crop() && !must_read_all_rows();
+    const bool stops_early = file_.scans.count > 1 && can_crop() && !must_read_all_rows();
     if (stops_early) {
       // Upsampling looks into the next row, and the last one may be decoded in part.
       const std::int64_t needed = divide_up(bottom, DCTSIZE * session_->max_v_samp_factor) + 2;
@@ -208,7 +173,7 @@ class JpegDecoder::State {
 
   // Only the last row tells a file that was cut from one that just lacks its end marker.
   bool must_read_all_rows() const {
-    return is_strict_ || (!scans_.has_end_marker && !session_.damage());
+    return is_strict_ || (!file_.scans.has_end_marker && !session_.damage());
   }
 
   // Narrows libjpeg's rows, and returns the column at which they now start. Upsampling blends each
@@ -227,7 +192,7 @@ class JpegDecoder::State {
   }
 
   std::int64_t bytes_of(std::int64_t pixels, PixelFormat format) const {
-    return pixels * samples_per_pixel(format) * size_of(sample_dtype(info()));
+    return pixels * samples_per_pixel(format) * size_of(header().dtype());
   }
 
   void decode_row(std::uint8_t* row) {
@@ -240,8 +205,7 @@ class JpegDecoder::State {
 
   const Context& context_;
   bool is_strict_;
-  JpegHeader header_;
-  JpegScans scans_;
+  JpegFile file_;
   Scratch<std::uint8_t> patched_bytes_;
   LibjpegSession session_;
 
@@ -253,22 +217,11 @@ class JpegDecoder::State {
   std::int64_t left_margin_bytes_ = 0;
 };
 
-JpegDecoder::JpegDecoder(const EncodedImage& image, const JpegLimits& limits,
-                         const Context& context)
-    : state_(std::make_unique<State>(image, limits, context)) {}
+}  // namespace
 
-JpegDecoder::~JpegDecoder() = default;
-
-const JpegInfo& JpegDecoder::info() const { return state_->info(); }
-
-void JpegDecoder::start(const Region& region, Color color, int downscale) {
-  state_->start(region, color, downscale);
+std::unique_ptr<Decoder> open_with_libjpeg(const JpegFile& file, const DecodeLimits& limits,
+                                           const Context& context) {
+  return std::make_unique<LibjpegDecoder>(file, limits, context);
 }
 
-void JpegDecoder::read_rows(std::uint8_t* rows, std::int64_t byte_stride, std::int64_t count) {
-  for (std::int64_t y = 0; y < count; ++y) state_->read_row(rows + y * byte_stride);
-}
-
-std::optional<std::string> JpegDecoder::finish() { return state_->finish(); }
-
-}  // namespace foveal
+}  // namespace foveal::codec

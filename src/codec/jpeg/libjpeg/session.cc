@@ -8,7 +8,7 @@
 #include "codec/jpeg/markers.h"
 #include "core/parallel.h"
 
-namespace foveal {
+namespace foveal::codec {
 namespace {
 
 // libjpeg reports progress once for each row, of pixels or of blocks.
@@ -43,7 +43,7 @@ auto LibjpegSession::in_callback(const Body& body) {
 }
 
 LibjpegSession::LibjpegSession(std::span<const std::uint8_t> bytes, const SourceName& name,
-                               const JpegLimits& limits, const Context& context)
+                               const DecodeLimits& limits, const Context& context)
     : name_(name), limits_(limits), context_(context) {
   decompressor_.client_data = this;
   decompressor_.err = &errors_;
@@ -159,4 +159,4 @@ void LibjpegSession::report_damage(const std::string& problem) {
   if (!damage_) damage_ = name_.describe(problem);
 }
 
-}  // namespace foveal
+}  // namespace foveal::codec

@@ -15,14 +15,14 @@
 #include "foveal/context.h"
 #include "foveal/function_ref.h"
 
-namespace foveal {
+namespace foveal::codec {
 
 // One use of libjpeg's decompressor on bytes in memory. It turns libjpeg's errors into exceptions,
 // judges its warnings, and keeps it from printing.
 class LibjpegSession {
  public:
   LibjpegSession(std::span<const std::uint8_t> bytes, const SourceName& name,
-                 const JpegLimits& limits, const Context& context);
+                 const DecodeLimits& limits, const Context& context);
   LibjpegSession(const LibjpegSession&) = delete;
   LibjpegSession& operator=(const LibjpegSession&) = delete;
   ~LibjpegSession();
@@ -55,7 +55,7 @@ class LibjpegSession {
   void on_warning();
 
   const SourceName& name_;
-  JpegLimits limits_;
+  DecodeLimits limits_;
   const Context& context_;
 
   jpeg_decompress_struct decompressor_{};
@@ -71,4 +71,4 @@ class LibjpegSession {
   std::exception_ptr thrown_;
 };
 
-}  // namespace foveal
+}  // namespace foveal::codec

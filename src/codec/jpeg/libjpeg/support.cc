@@ -5,7 +5,7 @@
 #include "codec/jpeg/libjpeg/version.h"
 #include "core/fail.h"
 
-namespace foveal {
+namespace foveal::codec {
 namespace {
 
 constexpr std::string_view kNever = " JPEG, which is unsupported";
@@ -48,4 +48,4 @@ std::string unsupported_jpeg_kind(const JpegInfo& info) {
   return concat("lossy ", info.precision, "-bit", kNever);
 }
 
-}  // namespace foveal
+}  // namespace foveal::codec

@@ -4,7 +4,7 @@
 
 #include "core/fail.h"
 
-namespace foveal {
+namespace foveal::codec {
 
 std::string jpeg_library_version() {
   constexpr int kVersion = LIBJPEG_TURBO_VERSION_NUMBER;
@@ -12,4 +12,4 @@ std::string jpeg_library_version() {
                 kVersion % 1000);
 }
 
-}  // namespace foveal
+}  // namespace foveal::codec

@@ -2,9 +2,9 @@
 
 #include <string>
 
-namespace foveal {
+namespace foveal::codec {
 
 // Such as "libjpeg-turbo 2.1.5".
 std::string jpeg_library_version();
 
-}  // namespace foveal
+}  // namespace foveal::codec
