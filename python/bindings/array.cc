@@ -4,7 +4,7 @@
 
 #include "dlpack_arrays.h"
 #include "numpy_arrays.h"
-#include "torch_tensors.h"
+#include "torch/tensors.h"
 
 namespace foveal::python {
 

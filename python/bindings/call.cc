@@ -3,7 +3,7 @@
 #include "dlpack_result.h"
 #include "numpy_arrays.h"
 #include "specs.h"
-#include "torch_tensors.h"
+#include "torch/tensors.h"
 
 namespace foveal::python {
 namespace {

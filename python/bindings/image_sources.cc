@@ -5,7 +5,7 @@
 #include "array.h"
 #include "foveal/ops/contiguous.h"
 #include "numpy_arrays.h"
-#include "torch_tensors.h"
+#include "torch/tensors.h"
 
 namespace foveal::python {
 namespace {

@@ -1,4 +1,4 @@
-#include "torch_threads.h"
+#include "torch/threads.h"
 
 #include <dlfcn.h>
 #include <unistd.h>

@@ -1,9 +1,9 @@
-#include "bounds_check.h"
 #include "call.h"
 #include "foveal/ops/contiguous.h"
-#include "roi_screen.h"
-#include "torch_tensors.h"
-#include "torch_threads.h"
+#include "torch/bounds_check.h"
+#include "torch/roi_screen.h"
+#include "torch/tensors.h"
+#include "torch/threads.h"
 
 // What foveal.torch needs besides the operators.
 namespace foveal::python {

@@ -1,4 +1,4 @@
-#include "bounds_check.h"
+#include "torch/bounds_check.h"
 
 #include <algorithm>
 #include <atomic>

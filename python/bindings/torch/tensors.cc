@@ -1,4 +1,4 @@
-#include "torch_tensors.h"
+#include "torch/tensors.h"
 
 #include <array>
 #include <atomic>

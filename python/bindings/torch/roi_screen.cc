@@ -1,4 +1,4 @@
-#include "roi_screen.h"
+#include "torch/roi_screen.h"
 
 #include <algorithm>
 #include <array>
