@@ -1,9 +1,22 @@
 #include "arguments.h"
 
 #include <algorithm>
+#include <stdexcept>
 #include <string>
 
 namespace foveal::python {
+
+nb::handle Arguments::find(std::string_view name) const {
+  const auto& names = signature_.parameters;
+  const auto found = std::find(names.begin(), names.end(), name);
+  return found == names.end() ? nb::handle() : values_[found - names.begin()];
+}
+
+nb::handle Arguments::operator[](std::string_view name) const {
+  const nb::handle value = find(name);
+  if (value.is_valid()) return value;
+  throw std::logic_error(std::string(op()).append(" has no parameter ").append(name));
+}
 
 std::int64_t Arguments::integer(std::string_view name, nb::handle value) const {
   const nb::object index = nb::steal(PyNumber_Index(value.ptr()));

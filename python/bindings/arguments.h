@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "errors.h"
+#include "foveal/registry.h"
 #include "foveal/shape.h"
 
 namespace foveal::python {
@@ -18,28 +19,58 @@ using Choice = std::pair<std::string_view, Enum>;
 inline constexpr Choice<Layout> kLayouts[] = {{"channels_first", Layout::kChannelsFirst},
                                               {"channels_last", Layout::kChannelsLast}};
 
-// Reads the arguments of one operator that are not arrays, with errors that name both.
+// The parameters of one of the extension's functions.
+struct Signature {
+  std::string_view name;  // As errors give it.
+  const Operator* op = nullptr;
+  std::vector<std::string_view> parameters;
+};
+
+// The arguments of one call, by name, with errors that name the function and the argument.
 class Arguments {
  public:
-  explicit Arguments(std::string_view op) : op_(op) {}
+  Arguments(const Signature& signature, const nb::handle* values)
+      : signature_(signature), values_(values) {}
 
-  std::string_view op() const { return op_; }
-  Argument argument(std::string_view name) const { return {op_, name}; }
+  std::string_view op() const { return signature_.name; }
+  Argument argument(std::string_view name) const { return {op(), name}; }
+
+  // The argument as it came. It is a programming error if there is no such parameter.
+  nb::handle operator[](std::string_view name) const;
 
   // Anything with __index__ that fits 64 bits.
+  std::int64_t integer(std::string_view name) const { return integer(name, (*this)[name]); }
+  double real(std::string_view name) const { return real(name, (*this)[name]); }
+  bool flag(std::string_view name) const { return flag(name, (*this)[name]); }
+  // A sequence or 1-D array of integers.
+  std::vector<std::int64_t> integers(std::string_view name) const {
+    return integers(name, (*this)[name]);
+  }
+  template <class Enum, std::size_t kCount>
+  Enum choice(std::string_view name, const Choice<Enum> (&choices)[kCount]) const {
+    return choice(name, (*this)[name], choices);
+  }
+
+  std::optional<std::int64_t> optional_integer(std::string_view name) const {
+    const nb::handle value = (*this)[name];
+    return value.is_none() ? std::nullopt : std::optional(integer(name, value));
+  }
+  std::optional<double> optional_real(std::string_view name) const {
+    const nb::handle value = (*this)[name];
+    return value.is_none() ? std::nullopt : std::optional(real(name, value));
+  }
+  template <class Enum, std::size_t kCount>
+  std::optional<Enum> optional_choice(std::string_view name,
+                                      const Choice<Enum> (&choices)[kCount]) const {
+    const nb::handle value = (*this)[name];
+    return value.is_none() ? std::nullopt : std::optional(choice(name, value, choices));
+  }
+
+  // The same for a value that is part of an argument, or stands in for one.
   std::int64_t integer(std::string_view name, nb::handle value) const;
   double real(std::string_view name, nb::handle value) const;
   bool flag(std::string_view name, nb::handle value) const;
-  // A sequence or 1-D array of integers.
   std::vector<std::int64_t> integers(std::string_view name, nb::handle value) const;
-
-  std::optional<std::int64_t> optional_integer(std::string_view name, nb::handle value) const {
-    return value.is_none() ? std::nullopt : std::optional(integer(name, value));
-  }
-  std::optional<double> optional_real(std::string_view name, nb::handle value) const {
-    return value.is_none() ? std::nullopt : std::optional(real(name, value));
-  }
-
   template <class Enum, std::size_t kCount>
   Enum choice(std::string_view name, nb::handle value,
               const Choice<Enum> (&choices)[kCount]) const {
@@ -47,17 +78,18 @@ class Arguments {
     for (std::size_t i = 0; i < kCount; ++i) names[i] = choices[i].first;
     return choices[choice_index(name, value, names)].second;
   }
-  template <class Enum, std::size_t kCount>
-  std::optional<Enum> optional_choice(std::string_view name, nb::handle value,
-                                      const Choice<Enum> (&choices)[kCount]) const {
-    return value.is_none() ? std::nullopt : std::optional(choice(name, value, choices));
-  }
+
+ protected:
+  const Signature& signature() const { return signature_; }
+  // Null if there is no such parameter.
+  nb::handle find(std::string_view name) const;
 
  private:
   std::size_t choice_index(std::string_view name, nb::handle value,
                            std::span<const std::string_view> names) const;
 
-  std::string_view op_;
+  const Signature& signature_;
+  const nb::handle* values_;
 };
 
 }  // namespace foveal::python

@@ -13,7 +13,7 @@ struct PythonOwner {
   PyObject* object;
 
   void operator()(void* /*data*/) const {
-    const nb::gil_scoped_acquire gil;
+    const WithGil gil;
     Py_DECREF(object);
   }
 };
@@ -30,10 +30,11 @@ Tensor adopt(Array array) {
 
 }  // namespace
 
-nb::object Call::infer(std::initializer_list<nb::handle> inputs, const std::any& options) const {
-  const std::string_view* name = find_operator(op()).inputs.data();
+nb::object Call::infer(const std::any& options) const {
   std::vector<Spec> specs;
-  for (const nb::handle input : inputs) specs.push_back(read_spec(argument(*name++), input));
+  for (const std::string_view name : signature().op->inputs) {
+    specs.push_back(read_spec(argument(name), (*this)[name]));
+  }
   return to_python(foveal::infer(op(), specs, options));
 }
 
@@ -44,12 +45,9 @@ TensorView Call::input(std::string_view name, nb::handle array) {
   return borrowed.view;
 }
 
-TensorView Call::next_input(nb::handle array) {
-  return input(find_operator(op()).inputs[first_ ? other_owners_.size() + 1 : 0], array);
-}
-
-Output Call::output(nb::handle out) {
-  if (out.is_none()) return std::nullopt;
+Output Call::output() {
+  const nb::handle out = find("out");
+  if (!out.is_valid() || out.is_none()) return std::nullopt;
   Array borrowed = borrow_array(argument("out"), out, Access::kWrite);
   // The core tells opaque dtypes apart by their size alone.
   const nb::handle source = dtype_source(borrowed.view.dtype());
@@ -106,7 +104,7 @@ Tensor Call::allocate_result(const Shape& shape, DType dtype, Placement where) {
     return default_allocator().allocate_result(shape, dtype, where);
   }
   // From torch, because a tensor over foreign memory cannot be resized.
-  const nb::gil_scoped_acquire gil;
+  const WithGil gil;
   Tensor tensor = adopt(new_torch_tensor(op(), shape, dtype, where.device, dtype_source(dtype)));
   if (where.device.is_cpu()) {
     advise_huge_pages(tensor.data(), static_cast<std::size_t>(tensor.byte_count()));

@@ -3,14 +3,15 @@
 #include <any>
 #include <array>
 #include <optional>
-#include <span>
 #include <tuple>
+#include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "arguments.h"
 #include "array.h"
 #include "foveal/context.h"
-#include "foveal/registry.h"
+#include "gil.h"
 #include "signal_watch.h"
 
 namespace foveal::python {
@@ -22,38 +23,54 @@ class Call final : public Arguments, private Allocator {
  public:
   enum class Mode { kRun, kInfer };
 
-  explicit Call(std::string_view op, Mode mode = Mode::kRun) : Arguments(op), mode_(mode) {}
+  Call(const Signature& signature, const nb::handle* values, Mode mode)
+      : Arguments(signature, values), mode_(mode) {}
 
-  // The whole call, in either mode, of function(inputs..., options, out, context).
-  template <class Function, class Options, class... Handles>
-  nb::object apply(Function function, const Options& options, nb::handle out, Handles... inputs) {
-    if (infers()) return infer({inputs...}, options);
-    const std::array views{next_input(inputs)...};
-    const Output destination = output(out);
+  // The whole call, in either mode, of function(inputs..., options[, out], context).
+  template <class Options, class... Parameters>
+  nb::object apply(Tensor (*function)(Parameters...), const Options& options) {
+    if (infers()) return infer(options);
+    constexpr std::size_t kInputs = (std::is_same_v<Parameters, const TensorView&> + ...);
+    const std::array<TensorView, kInputs> views = inputs<kInputs>();
+    const Output out = output();
     return result(run([&](const Context& context) {
-      return std::apply(
-          [&](const auto&... view) { return function(view..., options, destination, context); },
-          views);
+      const auto with_views = [&](const auto&... view) {
+        if constexpr ((std::is_same_v<Parameters, const Output&> || ...)) {
+          return function(view..., options, out, context);
+        } else {
+          return function(view..., options, context);
+        }
+      };
+      return std::apply(with_views, views);
     }));
   }
 
   // The steps of apply, for operators of other forms.
 
-  // Whether foveal.infer is asking. The inputs are then Specs or arrays, and nothing is to run.
+  // Whether the shape function is asked for. Inputs are then Specs or arrays, and nothing runs.
   bool infers() const { return mode_ == Mode::kInfer; }
-  // The registry's answer as a foveal.Spec. The inputs are in the descriptor's order.
-  nb::object infer(std::initializer_list<nb::handle> inputs, const std::any& options = {}) const;
+  // The registry's answer for the descriptor's inputs, as a foveal.Spec.
+  nb::object infer(const std::any& options = {}) const;
 
-  // The view stays valid for as long as this call.
+  // A view stays valid for as long as this call.
+  TensorView input(std::string_view name) { return input(name, (*this)[name]); }
   TensorView input(std::string_view name, nb::handle array);
-  // `out` may be None. Read the inputs first.
-  Output output(nb::handle out);
+  // The descriptor's inputs, in its order.
+  template <std::size_t kCount>
+  std::array<TensorView, kCount> inputs() {
+    return [&]<std::size_t... kIndex>(std::index_sequence<kIndex...>) {
+      return std::array{input(signature().op->inputs[kIndex])...};
+    }
+    (std::make_index_sequence<kCount>());
+  }
+  // The argument "out", if there is one and it is not None. Read the inputs first.
+  Output output();
 
   // Returns body(context), which runs without the GIL.
   template <class Body>
   auto run(const Body& body) {
     try {
-      const nb::gil_scoped_release no_gil;
+      const WithoutGil no_gil;
       return body(context());
     } catch (const Error&) {
       signals_.rethrow();
@@ -65,8 +82,6 @@ class Call final : public Arguments, private Allocator {
   nb::object result(const Tensor& tensor) const;
 
  private:
-  // Named as the descriptor names it.
-  TensorView next_input(nb::handle array);
   Context context();
   // The first array, if a result of this dtype is to have that array's own dtype object.
   nb::handle dtype_source(DType dtype) const;
@@ -80,32 +95,5 @@ class Call final : public Arguments, private Allocator {
   nb::handle out_;
   SignalWatch signals_;
 };
-
-namespace detail {
-
-template <class Body, class... Handles>
-void define_operator(nb::module_& module, const char* name, Body body,
-                     nb::object (Body::* /*signature*/)(Call&, Handles...) const) {
-  const auto define = [&](nb::module_ scope, Call::Mode mode) {
-    scope.def(
-        name,
-        [=](Handles... arguments) {
-          Call call(name, mode);
-          return body(call, arguments...);
-        },
-        (static_cast<void>(sizeof(Handles)), nb::arg().none())...);
-  };
-  define(module, Call::Mode::kRun);
-  define(nb::borrow<nb::module_>(module.attr("rules")), Call::Mode::kInfer);
-}
-
-}  // namespace detail
-
-// Defines _core.<name>, and _core.rules.<name> for foveal.infer, from one lambda. It takes a Call&
-// and then one nb::handle for each parameter of the public Python function, in that order.
-template <class Body>
-void define_operator(nb::module_& module, const char* name, Body body) {
-  detail::define_operator(module, name, body, &Body::operator());
-}
 
 }  // namespace foveal::python

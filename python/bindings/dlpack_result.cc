@@ -7,6 +7,7 @@
 
 #include "dlpack_abi.h"
 #include "foveal/context.h"
+#include "gil.h"
 #include "specs.h"
 
 namespace foveal::python {
@@ -35,7 +36,7 @@ nb::object export_capsule(const DeviceArray& array, const nb::kwargs& options) {
   const Tensor& tensor = array.tensor;
   if (options.contains("stream") ? must_wait(array, options["stream"])
                                  : must_wait(array, nb::none())) {
-    const nb::gil_scoped_release no_gil;
+    const WithoutGil no_gil;
     synchronize({tensor.device(), array.stream});
   }
   const auto* known =

@@ -2,6 +2,8 @@
 
 #include <new>
 
+#include "package.h"
+
 namespace foveal::python {
 namespace {
 
@@ -49,7 +51,7 @@ nb::object to_exception(const Error& error) {
   const nb::object message = nb::steal(
       PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "backslashreplace"));
   if (!message.is_valid()) throw nb::python_error();
-  return nb::module_::import_("foveal._errors").attr(class_name(error.code()))(message);
+  return from_package(class_name(error.code()))(message);
 }
 
 void register_error_translation() {

@@ -5,6 +5,7 @@
 #include "array.h"
 #include "foveal/ops/contiguous.h"
 #include "numpy_arrays.h"
+#include "package.h"
 #include "torch/tensors.h"
 
 namespace foveal::python {
@@ -94,7 +95,7 @@ BorrowedSource read_from_file(Argument argument, nb::handle file, std::int64_t c
 void warn_truncated(const std::string& message) {
   // The text may quote a file name, which to_exception knows how to decode.
   const nb::str text(to_exception(Error(ErrorCode::kDecode, message)));
-  const nb::object category = nb::module_::import_("foveal._errors").attr("TruncatedWarning");
+  const nb::handle category = from_package("TruncatedWarning");
   constexpr int kCallerOfWrapper = 2;
   if (PyErr_WarnEx(category.ptr(), text.c_str(), kCallerOfWrapper) != 0) throw nb::python_error();
 }

@@ -1,6 +1,7 @@
 #include "dlpack_result.h"
 #include "errors.h"
 #include "numpy_arrays.h"
+#include "package.h"
 
 namespace foveal::python {
 
@@ -19,7 +20,8 @@ NB_MODULE(_core, module) {
   using namespace foveal::python;
   import_numpy();
   register_error_translation();
-  module.def_submodule("rules", "Each operator's inference rule, with the operator's parameters.");
+  module.def_submodule("shape_functions", "Each operator's, with the operator's parameters.");
+  bind_package(module);
   bind_dlpack_result(module);
   bind_runtime(module);
   bind_jpeg(module);

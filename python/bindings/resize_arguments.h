@@ -14,10 +14,10 @@ inline constexpr Choice<ResizeMode> kResizeModes[] = {{"nearest", ResizeMode::kN
                                                       {"bicubic", ResizeMode::kBicubic},
                                                       {"lanczos", ResizeMode::kLanczos}};
 
-// (height, width)
-std::pair<std::int64_t, std::int64_t> read_image_size(const Arguments& arguments, nb::handle size);
+// "size", as (height, width).
+std::pair<std::int64_t, std::int64_t> read_image_size(const Arguments& arguments);
 
-// None means the order of the Pillow that is installed.
-PassOrder read_pass_order(const Arguments& arguments, nb::handle order);
+// "pass_order", where None means the order of the Pillow that is installed.
+PassOrder read_pass_order(const Arguments& arguments);
 
 }  // namespace foveal::python

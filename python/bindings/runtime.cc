@@ -4,7 +4,7 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
-#include "arguments.h"
+#include "define.h"
 #include "foveal/registry.h"
 
 namespace foveal::python {
@@ -37,14 +37,14 @@ nb::list describe_operators() {
   return described;
 }
 
-void set_threads(nb::handle n) {
-  const Arguments arguments("set_num_threads");
-  const std::int64_t count = arguments.integer("n", n);
+nb::object set_threads(const Call& call) {
+  const std::int64_t count = call.integer("n");
   if (count < 1 || count > kMaxThreads) {
-    arguments.argument("n").refuse(ErrorCode::kInvalidArgument,
-                                   "from 1 to " + std::to_string(kMaxThreads), n);
+    call.argument("n").refuse(ErrorCode::kInvalidArgument,
+                              "from 1 to " + std::to_string(kMaxThreads), call["n"]);
   }
   set_num_threads(static_cast<int>(count));
+  return nb::none();
 }
 
 }  // namespace
@@ -56,9 +56,9 @@ void bind_runtime(nb::module_& module) {
   module.def("build_info", describe_build);
   module.def("operators", describe_operators);
   module.def("get_num_threads", get_num_threads);
-  module.def("set_num_threads", set_threads, nb::arg().none());
+  define_function(module, "set_num_threads", {"n"}, set_threads);
   module.def("simd_targets", simd_targets);
-  module.def("set_simd_target", set_simd_target);
+  module.def("set_simd_target", set_simd_target, nb::arg("name"));
 }
 
 }  // namespace foveal::python

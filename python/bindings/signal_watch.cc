@@ -1,5 +1,7 @@
 #include "signal_watch.h"
 
+#include "gil.h"
+
 namespace foveal::python {
 namespace {
 
@@ -14,7 +16,7 @@ bool SignalWatch::poll() {
   if (!next_check_) next_check_ = now + kCheckInterval;
   if (now < *next_check_) return false;
   next_check_.reset();
-  const nb::gil_scoped_acquire gil;
+  const WithGil gil;
   if (PyErr_CheckSignals() != 0) {
     raised_.emplace();
     stopped_ = true;

@@ -3,11 +3,12 @@
 #include <nanobind/stl/string_view.h>
 
 #include "array.h"
+#include "package.h"
 
 namespace foveal::python {
 namespace {
 
-nb::object spec_class() { return nb::module_::import_("foveal._spec").attr("Spec"); }
+nb::handle spec_class() { return from_package("Spec"); }
 
 }  // namespace
 

@@ -1,6 +1,7 @@
 """The operators around a vision network: decoding, copies, sampling and detection."""
 
 from foveal import _core
+from foveal import _link as _link
 from foveal._detection import (
     batched_nms,
     decode_detections,

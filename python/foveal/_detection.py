@@ -109,7 +109,7 @@ def decode_detections(
     options = score_threshold, iou_threshold, max_output, multi_label, class_agnostic
     if needs_torch(predictions):
         return list(through_torch("decode_detections", predictions, *options))
-    return list(_core.decode_detections(predictions, *options))
+    return _core.decode_detections(predictions, *options)
 
 
 def roi_align(

@@ -8,6 +8,7 @@ from typing import Any
 
 from foveal import _core
 from foveal._errors import InvalidArgument
+from foveal._roi_boxes import joined_spec
 from foveal._spec import Spec
 
 
@@ -24,11 +25,13 @@ def infer(op: str | Callable[..., Any], *inputs: Any, **attributes: Any) -> Spec
     except TypeError as error:
         raise InvalidArgument(f"{name}: {error}") from None
     call.apply_defaults()
-    arguments = list(call.arguments.values())
-    result: Spec = getattr(_core.rules, name)(*arguments)
+    arguments = call.arguments
+    if name in ("roi_align", "roi_pool"):
+        arguments["boxes"] = joined_spec(name, arguments["boxes"])
+    result: Spec = getattr(_core.shape_functions, name)(**arguments)
     if result.dtype.startswith("|V"):
         # The core knows only the size of such a dtype, and only a copy keeps one.
-        return Spec(result.shape, getattr(arguments[0], "dtype", result.dtype))
+        return Spec(result.shape, getattr(call.args[0], "dtype", result.dtype))
     return result
 
 
@@ -46,7 +49,7 @@ def _operator_name(op: object) -> str:
 @functools.cache
 def _names_with_rules() -> list[str]:
     package = sys.modules["foveal"]
-    return [n for n in dir(_core.rules) if not n.startswith("_") and hasattr(package, n)]
+    return [n for n in dir(_core.shape_functions) if not n.startswith("_") and hasattr(package, n)]
 
 
 @functools.cache

@@ -86,5 +86,4 @@ def match_strided_slice(
     `strides` and `offset` count elements from the base's start. The strides of axes of size 1 are
     ignored. The slice may add axes but never reshapes the base.
     """
-    arguments: SliceArguments | None = _core.match_strided_slice(base_shape, shape, strides, offset)
-    return arguments
+    return _core.match_strided_slice(base_shape, shape, strides, offset)

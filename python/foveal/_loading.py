@@ -76,19 +76,19 @@ def load_batch(
         *_core.load_batch(
             sources, size, crops, resize_shorter, letterbox, fill, flips, color, interpolation,
             mean, std, dtype, output_layout, apply_orientation, allow_truncated, max_pixels, fast,
-            on_error, out, pass_order, scaling, strict,
+            on_error, pass_order, scaling, strict, out,
         )
     )  # fmt: skip
 
 
-# The binding calls `_dtype_name` and `_empty_of` for a dtype that is not a string.
+# The binding calls `dtype_name` and `empty_of` for a dtype that is not a string.
 
 
 def _is_torch_dtype(dtype: object) -> bool:
     return "torch" in sys.modules and isinstance(dtype, sys.modules["torch"].dtype)
 
 
-def _dtype_name(dtype: Any) -> str:
+def dtype_name(dtype: Any) -> str:
     if _is_torch_dtype(dtype):
         return str(dtype).removeprefix("torch.")
     try:
@@ -97,7 +97,7 @@ def _dtype_name(dtype: Any) -> str:
         return ""
 
 
-def _empty_of(dtype: Any) -> Array:
+def empty_of(dtype: Any) -> Array:
     """An array of the library that the dtype belongs to."""
     if _is_torch_dtype(dtype):
         return sys.modules["torch"].empty(0, device="cpu")

@@ -29,8 +29,7 @@ def resize(
     `pass_order` picks one, and by default it is the one that is installed. Gradients reach a torch
     `input`.
     """
+    options = size, mode, antialias, layout, output_layout, pass_order
     if out is None and needs_torch(input):
-        return through_torch(
-            "resize", input, size, mode, antialias, layout, output_layout, pass_order
-        )
-    return _core.resize(input, size, mode, antialias, layout, output_layout, out, pass_order)
+        return through_torch("resize", input, *options)
+    return _core.resize(input, *options, out)

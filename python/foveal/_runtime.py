@@ -1,6 +1,6 @@
 """The build and the threads."""
 
-from typing import TypedDict, cast
+from typing import TypedDict
 
 from foveal import _core
 
@@ -14,7 +14,7 @@ class BuildInfo(TypedDict):
 
 def build_info() -> BuildInfo:
     """Return the version, the SIMD target in use, the JPEG library, and CUDA's version or None."""
-    return cast(BuildInfo, _core.build_info())
+    return _core.build_info()
 
 
 def get_num_threads() -> int:
@@ -23,7 +23,7 @@ def get_num_threads() -> int:
     It starts as FOVEAL_NUM_THREADS or, without that, as the number of processors that the
     process's affinity and CPU quota allow.
     """
-    return cast(int, _core.get_num_threads())
+    return _core.get_num_threads()
 
 
 def set_num_threads(n: int) -> None:

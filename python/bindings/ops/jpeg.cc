@@ -2,7 +2,7 @@
 #include <optional>
 #include <string>
 
-#include "call.h"
+#include "define.h"
 #include "foveal/ops/decode_jpeg.h"
 #include "foveal/ops/probe_jpeg.h"
 #include "image_sources.h"
@@ -50,7 +50,7 @@ JpegInfo probe_file(Argument argument, nb::handle file) {
 JpegInfo probe(Argument argument, nb::handle source) {
   if (is_binary_file(source)) return probe_file(argument, source);
   const BorrowedSource borrowed = borrow_source(argument, source);
-  const nb::gil_scoped_release no_gil;
+  const WithoutGil no_gil;
   return probe_jpeg(borrowed.source);
 }
 
@@ -65,7 +65,8 @@ nb::tuple to_fields(const JpegInfo& info) {
                         info.subsampling.c_str());
 }
 
-std::optional<Region> read_region(const Call& call, nb::handle region) {
+std::optional<Region> read_region(const Call& call) {
+  const nb::handle region = call["region"];
   if (region.is_none()) return std::nullopt;
   const std::vector<std::int64_t> values = call.integers("region", region);
   if (values.size() != 4) {
@@ -75,10 +76,17 @@ std::optional<Region> read_region(const Call& call, nb::handle region) {
   return Region{values[0], values[1], values[2], values[3]};
 }
 
-nb::object decode(Call& call, nb::handle source, DecodeJpegOptions options) {
+nb::object decode(Call& call, bool strict) {
+  DecodeJpegOptions options{.color = call.choice("color", kColors),
+                            .apply_orientation = call.flag("apply_orientation"),
+                            .region = read_region(call),
+                            .allow_truncated = call.flag("allow_truncated"),
+                            .max_pixels = call.integer("max_pixels"),
+                            .strict = strict};
+  const nb::handle source = call["source"];
   const Argument argument = call.argument("source");
   if (call.infers()) {
-    return is_spec(source) ? call.infer({source}, options)
+    return is_spec(source) ? call.infer(options)
                            : to_python(infer_decode_jpeg(probe(argument, source), options));
   }
   // An array goes through the call, which then gives a result of its kind.
@@ -93,41 +101,25 @@ nb::object decode(Call& call, nb::handle source, DecodeJpegOptions options) {
   return call.result(image);
 }
 
+nb::object name_format(const Call& call) {
+  const BorrowedSource borrowed = borrow_source(call.argument("source"), call["source"]);
+  const std::string_view format = [&] {
+    const WithoutGil no_gil;
+    return detect_format(borrowed.source);
+  }();
+  return format.empty() ? nb::str("") : nb::str(format.data(), format.size());
+}
+
 }  // namespace
 
 void bind_jpeg(nb::module_& module) {
-  module.def(
-      "probe_jpeg",
-      [](nb::handle source) {
-        return to_fields(probe({"probe_jpeg", "source"}, source));
-      },
-      nb::arg().none());
-
-  module.def("detect_format", [](nb::handle source) {
-    const BorrowedSource borrowed = borrow_source({"detect_format", "source"}, source);
-    const std::string_view format = [&] {
-      const nb::gil_scoped_release no_gil;
-      return detect_format(borrowed.source);
-    }();
-    return format.empty() ? nb::str("") : nb::str(format.data(), format.size());
+  define_operator(module, "probe_jpeg", {}, [](const Call& call) {
+    return to_fields(probe(call.argument("source"), call["source"]));
   });
-
-  const auto define_decoder = [&](const char* name, bool strict) {
-    define_operator(
-        module, name,
-        [strict](Call& call, nb::handle source, nb::handle color, nb::handle apply_orientation,
-                 nb::handle region, nb::handle allow_truncated, nb::handle max_pixels) {
-          return decode(call, source,
-                        {.color = call.choice("color", color, kColors),
-                         .apply_orientation = call.flag("apply_orientation", apply_orientation),
-                         .region = read_region(call, region),
-                         .allow_truncated = call.flag("allow_truncated", allow_truncated),
-                         .max_pixels = call.integer("max_pixels", max_pixels),
-                         .strict = strict});
-        });
-  };
-  define_decoder("decode_jpeg", false);
-  define_decoder("decode_jpeg_strictly", true);
+  define_operator(module, "decode_jpeg", {}, [](Call& call) { return decode(call, false); });
+  define_variant(module, "decode_jpeg_strictly", "decode_jpeg", {},
+                 [](Call& call) { return decode(call, true); });
+  define_function(module, "detect_format", {"source"}, name_format);
 }
 
 }  // namespace foveal::python

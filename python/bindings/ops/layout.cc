@@ -1,6 +1,6 @@
 #include <nanobind/stl/string_view.h>
 
-#include "call.h"
+#include "define.h"
 #include "foveal/ops/contiguous.h"
 #include "foveal/ops/strided_slice.h"
 #include "specs.h"
@@ -9,7 +9,8 @@ namespace foveal::python {
 namespace {
 
 // Inference also takes a Spec, and None for a value.
-SliceIndices read_indices(const Call& call, std::string_view name, nb::handle indices) {
+SliceIndices read_indices(const Call& call, std::string_view name) {
+  const nb::handle indices = call[name];
   if (!call.infers()) return SliceIndices(call.integers(name, indices));
   if (is_spec(indices)) {
     const Spec spec = read_spec(call.argument(name), indices);
@@ -26,44 +27,42 @@ SliceIndices read_indices(const Call& call, std::string_view name, nb::handle in
     return SliceIndices(call.integers(name, indices));
   }
   std::vector<SliceIndices::Value> values;
-  for (const nb::handle value : indices) values.push_back(call.optional_integer(name, value));
+  for (const nb::handle value : indices) {
+    values.push_back(value.is_none() ? std::nullopt : std::optional(call.integer(name, value)));
+  }
   return SliceIndices(std::move(values));
 }
 
 // Bits are read as Python reads them, so -1 has them all.
-std::uint64_t read_mask(const Call& call, std::string_view name, nb::handle mask) {
-  return static_cast<std::uint64_t>(call.integer(name, mask));
+std::uint64_t read_mask(const Call& call, std::string_view name) {
+  return static_cast<std::uint64_t>(call.integer(name));
 }
 
-StridedSliceOptions read_slice(const Call& call, nb::handle begin, nb::handle end,
-                               nb::handle strides, nb::handle begin_mask, nb::handle end_mask,
-                               nb::handle ellipsis_mask, nb::handle new_axis_mask,
-                               nb::handle shrink_axis_mask) {
-  return {.begin = read_indices(call, "begin", begin),
-          .end = read_indices(call, "end", end),
-          .strides = strides.is_none() ? std::nullopt
-                                       : std::optional(read_indices(call, "strides", strides)),
-          .begin_mask = read_mask(call, "begin_mask", begin_mask),
-          .end_mask = read_mask(call, "end_mask", end_mask),
-          .ellipsis_mask = read_mask(call, "ellipsis_mask", ellipsis_mask),
-          .new_axis_mask = read_mask(call, "new_axis_mask", new_axis_mask),
-          .shrink_axis_mask = read_mask(call, "shrink_axis_mask", shrink_axis_mask)};
+StridedSliceOptions read_slice(const Call& call) {
+  return {.begin = read_indices(call, "begin"),
+          .end = read_indices(call, "end"),
+          .strides = call["strides"].is_none() ? std::nullopt
+                                               : std::optional(read_indices(call, "strides")),
+          .begin_mask = read_mask(call, "begin_mask"),
+          .end_mask = read_mask(call, "end_mask"),
+          .ellipsis_mask = read_mask(call, "ellipsis_mask"),
+          .new_axis_mask = read_mask(call, "new_axis_mask"),
+          .shrink_axis_mask = read_mask(call, "shrink_axis_mask")};
 }
 
-// target[slice] = values, for the gradient. `slice` holds strided_slice's eight arguments.
-void write_slice(nb::handle target, const nb::tuple& slice, nb::handle values) {
-  Call call("strided_slice_backward");
-  const StridedSliceOptions options = read_slice(call, slice[0], slice[1], slice[2], slice[3],
-                                                 slice[4], slice[5], slice[6], slice[7]);
-  const TensorView source = call.input("grad", values);
-  const TensorView part = strided_slice_view(call.output(target).value(), options);
+// out[slice] = x, for the gradient.
+nb::object write_slice(Call& call) {
+  const StridedSliceOptions options = read_slice(call);
+  const TensorView source = call.input("x");
+  const TensorView part = strided_slice_view(call.output().value(), options);
   const MutableTensorView writable(const_cast<void*>(part.data()), part.dtype(), part.shape(),
                                    part.byte_strides(), part.device());
   call.run([&](const Context& context) { return contiguous(source, writable, context); });
+  return nb::none();
 }
 
-Shape read_axes(const Arguments& arguments, std::string_view name, nb::handle axes) {
-  const std::vector<std::int64_t> values = arguments.integers(name, axes);
+Shape read_axes(const Arguments& arguments, std::string_view name) {
+  const std::vector<std::int64_t> values = arguments.integers(name);
   check_rank_limit(arguments.argument(name), static_cast<int>(values.size()));
   return Shape(values);
 }
@@ -74,11 +73,9 @@ nb::list to_list(const SliceIndices& indices) {
   return values;
 }
 
-nb::object match(nb::handle base_shape, nb::handle shape, nb::handle strides, nb::handle offset) {
-  const Arguments arguments("match_strided_slice");
-  const auto slice = match_strided_slice(
-      read_axes(arguments, "base_shape", base_shape), read_axes(arguments, "shape", shape),
-      read_axes(arguments, "strides", strides), arguments.integer("offset", offset));
+nb::object match(const Call& call) {
+  const auto slice = match_strided_slice(read_axes(call, "base_shape"), read_axes(call, "shape"),
+                                         read_axes(call, "strides"), call.integer("offset"));
   if (!slice) return nb::none();
   nb::dict keywords;
   keywords["begin"] = to_list(slice->begin);
@@ -92,38 +89,30 @@ nb::object match(nb::handle base_shape, nb::handle shape, nb::handle strides, nb
   return keywords;
 }
 
-nb::tuple plan(nb::handle x) {
-  const Array array = borrow_array({"plan_copy", "x"}, x, Access::kRead);
-  const CopyPlan copy = plan_copy(array.view);
-  return nb::make_tuple(to_tuple(copy.shape), to_tuple(copy.byte_strides),
-                        size_of(array.view.dtype()), copy.kernel);
+nb::object plan(Call& call) {
+  const TensorView x = call.input("x");
+  const CopyPlan copy = plan_copy(x);
+  return nb::make_tuple(to_tuple(copy.shape), to_tuple(copy.byte_strides), size_of(x.dtype()),
+                        copy.kernel);
+}
+
+nb::object copy(Call& call) {
+  if (call.infers()) return call.infer();
+  const TensorView x = call.input("x");
+  const Output out = call.output();
+  return call.result(call.run([&](const Context& context) { return contiguous(x, out, context); }));
 }
 
 }  // namespace
 
 void bind_layout(nb::module_& module) {
-  define_operator(module, "contiguous", [](Call& call, nb::handle x, nb::handle out) {
-    if (call.infers()) return call.infer({x});
-    const TensorView view = call.input("x", x);
-    const Output destination = call.output(out);
-    return call.result(
-        call.run([&](const Context& context) { return contiguous(view, destination, context); }));
-  });
-
-  define_operator(module, "strided_slice",
-                  [](Call& call, nb::handle x, nb::handle begin, nb::handle end, nb::handle strides,
-                     nb::handle begin_mask, nb::handle end_mask, nb::handle ellipsis_mask,
-                     nb::handle new_axis_mask, nb::handle shrink_axis_mask, nb::handle out) {
-                    const StridedSliceOptions options =
-                        read_slice(call, begin, end, strides, begin_mask, end_mask, ellipsis_mask,
-                                   new_axis_mask, shrink_axis_mask);
-                    return call.apply(strided_slice, options, out, x);
-                  });
-
-  const auto any = nb::arg().none();
-  module.def("match_strided_slice", match, any, any, any, any);
-  module.def("write_strided_slice", write_slice);
-  module.def("plan_copy", plan, any);
+  define_operator(module, "contiguous", {"out"}, copy);
+  define_operator(module, "strided_slice", {"out"},
+                  [](Call& call) { return call.apply(strided_slice, read_slice(call)); });
+  define_variant(module, "write_strided_slice", "strided_slice", {"out"}, write_slice);
+  define_function(module, "match_strided_slice", {"base_shape", "shape", "strides", "offset"},
+                  match);
+  define_function(module, "plan_copy", {"x"}, plan);
 }
 
 }  // namespace foveal::python

@@ -1,10 +1,11 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 
-#include "call.h"
+#include "define.h"
 #include "foveal/ops/contiguous.h"
 #include "foveal/ops/load_batch.h"
 #include "image_sources.h"
+#include "package.h"
 #include "resize_arguments.h"
 #include "specs.h"
 
@@ -28,7 +29,8 @@ nb::list items_of(Argument argument, nb::handle value, std::string_view expected
   return nb::list(plain);
 }
 
-std::optional<std::vector<Region>> read_crops(const Call& call, nb::handle crops) {
+std::optional<std::vector<Region>> read_crops(const Call& call) {
+  const nb::handle crops = call["crops"];
   if (crops.is_none() || (call.infers() && is_spec(crops))) return std::nullopt;
   constexpr std::string_view kExpected = "integers of shape [N, 4]";
   std::vector<Region> regions;
@@ -44,7 +46,8 @@ std::optional<std::vector<Region>> read_crops(const Call& call, nb::handle crops
   return regions;
 }
 
-std::optional<std::vector<bool>> read_flips(const Call& call, nb::handle flips) {
+std::optional<std::vector<bool>> read_flips(const Call& call) {
+  const nb::handle flips = call["flips"];
   if (flips.is_none() || (call.infers() && is_spec(flips))) return std::nullopt;
   constexpr std::string_view kExpected = "a sequence of booleans";
   std::vector<bool> values;
@@ -58,8 +61,8 @@ std::optional<std::vector<bool>> read_flips(const Call& call, nb::handle flips) 
 }
 
 // Narrows the number of sources with a Spec that stands for `crops` or `flips`.
-void merge_count(const Call& call, std::string_view name, nb::handle value,
-                 const DynamicShape& form, Spec& sources) {
+void merge_count(const Call& call, std::string_view name, const DynamicShape& form, Spec& sources) {
+  const nb::handle value = call[name];
   if (!is_spec(value)) return;
   const DynamicShape shape = read_spec(call.argument(name), value).shape;
   if (!shape.has_rank() || (sources.shape.has_rank() && sources.shape.rank() == 0)) return;
@@ -72,7 +75,8 @@ void merge_count(const Call& call, std::string_view name, nb::handle value,
   sources.shape[0] = *count;
 }
 
-std::vector<std::uint8_t> read_fill(const Call& call, nb::handle fill) {
+std::vector<std::uint8_t> read_fill(const Call& call) {
+  const nb::handle fill = call["fill"];
   constexpr std::string_view kExpected = "an integer from 0 to 255, or one per channel";
   std::vector<std::uint8_t> values;
   for (const nb::handle item : items_of(call.argument("fill"), fill, kExpected, true)) {
@@ -85,8 +89,8 @@ std::vector<std::uint8_t> read_fill(const Call& call, nb::handle fill) {
   return values;
 }
 
-std::optional<std::vector<float>> read_statistic(const Call& call, std::string_view name,
-                                                 nb::handle statistic) {
+std::optional<std::vector<float>> read_statistic(const Call& call, std::string_view name) {
+  const nb::handle statistic = call[name];
   if (statistic.is_none()) return std::nullopt;
   std::vector<float> values;
   for (const nb::handle item :
@@ -96,13 +100,10 @@ std::optional<std::vector<float>> read_statistic(const Call& call, std::string_v
   return values;
 }
 
-nb::object loading_helper(const char* name) {
-  return nb::module_::import_("foveal._loading").attr(name);
-}
-
-DType read_dtype(const Call& call, nb::handle dtype) {
+DType read_dtype(const Call& call) {
+  const nb::handle dtype = call["dtype"];
   const nb::object name =
-      PyUnicode_Check(dtype.ptr()) ? nb::borrow(dtype) : loading_helper("_dtype_name")(dtype);
+      PyUnicode_Check(dtype.ptr()) ? nb::borrow(dtype) : from_package("dtype_name")(dtype);
   std::string_view text;
   const auto parsed = nb::try_cast(name, text) ? parse_dtype(text) : std::nullopt;
   if (!parsed) {
@@ -112,7 +113,8 @@ DType read_dtype(const Call& call, nb::handle dtype) {
   return *parsed;
 }
 
-nb::list list_sources(const Call& call, nb::handle sources) {
+nb::list list_sources(const Call& call) {
+  const nb::handle sources = call["sources"];
   const bool is_one_source = PyUnicode_Check(sources.ptr()) || nb::hasattr(sources, "read") ||
                              (PyObject_CheckBuffer(sources.ptr()) && !is_array(sources));
   const nb::object iterator = nb::steal(is_one_source ? nullptr : PyObject_GetIter(sources.ptr()));
@@ -127,8 +129,8 @@ nb::list list_sources(const Call& call, nb::handle sources) {
 // The sources, with what keeps their memory alive.
 class BorrowedSources {
  public:
-  BorrowedSources(Call& call, nb::handle sources, OnError on_error) : op_(call.op()) {
-    for (const nb::handle source : list_sources(call, sources)) {
+  BorrowedSources(Call& call, OnError on_error) : op_(call.op()) {
+    for (const nb::handle source : list_sources(call)) {
       const std::string name = "sources[" + std::to_string(sources_.size()) + "]";
       if (on_error == OnError::kRecord && is_binary_file(source)) {
         keep(read_or_record(call.argument(name), source));
@@ -149,15 +151,14 @@ class BorrowedSources {
   // LoadBatchOptions::decode_other. It is called without the GIL.
   Tensor decode_with_pillow(std::int64_t index, const LoadBatchOptions& options) const {
     const auto& source = std::get<ImageSource>(sources_.data()[index]);
-    const nb::gil_scoped_acquire gil;
+    const WithGil gil;
     const std::string& path = source.path();
     const nb::bytes data = source.is_path()
                                ? nb::bytes(path.data(), path.size())
                                : nb::bytes(source.bytes().data(), source.bytes().size());
     const nb::object frame =
-        nb::module_::import_("foveal._pillow")
-            .attr("decode")(data, source.is_path(), options.color == Color::kGray,
-                            options.apply_orientation, options.max_pixels);
+        from_package("decode_with_pillow")(data, source.is_path(), options.color == Color::kGray,
+                                           options.apply_orientation, options.max_pixels);
     if (!PyUnicode_Check(frame.ptr())) {
       return contiguous(borrow_array({op_, "a decoded image"}, frame, Access::kRead).view);
     }
@@ -199,80 +200,73 @@ class BorrowedSources {
   nb::dict read_errors_;
 };
 
-nb::object infer_images(const Call& call, nb::handle sources, nb::handle crops, nb::handle flips,
-                        const LoadBatchOptions& options) {
-  Spec spec = is_spec(sources)
-                  ? read_spec(call.argument("sources"), sources)
-                  : Spec{{Dim(static_cast<std::int64_t>(list_sources(call, sources).size()))}};
+nb::object infer_images(const Call& call, const LoadBatchOptions& options) {
+  const nb::handle sources = call["sources"];
+  const nb::handle crops = call["crops"];
+  Spec spec = is_spec(sources) ? read_spec(call.argument("sources"), sources)
+                               : Spec{{Dim(static_cast<std::int64_t>(list_sources(call).size()))}};
   if (is_spec(crops) && (options.resize_shorter || options.letterbox)) {
     call.argument("crops").refuse(ErrorCode::kInvalidArgument,
                                   "None with resize_shorter or letterbox", crops);
   }
-  merge_count(call, "crops", crops, {Dim(), 4}, spec);
-  merge_count(call, "flips", flips, {Dim()}, spec);
+  merge_count(call, "crops", {Dim(), 4}, spec);
+  merge_count(call, "flips", {Dim()}, spec);
   return to_python(infer_load_batch(spec, options));
+}
+
+LoadBatchOptions read_options(const Call& call) {
+  const auto [height, width] = read_image_size(call);
+  return {.height = height,
+          .width = width,
+          .crops = read_crops(call),
+          .resize_shorter = call.optional_integer("resize_shorter"),
+          .letterbox = call.flag("letterbox"),
+          .fill = read_fill(call),
+          .flips = read_flips(call),
+          .color = call.choice("color", kColors),
+          .interpolation = call.choice("interpolation", kResizeModes),
+          .pass_order = read_pass_order(call),
+          .mean = read_statistic(call, "mean"),
+          .std = read_statistic(call, "std"),
+          .scaling = call.choice("scaling", kScalings),
+          .dtype = read_dtype(call),
+          .output_layout = call.choice("output_layout", kLayouts),
+          .apply_orientation = call.flag("apply_orientation"),
+          .allow_truncated = call.flag("allow_truncated"),
+          .max_pixels = call.integer("max_pixels"),
+          .fast = call.flag("fast"),
+          .on_error = call.choice("on_error", kErrorModes),
+          .strict = call.flag("strict")};
+}
+
+nb::object load(Call& call) {
+  LoadBatchOptions options = read_options(call);
+  if (call.infers()) return infer_images(call, options);
+
+  const BorrowedSources borrowed(call, options.on_error);
+  // With no array among the sources, the next array, or a torch dtype, decides the results' kind.
+  for (const std::string_view name : {"crops", "flips", "out"}) {
+    if (!call[name].is_none() && is_array(call[name])) call.input(name);
+  }
+  if (const nb::handle dtype = call["dtype"]; !PyUnicode_Check(dtype.ptr())) {
+    call.input("dtype", from_package("empty_of")(dtype));
+  }
+  options.decode_other = [&](std::int64_t index) {
+    return borrowed.decode_with_pillow(index, options);
+  };
+  const Output out = call.output();
+  const Batch batch = call.run(
+      [&](const Context& context) { return load_batch(borrowed.get(), options, out, context); });
+
+  nb::dict errors;
+  for (const auto& [index, error] : batch.errors) errors[nb::int_(index)] = to_exception(error);
+  errors.update(borrowed.read_errors());
+  for (const auto& [index, message] : batch.truncated) warn_truncated(message);
+  return nb::make_tuple(call.result(batch.images), call.result(batch.transforms), errors);
 }
 
 }  // namespace
 
-void bind_loading(nb::module_& module) {
-  define_operator(module, "load_batch",
-                  [](Call& call, nb::handle sources, nb::handle size, nb::handle crops,
-                     nb::handle resize_shorter, nb::handle letterbox, nb::handle fill,
-                     nb::handle flips, nb::handle color, nb::handle interpolation, nb::handle mean,
-                     nb::handle deviation, nb::handle dtype, nb::handle output_layout,
-                     nb::handle apply_orientation, nb::handle allow_truncated,
-                     nb::handle max_pixels, nb::handle fast, nb::handle on_error, nb::handle out,
-                     nb::handle pass_order, nb::handle scaling, nb::handle strict) -> nb::object {
-                    const auto [height, width] = read_image_size(call, size);
-                    LoadBatchOptions options{
-                        .height = height,
-                        .width = width,
-                        .crops = read_crops(call, crops),
-                        .resize_shorter = call.optional_integer("resize_shorter", resize_shorter),
-                        .letterbox = call.flag("letterbox", letterbox),
-                        .fill = read_fill(call, fill),
-                        .flips = read_flips(call, flips),
-                        .color = call.choice("color", color, kColors),
-                        .interpolation = call.choice("interpolation", interpolation, kResizeModes),
-                        .pass_order = read_pass_order(call, pass_order),
-                        .mean = read_statistic(call, "mean", mean),
-                        .std = read_statistic(call, "std", deviation),
-                        .scaling = call.choice("scaling", scaling, kScalings),
-                        .dtype = read_dtype(call, dtype),
-                        .output_layout = call.choice("output_layout", output_layout, kLayouts),
-                        .apply_orientation = call.flag("apply_orientation", apply_orientation),
-                        .allow_truncated = call.flag("allow_truncated", allow_truncated),
-                        .max_pixels = call.integer("max_pixels", max_pixels),
-                        .fast = call.flag("fast", fast),
-                        .on_error = call.choice("on_error", on_error, kErrorModes),
-                        .strict = call.flag("strict", strict)};
-                    if (call.infers()) return infer_images(call, sources, crops, flips, options);
-
-                    const BorrowedSources borrowed(call, sources, options.on_error);
-                    // With no array among the sources, the next array, or a torch dtype, decides
-                    // the results' kind.
-                    for (const nb::handle array : {crops, flips, out}) {
-                      if (!array.is_none() && is_array(array)) call.input("an argument", array);
-                    }
-                    if (!PyUnicode_Check(dtype.ptr()))
-                      call.input("dtype", loading_helper("_empty_of")(dtype));
-                    options.decode_other = [&](std::int64_t index) {
-                      return borrowed.decode_with_pillow(index, options);
-                    };
-                    const Output destination = call.output(out);
-                    const Batch batch = call.run([&](const Context& context) {
-                      return load_batch(borrowed.get(), options, destination, context);
-                    });
-
-                    nb::dict errors;
-                    for (const auto& [index, error] : batch.errors)
-                      errors[nb::int_(index)] = to_exception(error);
-                    errors.update(borrowed.read_errors());
-                    for (const auto& [index, message] : batch.truncated) warn_truncated(message);
-                    return nb::make_tuple(call.result(batch.images), call.result(batch.transforms),
-                                          errors);
-                  });
-}
+void bind_loading(nb::module_& module) { define_operator(module, "load_batch", {"out"}, load); }
 
 }  // namespace foveal::python

@@ -1,6 +1,7 @@
 #include "foveal/ops/resize.h"
 
-#include "call.h"
+#include "define.h"
+#include "package.h"
 #include "resize_arguments.h"
 
 namespace foveal::python {
@@ -12,47 +13,42 @@ constexpr Choice<PassOrder> kPassOrders[] = {{"horizontal_first", PassOrder::kHo
 
 std::optional<PassOrder> installed_pass_order;  // Guarded by the GIL.
 
-template <auto kFunction>
-void define_resize(nb::module_& module, const char* name) {
-  define_operator(
-      module, name,
-      [](Call& call, nb::handle input, nb::handle size, nb::handle mode, nb::handle antialias,
-         nb::handle layout, nb::handle output_layout, nb::handle out, nb::handle pass_order) {
-        const auto [height, width] = read_image_size(call, size);
-        const ResizeOptions options{
-            .height = height,
-            .width = width,
-            .mode = call.choice("mode", mode, kResizeModes),
-            .antialias = call.flag("antialias", antialias),
-            .layout = call.choice("layout", layout, kLayouts),
-            .output_layout = call.optional_choice("output_layout", output_layout, kLayouts),
-            .pass_order = read_pass_order(call, pass_order)};
-        return call.apply(kFunction, options, out, input);
-      });
+ResizeOptions read_options(const Call& call) {
+  const auto [height, width] = read_image_size(call);
+  return {.height = height,
+          .width = width,
+          .mode = call.choice("mode", kResizeModes),
+          .antialias = call.flag("antialias"),
+          .layout = call.choice("layout", kLayouts),
+          .output_layout = call.optional_choice("output_layout", kLayouts),
+          .pass_order = read_pass_order(call)};
 }
 
 }  // namespace
 
-std::pair<std::int64_t, std::int64_t> read_image_size(const Arguments& arguments, nb::handle size) {
-  const std::vector<std::int64_t> sizes = arguments.integers("size", size);
+std::pair<std::int64_t, std::int64_t> read_image_size(const Arguments& arguments) {
+  const std::vector<std::int64_t> sizes = arguments.integers("size");
   if (sizes.size() != 2) {
-    arguments.argument("size").refuse(ErrorCode::kInvalidArgument, "(height, width)", size);
+    arguments.argument("size").refuse(ErrorCode::kInvalidArgument, "(height, width)",
+                                      arguments["size"]);
   }
   return {sizes[0], sizes[1]};
 }
 
-PassOrder read_pass_order(const Arguments& arguments, nb::handle order) {
-  if (!order.is_none()) return arguments.choice("pass_order", order, kPassOrders);
+PassOrder read_pass_order(const Arguments& arguments) {
+  if (const auto given = arguments.optional_choice("pass_order", kPassOrders)) return *given;
   if (!installed_pass_order) {
-    const nb::object name = nb::module_::import_("foveal._pillow").attr("pass_order")();
+    const nb::object name = from_package("installed_pass_order")();
     installed_pass_order = arguments.choice("pass_order", name, kPassOrders);
   }
   return *installed_pass_order;
 }
 
 void bind_resize(nb::module_& module) {
-  define_resize<resize>(module, "resize");
-  define_resize<resize_backward>(module, "resize_backward");
+  define_operator(module, "resize", {"out"},
+                  [](Call& call) { return call.apply(resize, read_options(call)); });
+  define_operator(module, "resize_backward", {"out"},
+                  [](Call& call) { return call.apply(resize_backward, read_options(call)); });
 }
 
 }  // namespace foveal::python

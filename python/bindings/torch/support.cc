@@ -1,4 +1,4 @@
-#include "call.h"
+#include "define.h"
 #include "foveal/ops/contiguous.h"
 #include "torch/bounds_check.h"
 #include "torch/roi_screen.h"
@@ -14,48 +14,48 @@ bool use_torch_threads() {
   return torch_executor() != nullptr;
 }
 
-bool is_grid_bounded(nb::handle grid, double limit) {
-  Call call("is_bounded");
-  const TensorView view = call.input("grid", grid);
-  if (!view.device().is_cpu())
-    call.argument("grid").refuse(ErrorCode::kDevice, "must be on the CPU");
-  return call.run(
-      [&](const Context& context) { return is_bounded(view, limit, *context.executor); });
+nb::object are_values_bounded(Call& call) {
+  const TensorView view = call.input("values");
+  const double limit = call.real("limit");
+  if (!view.device().is_cpu()) {
+    call.argument("values").refuse(ErrorCode::kDevice, "must be on the CPU");
+  }
+  return nb::bool_(
+      call.run([&](const Context& context) { return is_bounded(view, limit, *context.executor); }));
 }
 
-nb::tuple find_roi_faults(nb::handle rois, std::int64_t batch_size) {
-  Call call("screen_rois");
-  const TensorView view = call.input("rois", rois);
+nb::object find_roi_faults(Call& call) {
+  const TensorView view = call.input("rois");
   const bool is_real = view.dtype() == DType::kFloat32 || view.dtype() == DType::kFloat64;
   if (!is_real || !view.device().is_cpu() || view.rank() != 2 || view.size(1) != 5) {
     call.argument("rois").refuse(ErrorCode::kInvalidArgument,
                                  "must be float32 or float64 [K, 5] on the CPU");
   }
-  const RoiFaults faults = screen_rois(view, batch_size);
+  const RoiFaults faults = screen_rois(view, call.integer("batch_size"));
   return nb::make_tuple(faults.not_finite, faults.outside_batch, faults.inverted);
 }
 
-// contiguous(x, out=copy) for a dense tensor that has just been allocated. Its pages can still be
+// contiguous(x, out) for a dense tensor that has just been allocated. Its pages can still be
 // made huge, and autograd must not hear of the write.
-void copy_into_new(nb::handle x, nb::handle copy) {
-  Call call("contiguous");
-  const TensorView from = call.input("x", x);
-  const Output to = call.output(copy);
+nb::object copy_into_new(Call& call) {
+  const TensorView from = call.input("x");
+  const Output to = call.output();
   call.run([&](const Context& context) {
     if (to && to->device().is_cpu()) {
       advise_huge_pages(to->data(), static_cast<std::size_t>(to->byte_count()));
     }
     contiguous(from, to, context);
   });
+  return nb::none();
 }
 
 }  // namespace
 
 void bind_torch_support(nb::module_& module) {
   module.def("use_torch_threads", use_torch_threads);
-  module.def("is_bounded", is_grid_bounded);
-  module.def("screen_rois", find_roi_faults);
-  module.def("copy_into_new", copy_into_new);
+  define_function(module, "is_bounded", {"values", "limit"}, are_values_bounded);
+  define_function(module, "screen_rois", {"rois", "batch_size"}, find_roi_faults);
+  define_variant(module, "copy_into_new", "contiguous", {"out"}, copy_into_new);
 }
 
 }  // namespace foveal::python

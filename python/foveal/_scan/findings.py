@@ -73,11 +73,11 @@ def inspect(path: str, check: bool, max_pixels: int) -> Finding | None:
 def _decode(path: str, info: foveal.JpegInfo, max_pixels: int) -> str:
     """Raises for damage, and returns any flaw that costs no pixel."""
     # Reaching the last row decodes all of the file's data, and needs no memory for the image.
-    arguments = (path, "unchanged", False, (info.height - 1, 0, 1, info.width), False, max_pixels)
+    last_row = info.height - 1, 0, 1, info.width
     try:
-        _core.decode_jpeg_strictly(*arguments)
+        _core.decode_jpeg_strictly(path, "unchanged", False, last_row, False, max_pixels)
     except foveal.DecodeError as flaw:
-        _core.decode_jpeg(*arguments)
+        _core.decode_jpeg(path, "unchanged", False, last_row, False, max_pixels)
         return _problem(flaw, path)
     return ""
 

@@ -13,10 +13,11 @@ namespace {
 constexpr std::int64_t kMaxSamplingRatio = 1024;
 
 constexpr std::string_view kInputs[] = {"input", "boxes"};
-constexpr std::string_view kAttributes[] = {"output_size", "spatial_scale", "sampling_ratio",
-                                            "aligned",     "layout",        "output_layout"};
 constexpr std::string_view kBackwardInputs[] = {"grad", "boxes"};
-constexpr std::string_view kBackwardAttributes[] = {"input_shape", "forward"};
+constexpr std::string_view kBackwardAttributes[] = {
+    "input_shape", "output_size", "spatial_scale", "sampling_ratio",
+    "aligned",     "layout",      "output_layout"};
+constexpr auto kAttributes = std::span(kBackwardAttributes).subspan(1);
 
 constexpr Descriptor<RoiAlignPlan> kRoiAlign({.name = "roi_align",
                                               .inputs = kInputs,

@@ -10,10 +10,10 @@ namespace foveal {
 namespace {
 
 constexpr std::string_view kInputs[] = {"input", "boxes"};
-constexpr std::string_view kAttributes[] = {"output_size", "spatial_scale", "layout",
-                                            "output_layout"};
 constexpr std::string_view kBackwardInputs[] = {"grad", "boxes", "argmax"};
-constexpr std::string_view kBackwardAttributes[] = {"input_shape", "forward"};
+constexpr std::string_view kBackwardAttributes[] = {"input_shape", "output_size", "spatial_scale",
+                                                    "layout", "output_layout"};
+constexpr auto kAttributes = std::span(kBackwardAttributes).subspan(1);
 constexpr DType kArgmaxDTypes[] = {DType::kInt32};
 
 constexpr Descriptor<RoiPoolPlan> kRoiPool({.name = "roi_pool",

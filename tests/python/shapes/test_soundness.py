@@ -168,7 +168,9 @@ def test_the_classes_of_nms_padded_take_part():
 
 
 def test_every_rule_is_covered():
-    assert set(CALLS) == {n for n in dir(_core.rules) if n[0] != "_" and hasattr(foveal, n)}
+    assert set(CALLS) == {
+        n for n in dir(_core.shape_functions) if n[0] != "_" and hasattr(foveal, n)
+    }
 
 
 @pytest.mark.parametrize("name", CALLS)

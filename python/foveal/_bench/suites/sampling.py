@@ -221,8 +221,9 @@ def _backward(settings: Settings, shape: Shape, make_grid: GridMaker, target: fl
         call = partial(kernel, *map(torch.from_numpy, arrays), 0, 0, False, [True, True])
         peers.append(Peer("torch", call, agrees))
     options = "bilinear", "zeros", False, "normalized", "channels_first", None
+    arguments: list[Any] = [*arrays, *options, True, True, True]
     return Case(
-        partial(_core.grid_sample_backward, *arrays, *options, True, True, True),
+        partial(_core.grid_sample_backward, *arguments),
         peers,
         [Target(target, ("torch",))],
         moved_bytes=arrays[0].nbytes + 2 * (image.nbytes + grid.nbytes),

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from foveal import _core
 from foveal._errors import Error
+from foveal._layout import SliceArguments
 from foveal.torch._device.host import base_shape, is_on_device, on_host, profiled
 from foveal.torch._dynamo import untraced
 from foveal.torch._stats import counter
@@ -60,7 +61,7 @@ def _lower(to: Tensor, source: Tensor, base: list[int] | None) -> None:
         name = _SLICE
         whole, arguments = sliced
         with profiled(name):
-            _core.strided_slice(whole, *arguments.values(), to)
+            _core.strided_slice(whole, **arguments, out=to)
     else:
         name = _PLANNER
         with profiled(name):
@@ -68,7 +69,7 @@ def _lower(to: Tensor, source: Tensor, base: list[int] | None) -> None:
     counter(name).serve(perf_counter() - start)
 
 
-def _as_slice(view: Tensor, base: list[int]) -> tuple[Tensor, dict[str, Any]] | None:
+def _as_slice(view: Tensor, base: list[int]) -> tuple[Tensor, SliceArguments] | None:
     """The view's whole allocation and the slice that cuts the view from it, if one does."""
     allocated = view.untyped_storage().nbytes() // view.element_size()
     if view.numel() == allocated and view.is_contiguous():

@@ -7,7 +7,7 @@ import torch
 
 from foveal import _core
 from foveal.torch._ops.fakes import spec_of
-from foveal.torch._ops.operator import Gradient, apply, define
+from foveal.torch._ops.operator import Gradient, apply, define, without_out
 
 _MASKS = ("begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask")
 _SLICE = f"SymInt[] begin, SymInt[] end, SymInt[]? strides=None, int {'=0, int '.join(_MASKS)}=0"
@@ -20,7 +20,7 @@ def _check(x: torch.Tensor, begin: Any, end: Any, strides: Any, *masks: int) -> 
         return [None if isinstance(value, torch.SymInt) else value for value in values]
 
     indices = map(unknown_as_none, (begin, end, strides))
-    _core.rules.strided_slice(spec_of(x), *indices, *masks, None)
+    _core.shape_functions.strided_slice(spec_of(x), *indices, *masks, None)
 
 
 def _sliced_shape(
@@ -74,7 +74,7 @@ def _fake_slice(x: torch.Tensor, *arguments: Any) -> torch.Tensor:
 
 def _slice_backward(grad: torch.Tensor, shape: Sequence[int], *arguments: Any) -> torch.Tensor:
     result = grad.new_zeros(shape)
-    _core.write_strided_slice(result, arguments, grad)
+    _core.write_strided_slice(grad, *(*arguments, result))
     return result
 
 
@@ -88,14 +88,14 @@ def _remember_slice_backward(ctx: Any, inputs: Sequence[Any], output: torch.Tens
 
 define(
     "contiguous(Tensor x) -> Tensor",
-    lambda x: _core.contiguous(x, None),
+    without_out(_core.contiguous),
     fake=lambda x: x.new_empty(x.shape),
     gradient=Gradient(lambda ctx, inputs, output: None, lambda ctx, grad: [grad]),
 )
 
 define(
     f"strided_slice(Tensor x, {_SLICE}) -> Tensor",
-    lambda *arguments: _core.strided_slice(*arguments, None),
+    without_out(_core.strided_slice),
     fake=_fake_slice,
     gradient=Gradient(
         _remember_slice, lambda ctx, grad: [apply("strided_slice_backward", grad, *ctx.arguments)]

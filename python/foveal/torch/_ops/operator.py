@@ -98,6 +98,11 @@ def apply(name: str, *arguments: Any) -> Any:
     return operator.run(*arguments)
 
 
+def without_out(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A function of the extension, less its last parameter, which no schema has."""
+    return lambda *arguments: function(*arguments, None)
+
+
 def no_second_derivative(name: str) -> Gradient:
     """The gradient of the backward pass of `name`, if that has none."""
 

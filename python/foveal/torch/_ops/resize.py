@@ -1,22 +1,18 @@
 """Resizing. It is linear, so it and its backward pass are each other's derivative."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from torch import Tensor
 
 from foveal import _core
 from foveal.torch._ops.fakes import empty_image, spec_of, with_stand_ins
-from foveal.torch._ops.operator import Gradient, apply, define
+from foveal.torch._ops.operator import Gradient, apply, define, without_out
 
 _OPTIONS = (
     'SymInt[] size, str mode="bilinear", bool antialias=True, str layout="channels_first", '
     "str? output_layout=None, str? pass_order=None"
 )
-
-
-def _without_out(function: Callable[..., Any], *arguments: Any) -> Any:
-    return function(*arguments[:-1], None, arguments[-1])
 
 
 def _define(name: str, argument: str, derivative: str, *, is_backward: bool) -> None:
@@ -26,7 +22,7 @@ def _define(name: str, argument: str, derivative: str, *, is_backward: bool) -> 
         return [layout, output_layout or layout][:: -1 if is_backward else 1]
 
     def fake(image: Tensor, size: Sequence[Any], *options: Any) -> Tensor:
-        _without_out(getattr(_core.rules, name), spec_of(image), with_stand_ins(size), *options)
+        getattr(_core.shape_functions, name)(spec_of(image), with_stand_ins(size), *options, None)
         return empty_image(image, image.shape[0], size, *layouts(options))
 
     def remember(ctx: Any, inputs: Sequence[Any], output: Tensor) -> None:
@@ -36,7 +32,7 @@ def _define(name: str, argument: str, derivative: str, *, is_backward: bool) -> 
 
     define(
         f"{name}(Tensor {argument}, {_OPTIONS}) -> Tensor",
-        lambda *arguments: _without_out(getattr(_core, name), *arguments),
+        without_out(getattr(_core, name)),
         fake=fake,
         gradient=Gradient(remember, lambda ctx, grad: [apply(derivative, grad, *ctx.arguments)]),
     )

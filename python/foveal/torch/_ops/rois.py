@@ -8,7 +8,7 @@ from torch import Tensor
 
 from foveal import _core
 from foveal.torch._ops.fakes import checked, empty_image
-from foveal.torch._ops.operator import Gradient, apply, define, no_second_derivative
+from foveal.torch._ops.operator import Gradient, apply, define, no_second_derivative, without_out
 
 _LAYOUTS = 'str layout="channels_first", str? output_layout=None'
 _POOL = f"int[2] output_size, float spatial_scale=1.0, {_LAYOUTS}"
@@ -22,8 +22,8 @@ def _bins(input: Tensor, boxes: Tensor, size: Sequence[int], *options: Any) -> T
     return empty_image(input, boxes.shape[0], size, *options[-2:])
 
 
-_aligned_bins = checked(lambda *arguments: _core.rules.roi_align(*arguments, None), _bins)
-_pooled_bins = checked(lambda *arguments: _core.rules.roi_pool(*arguments, None), _bins)
+_aligned_bins = checked(without_out(_core.shape_functions.roi_align), _bins)
+_pooled_bins = checked(without_out(_core.shape_functions.roi_pool), _bins)
 
 
 def _pooled_bins_and_argmax(*arguments: Any) -> tuple[Tensor, Tensor]:
@@ -65,7 +65,7 @@ def _on_what_was_saved(name: str) -> Any:
 
 define(
     f"roi_align(Tensor input, Tensor boxes, {_ALIGN}) -> Tensor",
-    lambda *arguments: _core.roi_align(*arguments, None),
+    without_out(_core.roi_align),
     fake=_aligned_bins,
     gradient=Gradient(_remember_align, _on_what_was_saved("roi_align_backward")),
     autocast="float32_and_back",
@@ -73,13 +73,15 @@ define(
 define(
     f"roi_align_backward(Tensor grad, Tensor boxes, SymInt[] input_shape, {_ALIGN}) -> Tensor",
     _core.roi_align_backward,
-    fake=checked(_core.rules.roi_align_backward, lambda grad, _, shape, *__: grad.new_empty(shape)),
+    fake=checked(
+        _core.shape_functions.roi_align_backward, lambda grad, _, shape, *__: grad.new_empty(shape)
+    ),
     # The operator is linear, so it is the derivative of its own backward pass.
     gradient=Gradient(_remember_align_backward, _on_what_was_saved("roi_align")),
 )
 define(
     f"roi_pool(Tensor input, Tensor boxes, {_POOL}) -> Tensor",
-    lambda *arguments: _core.roi_pool(*arguments, None),
+    without_out(_core.roi_pool),
     fake=_pooled_bins,
     gradient=Gradient(_remember_pool_input, _pool_backward_from_input),
     autocast="float32_and_back",
@@ -95,6 +97,8 @@ define(
     "roi_pool_backward(Tensor grad, Tensor boxes, Tensor argmax, SymInt[] input_shape, "
     f"{_POOL}) -> Tensor",
     _core.roi_pool_backward,
-    fake=checked(_core.rules.roi_pool_backward, lambda grad, *rest: grad.new_empty(rest[2])),
+    fake=checked(
+        _core.shape_functions.roi_pool_backward, lambda grad, *rest: grad.new_empty(rest[2])
+    ),
     gradient=no_second_derivative("roi_pool"),
 )

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from foveal import _core
 from foveal.torch._ops.fakes import empty_image, spec_of, with_stand_ins
-from foveal.torch._ops.operator import Gradient, apply, define, no_second_derivative
+from foveal.torch._ops.operator import Gradient, apply, define, no_second_derivative, without_out
 
 _MODES = 'str mode="bilinear", str padding_mode="zeros"'
 _LAYOUTS = 'str layout="channels_first", str? output_layout=None'
@@ -25,7 +25,7 @@ def _define_sampler(name: str, coordinates_name: str, option_schema: str) -> Non
     def fake(input: Tensor, coordinates: Tensor, *options: Any) -> Tensor:
         size = options[0] if takes_size else coordinates.shape[1:-1]
         known = (with_stand_ins(size), *options[1:]) if takes_size else options
-        getattr(_core.rules, name)(spec_of(input), spec_of(coordinates), *known, None)
+        getattr(_core.shape_functions, name)(spec_of(input), spec_of(coordinates), *known, None)
         return empty_image(input, input.shape[0], size, *options[-2:])
 
     def differentiate(ctx: Any, grad: Tensor) -> list[Tensor | None]:
@@ -41,7 +41,7 @@ def _define_sampler(name: str, coordinates_name: str, option_schema: str) -> Non
     arguments = f"Tensor input, Tensor {coordinates_name}, {option_schema}"
     define(
         f"{name}({arguments}) -> Tensor",
-        lambda *given: forward(*given, None),
+        without_out(forward),
         fake=fake,
         gradient=Gradient(_remember_sampler, differentiate),
         autocast="float32",
@@ -70,7 +70,7 @@ def _fake_gradients(grad: Tensor, *arguments: Any) -> tuple[Tensor, ...]:
 
 def _fake_grid(theta: Tensor, size: Sequence[Any], align_corners: bool) -> Tensor:
     if all(isinstance(length, int) for length in size[:1]):
-        _core.rules.affine_grid(spec_of(theta), with_stand_ins(size), align_corners)
+        _core.shape_functions.affine_grid(spec_of(theta), with_stand_ins(size), align_corners)
     return theta.new_empty((size[0], *size[2:], len(size) - 2))
 
 

@@ -16,7 +16,10 @@ _OPTIONS = "int? max_output=None, float? score_threshold=None"
 def _define(schema: str, fake: Callable[..., Any]) -> None:
     name = schema.partition("(")[0]
     define(
-        schema, getattr(_core, name), fake=checked(getattr(_core.rules, name), fake), gradient=None
+        schema,
+        getattr(_core, name),
+        fake=checked(getattr(_core.shape_functions, name), fake),
+        gradient=None,
     )
 
 

@@ -1,0 +1,21 @@
+"""Hands the extension what it needs from Python, so that it imports none of the package."""
+
+from foveal import _core, _errors, _loading, _pillow
+from foveal._spec import Spec
+
+_core.link(
+    Error=_errors.Error,
+    InvalidArgument=_errors.InvalidArgument,
+    UnsupportedType=_errors.UnsupportedType,
+    DecodeError=_errors.DecodeError,
+    FileNotFound=_errors.FileNotFound,
+    FileAccessError=_errors.FileAccessError,
+    OutOfMemory=_errors.OutOfMemory,
+    DeviceError=_errors.DeviceError,
+    TruncatedWarning=_errors.TruncatedWarning,
+    Spec=Spec,
+    installed_pass_order=_pillow.pass_order,
+    decode_with_pillow=_pillow.decode,
+    dtype_name=_loading.dtype_name,
+    empty_of=_loading.empty_of,
+)
