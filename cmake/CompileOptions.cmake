@@ -14,7 +14,7 @@ if(FOVEAL_FUZZ)
 endif()
 if(FOVEAL_SANITIZE)
   # Instrumented and then inlined, each of these would take minutes to compile. No fuzzer runs them.
-  file(GLOB sampling_kernels CONFIGURE_DEPENDS src/ops/grid_sample/kernels/*.cc)
+  file(GLOB sampling_kernels CONFIGURE_DEPENDS src/sampling/cpu/kernels/*.cc)
   set_source_files_properties(${sampling_kernels} PROPERTIES
     COMPILE_OPTIONS "-O0;$<$<BOOL:${FOVEAL_FUZZ}>:-fno-sanitize=fuzzer-no-link>")
 endif()

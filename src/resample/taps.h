@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "foveal/ops/resize.h"
-#include "sampling/resize_filter.h"
+#include "resample/resize_filter.h"
 
 namespace foveal {
 

@@ -15,7 +15,7 @@
 #include <cstring>
 
 #include "resample/blend.h"
-#include "resample/pack-inl.h"
+#include "simd/pack-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace foveal::HWY_NAMESPACE {

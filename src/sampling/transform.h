@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "core/host_device.h"
-#include "sampling/element.h"
+#include "core/element.h"
 
 namespace foveal::sampling {
 

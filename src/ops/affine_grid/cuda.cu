@@ -1,6 +1,6 @@
 #include "core/real.h"
 #include "ops/affine_grid/plan.h"
-#include "sampling/cuda_transform_sum.h"
+#include "sampling/cuda/transform_sum.h"
 
 namespace foveal::cuda {
 namespace {

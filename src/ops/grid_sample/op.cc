@@ -1,5 +1,5 @@
 #include "foveal/ops/grid_sample.h"
-#include "ops/grid_sample/request.h"
+#include "ops/sample_request.h"
 
 namespace foveal {
 namespace {

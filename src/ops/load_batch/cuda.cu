@@ -5,7 +5,7 @@
 #include "core/visit_dtype.h"
 #include "cuda/kernel.h"
 #include "ops/load_batch/plan.h"
-#include "sampling/resize_filter.h"
+#include "resample/resize_filter.h"
 
 // Three launches serve a whole batch of frames of any sizes: one for the filters' weights, and one
 // for each of Pillow's two passes, between which the pixels are rounded to uint8.

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "sampling/resize_filter.h"
+#include "resample/resize_filter.h"
 
 namespace foveal {
 namespace {

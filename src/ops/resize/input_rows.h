@@ -8,7 +8,7 @@
 
 #include "core/visit_dtype.h"
 #include "image/row_stream.h"
-#include "ops/resize/convert.h"
+#include "simd/convert.h"
 #include "ops/resize/gather.h"
 #include "ops/resize/planes.h"
 

@@ -3,7 +3,7 @@
 
 #include "detection/rules.h"
 #include "layout/cuda_channels.h"
-#include "ops/cuda_gradient_sum.h"
+#include "sampling/cuda/gradient_sum.h"
 #include "ops/roi_align/cuda_bins.h"
 
 namespace foveal::cuda {

@@ -7,7 +7,7 @@
 
 #include "foveal/ops/load_batch.h"
 #include "image/normalize.h"
-#include "sampling/resize_filter.h"
+#include "resample/resize_filter.h"
 #include "support/guarded_buffer.h"
 #include "support/helpers.h"
 

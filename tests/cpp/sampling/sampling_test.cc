@@ -6,9 +6,9 @@
 #include "foveal/ops/affine_grid.h"
 #include "foveal/ops/grid_sample.h"
 #include "foveal/ops/warp.h"
-#include "ops/grid_sample/packing.h"
-#include "ops/grid_sample/pointwise.h"
-#include "sampling/element.h"
+#include "sampling/cpu/packing.h"
+#include "sampling/cpu/pointwise.h"
+#include "core/element.h"
 #include "support/guarded_buffer.h"
 #include "support/helpers.h"
 
