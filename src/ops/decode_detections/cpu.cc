@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "core/parallel.h"
-#include "detection/dense_array.h"
-#include "detection/select.h"
+#include "layout/dense_array.h"
+#include "boxes/select.h"
 #include "ops/decode_detections/plan.h"
 #include "simd/dispatch.h"
 

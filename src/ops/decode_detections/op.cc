@@ -1,6 +1,6 @@
 #include "core/checks.h"
 #include "core/real.h"
-#include "detection/rules.h"
+#include "roi/shape.h"
 #include "foveal/ops/decode_detections.h"
 #include "ops/call.h"
 #include "ops/decode_detections/plan.h"

@@ -1,11 +1,11 @@
 #include "core/checks.h"
 #include "core/real.h"
 #include "core/scratch.h"
-#include "detection/rules.h"
+#include "roi/shape.h"
 #include "layout/copy.h"
 #include "ops/call.h"
 #include "ops/descriptor.h"
-#include "ops/nms/plan.h"
+#include "boxes/nms.h"
 
 namespace foveal {
 namespace {

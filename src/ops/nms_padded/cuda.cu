@@ -1,4 +1,4 @@
-#include "ops/nms/cuda.h"
+#include "boxes/cuda/nms.h"
 #include "ops/nms_padded/plan.h"
 
 namespace foveal {

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "ops/nms/plan.h"
+#include "boxes/nms.h"
 
 namespace foveal {
 

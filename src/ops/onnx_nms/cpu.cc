@@ -1,8 +1,8 @@
 #include <vector>
 
 #include "core/parallel.h"
-#include "detection/dense_array.h"
-#include "detection/select.h"
+#include "layout/dense_array.h"
+#include "boxes/select.h"
 #include "ops/onnx_nms/plan.h"
 
 namespace foveal {

@@ -1,6 +1,6 @@
 #include "core/checks.h"
 #include "core/real.h"
-#include "detection/rules.h"
+#include "roi/shape.h"
 #include "foveal/ops/onnx_nms.h"
 #include "ops/call.h"
 #include "ops/descriptor.h"

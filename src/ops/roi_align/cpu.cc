@@ -1,4 +1,4 @@
-#include "detection/block_reader.h"
+#include "roi/block_reader.h"
 #include "ops/roi_align/few_samples.h"
 #include "ops/roi_align/kernels.h"
 

@@ -1,7 +1,7 @@
 #include <cmath>
 #include <vector>
 
-#include "detection/rules.h"
+#include "roi/shape.h"
 #include "layout/cuda_channels.h"
 #include "sampling/cuda/gradient_sum.h"
 #include "ops/roi_align/cuda_bins.h"

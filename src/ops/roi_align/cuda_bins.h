@@ -5,7 +5,7 @@
 
 #include "core/real.h"
 #include "cuda/kernel.h"
-#include "detection/roi_geometry.h"
+#include "roi/geometry.h"
 #include "ops/roi_align/plan.h"
 
 // What roi_align's forward and backward CUDA kernels share. A block has a tile of one RoI's result,

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "detection/roi_list.h"
+#include "roi/roi_list.h"
 #include "ops/roi_align/plan.h"
 
 namespace foveal {

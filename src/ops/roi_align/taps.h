@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "detection/channel_blocks.h"
-#include "detection/roi_list.h"
+#include "roi/channel_blocks.h"
+#include "roi/roi_list.h"
 #include "ops/roi_align/plan.h"
 
 // A bin's samples form a grid and each is bilinear, so the bin is a weighted sum over rows of

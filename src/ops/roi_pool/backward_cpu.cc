@@ -7,8 +7,8 @@
 #include "core/fail.h"
 #include "core/host_memory.h"
 #include "core/parallel.h"
-#include "detection/channel_blocks.h"
-#include "detection/roi_list.h"
+#include "roi/channel_blocks.h"
+#include "roi/roi_list.h"
 #include "ops/roi_pool/plan.h"
 
 namespace foveal {

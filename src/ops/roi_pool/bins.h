@@ -4,8 +4,8 @@
 #include <limits>
 #include <vector>
 
-#include "detection/channel_blocks.h"
-#include "detection/roi_list.h"
+#include "roi/channel_blocks.h"
+#include "roi/roi_list.h"
 
 // What the CPU's two forward passes share.
 namespace foveal {

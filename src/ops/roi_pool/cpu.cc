@@ -1,7 +1,7 @@
 #include <optional>
 #include <utility>
 
-#include "detection/block_reader.h"
+#include "roi/block_reader.h"
 #include "ops/roi_pool/bins.h"
 #include "ops/roi_pool/plan.h"
 #include "simd/dispatch.h"

@@ -1,6 +1,6 @@
 #include "core/checks.h"
 #include "core/real.h"
-#include "detection/rules.h"
+#include "roi/shape.h"
 #include "foveal/ops/roi_pool.h"
 #include "ops/call.h"
 #include "ops/descriptor.h"

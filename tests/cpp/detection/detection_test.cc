@@ -4,8 +4,8 @@
 #include <numeric>
 #include <random>
 
-#include "detection/box.h"
-#include "detection/ranking.h"
+#include "boxes/box.h"
+#include "boxes/ranking.h"
 #include "foveal/ops/decode_detections.h"
 #include "foveal/ops/nms.h"
 #include "foveal/ops/onnx_nms.h"

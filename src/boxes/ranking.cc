@@ -1,4 +1,4 @@
-#include "detection/ranking.h"
+#include "boxes/ranking.h"
 
 #include <algorithm>
 #include <cmath>
@@ -7,11 +7,11 @@
 
 #include "core/parallel.h"
 #include "core/scratch.h"
-#include "detection/box.h"
+#include "boxes/box.h"
 #include "simd/dispatch.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "detection/ranking.cc"
+#define HWY_TARGET_INCLUDE "boxes/ranking.cc"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 

@@ -1,6 +1,6 @@
-#include "detection/dense_array.h"
-#include "detection/select.h"
-#include "ops/nms/plan.h"
+#include "layout/dense_array.h"
+#include "boxes/select.h"
+#include "boxes/nms.h"
 
 namespace foveal {
 

@@ -1,14 +1,14 @@
 #include <algorithm>
 
-#include "detection/suppress.h"
+#include "boxes/suppress.h"
 #include "simd/dispatch.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "detection/suppress_by_best.cc"
+#define HWY_TARGET_INCLUDE "boxes/suppress_by_best.cc"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "detection/overlaps-inl.h"
+#include "boxes/overlaps-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace foveal::HWY_NAMESPACE {

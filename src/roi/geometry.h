@@ -5,7 +5,7 @@
 #include <limits>
 
 #include "core/host_device.h"
-#include "detection/box.h"
+#include "boxes/box.h"
 
 // Where the bins and samples of a region of interest (RoI) lie. The expressions round as
 // torchvision's do, so that the same pixels take part.

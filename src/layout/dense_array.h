@@ -7,7 +7,7 @@
 
 #include "core/real.h"
 #include "core/scratch.h"
-#include "detection/matrix_copy.h"
+#include "layout/matrix_copy.h"
 #include "layout/copy.h"
 
 namespace foveal {

@@ -4,8 +4,8 @@
 #include <string_view>
 
 #include "core/scratch.h"
-#include "detection/box.h"
-#include "detection/ranking.h"
+#include "boxes/box.h"
+#include "boxes/ranking.h"
 
 // Ways to run greedy NMS, at an iou_limit, among the boxes that `ranks` name. They set
 // suppressed[index] for each of those boxes, and for no other.

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cuda/runtime.h"
-#include "ops/nms/plan.h"
+#include "boxes/nms.h"
 
 namespace foveal::cuda {
 

@@ -1,11 +1,11 @@
-#include "detection/box_grid.h"
+#include "boxes/box_grid.h"
 
 #include <bit>
 #include <mutex>
 #include <numeric>
 
 #include "core/parallel.h"
-#include "detection/box_columns.h"
+#include "boxes/box_columns.h"
 
 namespace foveal {
 namespace {

@@ -18,9 +18,9 @@
 #include <vector>
 
 #include "core/parallel.h"
-#include "detection/box_columns.h"
-#include "detection/box_grid.h"
-#include "detection/suppress.h"
+#include "boxes/box_columns.h"
+#include "boxes/box_grid.h"
+#include "boxes/suppress.h"
 #include "simd/dispatch.h"
 
 #ifndef FOVEAL_DETECTION_SUPPRESS_BY_GRID_ONCE
@@ -70,11 +70,11 @@ void write(T& shared, T value) {
 #endif
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "detection/suppress_by_grid.cc"
+#define HWY_TARGET_INCLUDE "boxes/suppress_by_grid.cc"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "detection/overlaps-inl.h"
+#include "boxes/overlaps-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace foveal::HWY_NAMESPACE {

@@ -7,7 +7,7 @@
 
 #include <hwy/highway.h>
 
-#include "detection/box_columns.h"
+#include "boxes/box_columns.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace foveal::HWY_NAMESPACE {

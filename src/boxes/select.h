@@ -4,8 +4,8 @@
 #include <span>
 #include <string_view>
 
-#include "detection/box.h"
-#include "detection/ranking.h"
+#include "boxes/box.h"
+#include "boxes/ranking.h"
 
 namespace foveal {
 

@@ -1,4 +1,4 @@
-#include "ops/nms/cuda.h"
+#include "boxes/cuda/nms.h"
 
 #include <algorithm>
 
@@ -6,7 +6,7 @@
 #include "cuda/sort.h"
 #include "cuda/workspace.h"
 #include "layout/copy.h"
-#include "ops/nms/cuda_kernels.h"
+#include "boxes/cuda/kernels.h"
 
 namespace foveal::cuda {
 namespace {

@@ -6,8 +6,8 @@
 
 #include "core/arithmetic.h"
 #include "core/prefetch.h"
-#include "detection/box.h"
-#include "detection/ranking.h"
+#include "boxes/box.h"
+#include "boxes/ranking.h"
 
 namespace foveal {
 

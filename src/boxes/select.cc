@@ -1,4 +1,4 @@
-#include "detection/select.h"
+#include "boxes/select.h"
 
 #include <algorithm>
 #include <utility>
@@ -6,8 +6,8 @@
 
 #include "core/parallel.h"
 #include "core/scratch.h"
-#include "detection/distribute.h"
-#include "detection/suppress.h"
+#include "core/counting_sort.h"
+#include "boxes/suppress.h"
 
 namespace foveal {
 namespace {

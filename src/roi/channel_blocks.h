@@ -7,8 +7,8 @@
 
 #include "core/prefetch.h"
 #include "core/scratch.h"
-#include "detection/matrix_copy.h"
-#include "detection/roi_geometry.h"
+#include "layout/matrix_copy.h"
+#include "roi/geometry.h"
 #include "layout/copy.h"
 
 // The RoI kernels work on a block of channels at a time, one in each vector lane, because all

@@ -1,9 +1,9 @@
-#include "detection/channel_blocks.h"
+#include "roi/channel_blocks.h"
 
 #include <algorithm>
 #include <bit>
 
-#include "detection/ranking.h"
+#include "boxes/ranking.h"
 
 namespace foveal {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/parallel.h"
-#include "detection/channel_blocks.h"
+#include "roi/channel_blocks.h"
 
 namespace foveal {
 

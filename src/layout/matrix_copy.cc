@@ -1,4 +1,4 @@
-#include "detection/matrix_copy.h"
+#include "layout/matrix_copy.h"
 
 #include <algorithm>
 #include <type_traits>
@@ -7,7 +7,7 @@
 #include "simd/dispatch.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "detection/matrix_copy.cc"
+#define HWY_TARGET_INCLUDE "layout/matrix_copy.cc"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 

@@ -6,8 +6,8 @@
 
 #include "core/parallel.h"
 #include "core/scratch.h"
-#include "detection/distribute.h"
-#include "detection/ranking.h"
+#include "core/counting_sort.h"
+#include "boxes/ranking.h"
 
 namespace foveal {
 namespace {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/parallel.h"
-#include "detection/ranking.h"
+#include "boxes/ranking.h"
 
 namespace foveal {
 

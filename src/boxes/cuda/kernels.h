@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "cuda/kernel.h"
-#include "detection/box.h"
+#include "boxes/box.h"
 
 // Greedy suppression of sorted boxes, a chunk at a time, so that memory stays linear. For each
 // chunk, FindRivals spreads all the overlap tests over the device, and Resolve, on one block, then

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "core/scratch.h"
-#include "detection/box.h"
-#include "detection/ranking.h"
+#include "boxes/box.h"
+#include "boxes/ranking.h"
 
 namespace foveal {
 

@@ -1,10 +1,10 @@
-#include "detection/rules.h"
+#include "roi/shape.h"
 
 #include <cmath>
 
 #include "core/checks.h"
 #include "core/real.h"
-#include "detection/roi_geometry.h"
+#include "roi/geometry.h"
 
 namespace foveal {
 

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <string_view>
 
-#include "detection/dense_array.h"
-#include "detection/roi_geometry.h"
-#include "detection/rules.h"
+#include "layout/dense_array.h"
+#include "roi/geometry.h"
+#include "roi/shape.h"
 
 namespace foveal {
 

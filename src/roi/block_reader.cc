@@ -1,4 +1,4 @@
-#include "detection/block_reader.h"
+#include "roi/block_reader.h"
 
 #include <algorithm>
 
