@@ -4,10 +4,10 @@
 #include <cstdint>
 #include <limits>
 
-#include "core/arithmetic.h"
-#include "core/prefetch.h"
 #include "boxes/box.h"
 #include "boxes/ranking.h"
+#include "core/arithmetic.h"
+#include "core/prefetch.h"
 
 namespace foveal {
 

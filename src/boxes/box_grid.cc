@@ -4,8 +4,8 @@
 #include <mutex>
 #include <numeric>
 
-#include "core/parallel.h"
 #include "boxes/box_columns.h"
+#include "core/parallel.h"
 
 namespace foveal {
 namespace {

@@ -7,9 +7,9 @@
 #include <span>
 #include <vector>
 
-#include "core/scratch.h"
 #include "boxes/box.h"
 #include "boxes/ranking.h"
+#include "core/scratch.h"
 
 namespace foveal {
 

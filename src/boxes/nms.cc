@@ -1,8 +1,41 @@
-#include "layout/dense_array.h"
-#include "boxes/select.h"
 #include "boxes/nms.h"
 
+#include "boxes/limits.h"
+#include "boxes/select.h"
+#include "layout/dense_array.h"
+
 namespace foveal {
+
+Spec infer_suppression(std::string_view op, const Spec& boxes, const Spec& scores,
+                       const std::optional<Spec>& classes, const NmsOptions& options) {
+  check_dtype(op, "boxes", boxes.dtype, kFloatDTypes);
+  check_dtype(op, "scores", scores.dtype, kFloatDTypes);
+  const DynamicShape rows = check_rank(op, "boxes", boxes.shape, 2, "[N, 4]");
+  check_size(op, "boxes' last dimension", rows[1], 4);
+  Dim count = check_same(op, "the lengths of boxes and scores", rows[0],
+                         check_rank(op, "scores", scores.shape, 1, "[N]")[0]);
+  if (classes) {
+    constexpr DType kClassDTypes[] = {DType::kInt32, DType::kInt64};
+    check_dtype(op, "classes", classes->dtype, kClassDTypes);
+    count = check_same(op, "the lengths of boxes and classes", count,
+                       check_rank(op, "classes", classes->shape, 1, "[N]")[0]);
+  }
+  check_detection_size(op, "the number of boxes", count);
+  // The best box stays, unless its score is too low.
+  const Dim kept(count.lo > 0 && !options.score_threshold ? 1 : 0, count.hi);
+  return {{min(kept, check_max_output(op, "max_output", options.max_output))}, DType::kInt64};
+}
+
+NmsPlan plan_nms(std::string_view op, const TensorView& boxes, const TensorView& scores,
+                 const std::optional<TensorView>& classes, const NmsOptions& options) {
+  return {.op = op,
+          .boxes = boxes,
+          .scores = scores,
+          .classes = classes,
+          .iou_threshold = options.iou_threshold,
+          .score_threshold = round_to_dtype(options.score_threshold, scores.dtype()),
+          .max_output = std::min(boxes.size(0), options.max_output.value_or(Dim::kUnbounded))};
+}
 
 std::int64_t nms_cpu(const NmsPlan& plan, const Context& context) {
   const Scratch<Rank> room(context, plan.scores.size(0));

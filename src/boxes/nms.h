@@ -8,7 +8,7 @@
 
 namespace foveal {
 
-// For nms and batched_nms. The views have any strides and may be unaligned.
+// For nms, batched_nms and nms_padded. The views have any strides and may be unaligned.
 struct NmsPlan {
   std::string_view op;
   TensorView boxes;                       // [N, 4], of a float dtype. N is below 2^31.
@@ -20,11 +20,11 @@ struct NmsPlan {
   std::int64_t* kept = nullptr;           // Room for max_output indices, on the inputs' device.
 };
 
-// The rule of both operators, for errors that name `op`.
+// Their shape function, for errors that name `op`.
 Spec infer_suppression(std::string_view op, const Spec& boxes, const Spec& scores,
                        const std::optional<Spec>& classes, const NmsOptions& options);
 
-// For arguments that the rule has accepted. The caller sets `kept`.
+// For arguments that the shape function has accepted. The caller sets `kept`.
 NmsPlan plan_nms(std::string_view op, const TensorView& boxes, const TensorView& scores,
                  const std::optional<TensorView>& classes, const NmsOptions& options);
 

@@ -5,9 +5,9 @@
 #include <numeric>
 #include <vector>
 
+#include "boxes/box.h"
 #include "core/parallel.h"
 #include "core/scratch.h"
-#include "boxes/box.h"
 #include "simd/dispatch.h"
 
 #undef HWY_TARGET_INCLUDE

@@ -4,25 +4,11 @@
 #include <optional>
 #include <span>
 
+#include "core/sort.h"
 #include "foveal/context.h"
 
+// A candidate's rank is its score's key and its index, so the smaller of two ranks is the better.
 namespace foveal {
-
-// A candidate's place in the order of NMS: a 32-bit score key over a 31-bit index, so the smaller
-// of two ranks is the better. The top bit is free.
-using Rank = std::uint64_t;
-
-inline constexpr int kRankIndexBits = 31;
-
-constexpr Rank make_rank(std::uint32_t key, std::uint64_t index) {
-  return Rank{key} << kRankIndexBits | index;
-}
-constexpr std::uint32_t key_of(Rank rank) {
-  return static_cast<std::uint32_t>(rank >> kRankIndexBits);
-}
-constexpr std::uint32_t index_of(Rank rank) {
-  return static_cast<std::uint32_t>(rank & ((Rank{1} << kRankIndexBits) - 1));
-}
 
 // Writes the indices of the values above `threshold`, as ranks with no key yet, and returns them.
 // `room` has a place for each value.
@@ -54,8 +40,5 @@ std::span<Rank> filter_ranks(std::span<const Rank> from, Rank* to, const Predica
   }
   return {to, count};
 }
-
-// Sorts ranks among which those with one key are already in order.
-void sort_ranks(std::span<Rank> ranks, const Context& context);
 
 }  // namespace foveal

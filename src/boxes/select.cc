@@ -4,10 +4,10 @@
 #include <utility>
 #include <vector>
 
+#include "boxes/suppress.h"
+#include "core/counting_sort.h"
 #include "core/parallel.h"
 #include "core/scratch.h"
-#include "core/counting_sort.h"
-#include "boxes/suppress.h"
 
 namespace foveal {
 namespace {

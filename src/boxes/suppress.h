@@ -3,9 +3,9 @@
 #include <span>
 #include <string_view>
 
-#include "core/scratch.h"
 #include "boxes/box.h"
 #include "boxes/ranking.h"
+#include "core/scratch.h"
 
 // Ways to run greedy NMS, at an iou_limit, among the boxes that `ranks` name. They set
 // suppressed[index] for each of those boxes, and for no other.

@@ -17,10 +17,10 @@
 #include <utility>
 #include <vector>
 
-#include "core/parallel.h"
 #include "boxes/box_columns.h"
 #include "boxes/box_grid.h"
 #include "boxes/suppress.h"
+#include "core/parallel.h"
 #include "simd/dispatch.h"
 
 #ifndef FOVEAL_DETECTION_SUPPRESS_BY_GRID_ONCE

@@ -1,8 +1,8 @@
 #include <numeric>
 
+#include "boxes/suppress.h"
 #include "core/parallel.h"
 #include "core/scratch.h"
-#include "boxes/suppress.h"
 #include "simd/dispatch.h"
 
 #undef HWY_TARGET_INCLUDE

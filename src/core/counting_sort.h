@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/parallel.h"
-#include "boxes/ranking.h"
+#include "core/sort.h"
 
 namespace foveal {
 

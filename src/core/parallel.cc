@@ -34,6 +34,12 @@ void run_workers(const Context& context, int workers, TaskQueue& queue,
   if (failure) std::rethrow_exception(failure);
 }
 
+class SerialExecutor final : public Executor {
+ public:
+  int concurrency() const override { return 1; }
+  void run(int /*workers*/, FunctionRef<void()> work) override { work(); }
+};
+
 }  // namespace
 
 void parallel_tasks(const Context& context, std::int64_t count, double nanoseconds_per_task,
@@ -57,6 +63,13 @@ void parallel_for(const Context& context, std::int64_t count, double nanoseconds
       body(*range * length, std::min(count, (*range + 1) * length));
     }
   });
+}
+
+Context serial(const Context& context) {
+  static SerialExecutor executor;
+  Context inner = context;
+  inner.executor = &executor;
+  return inner;
 }
 
 void check_interrupted(std::string_view op, const Context& context) {

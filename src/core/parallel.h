@@ -47,7 +47,29 @@ void parallel_tasks(const Context& context, std::int64_t count, double nanosecon
 void parallel_for(const Context& context, std::int64_t count, double nanoseconds_per_item,
                   FunctionRef<void(std::int64_t, std::int64_t)> body);
 
+// The context for a worker's own copies, which must not start more workers.
+Context serial(const Context& context);
+
 // Throws kInterrupted if the caller has asked to stop. Call it between pieces of long work.
 void check_interrupted(std::string_view op, const Context& context);
+
+// Asks whether to stop after about a millisecond of work, since asking costs as much as a small
+// task.
+class Poller {
+ public:
+  Poller(std::string_view op, const Context& context) : op_(op), context_(context) {}
+
+  void before_work(double nanoseconds) {
+    since_poll_ += nanoseconds;
+    if (since_poll_ < 1e6) return;
+    since_poll_ = 0;
+    check_interrupted(op_, context_);
+  }
+
+ private:
+  std::string_view op_;
+  const Context& context_;
+  double since_poll_ = 0;
+};
 
 }  // namespace foveal

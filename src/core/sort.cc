@@ -1,13 +1,14 @@
+#include "core/sort.h"
+
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <numeric>
 #include <vector>
 
+#include "core/counting_sort.h"
 #include "core/parallel.h"
 #include "core/scratch.h"
-#include "core/counting_sort.h"
-#include "boxes/ranking.h"
 
 namespace foveal {
 namespace {

@@ -23,4 +23,12 @@ StagedView::StagedView(const TensorView& view, bool can_borrow, const Context& c
   TensorView::operator=(dense);
 }
 
+void write_dense(const MutableTensorView& result, const Context& context,
+                 FunctionRef<void(const MutableTensorView&)> write) {
+  if (result.is_contiguous() && result.is_aligned()) return write(result);
+  const Tensor dense = scratch_tensor(context, result.shape(), result.dtype(), result.device());
+  write(dense);
+  copy_view(result, dense, context);
+}
+
 }  // namespace foveal

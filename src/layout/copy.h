@@ -1,6 +1,7 @@
 #pragma once
 
 #include "foveal/context.h"
+#include "foveal/function_ref.h"
 #include "foveal/tensor.h"
 
 namespace foveal {
@@ -17,6 +18,11 @@ struct ViewCopy {
 inline void run_view_copy(const ViewCopy& plan, const Context& context) {
   copy_view(plan.to, plan.from, context);
 }
+
+// For kernels that write C-contiguous, aligned elements only. Calls `write` on `result` itself if
+// it is such, else on scratch memory that is then copied there.
+void write_dense(const MutableTensorView& result, const Context& context,
+                 FunctionRef<void(const MutableTensorView&)> write);
 
 // A view's elements in a form that a kernel can read: borrowed if they already have it, else copied
 // to scratch in C order.

@@ -7,8 +7,8 @@
 
 #include "core/real.h"
 #include "core/scratch.h"
-#include "layout/matrix_copy.h"
 #include "layout/copy.h"
+#include "layout/matrix_copy.h"
 
 namespace foveal {
 
@@ -49,12 +49,5 @@ class DenseArray {
   DenseView dense_;
   Scratch<T> converted_;
 };
-
-// The view at one index of the first axis.
-inline TensorView subview(const TensorView& view, std::int64_t index) {
-  const auto rest = [](const Shape& axes) { return Shape(std::span(axes).subspan(1)); };
-  return {view.data<std::byte>() + index * view.byte_strides()[0], view.dtype(), rest(view.shape()),
-          rest(view.byte_strides())};
-}
 
 }  // namespace foveal

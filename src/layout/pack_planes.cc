@@ -1,6 +1,10 @@
-// Between planes and pixels of 32-bit channels, a stretch of pixels at a time. Unlike a general
-// copy, these cost little to start, and keep what they pack in the caches.
+#include "layout/pack_planes.h"
 
+#include <algorithm>
+#include <array>
+
+#include "core/host_memory.h"
+#include "core/prefetch.h"
 #include "simd/dispatch.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -9,22 +13,23 @@
 #include <hwy/highway.h>
 
 #include "layout/kernels/bytes-inl.h"
-#include "sampling/cpu/kernels/lanes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace foveal::sampling::HWY_NAMESPACE {
+namespace foveal::layout::HWY_NAMESPACE {
 namespace {
 
+using Floats = hn::ScalableTag<float>;
+constexpr int kFloats = HWY_LANES(float);
 constexpr int kSide = 4;
 
 // Lane j of vector e is row(j)[e]. Each 16-byte block is a square, transposed in two rounds.
 template <class Row>
-HWY_INLINE std::array<Vec<float>, kSide> load_columns(const Row& row) {
-  const Tag<float> d;
-  std::array<Vec<float>, kSide> v;
+HWY_INLINE std::array<hn::Vec<Floats>, kSide> load_columns(const Row& row) {
+  const Floats d;
+  std::array<hn::Vec<Floats>, kSide> v;
   for (int i = 0; i < kSide; ++i) {
     const auto bytes = [&](int j) { return reinterpret_cast<const std::byte*>(row(j)); };
-    v[i] = layout::HWY_NAMESPACE::load_blocks(d, bytes(i), bytes(i + kLanes<float> - kSide));
+    v[i] = load_blocks(d, bytes(i), bytes(i + kFloats - kSide));
   }
   for (int round = 0; round < 2; ++round) {
     v = {hn::InterleaveLower(d, v[0], v[2]), hn::InterleaveUpper(d, v[0], v[2]),
@@ -36,17 +41,16 @@ HWY_INLINE std::array<Vec<float>, kSide> load_columns(const Row& row) {
 }  // namespace
 
 void pack_planes(const Transposition task) {
-  const Tag<float> d;
+  const Floats d;
   constexpr int kLinePixels = kCacheLineBytes / sizeof(float);
-  for (std::int64_t first = 0; first < task.pixel_stride; first += kLanes<float>) {
-    const float* planes[kLanes<float>];
-    for (int j = 0; j < kLanes<float>; ++j) {
+  for (std::int64_t first = 0; first < task.pixel_stride; first += kFloats) {
+    const float* planes[kFloats];
+    for (int j = 0; j < kFloats; ++j) {
       planes[j] = task.from + std::min(first + j, task.channels - 1) * task.channel_stride;
     }
-    const auto present =
-        hn::FirstN(d, std::clamp<std::int64_t>(task.channels - first, 0, kLanes<float>));
+    const auto present = hn::FirstN(d, std::clamp<std::int64_t>(task.channels - first, 0, kFloats));
     float* to = task.to + first;
-    const auto pack_square = [&](std::int64_t i) FOVEAL_LAMBDA {
+    const auto pack_square = [&](std::int64_t i) HWY_ATTR __attribute__((always_inline)) {
       for (const auto pixel : load_columns([&](int j) { return planes[j] + i; })) {
         hn::Store(hn::IfThenElseZero(present, pixel), d, to);
         to += task.pixel_stride;
@@ -59,15 +63,16 @@ void pack_planes(const Transposition task) {
     }
     for (; i + kSide <= task.count; i += kSide) pack_square(i);
     for (; i < task.count; ++i, to += task.pixel_stride) {
-      for (int j = 0; j < kLanes<float>; ++j) to[j] = first + j < task.channels ? planes[j][i] : 0;
+      for (int j = 0; j < kFloats; ++j) to[j] = first + j < task.channels ? planes[j][i] : 0;
     }
   }
 }
 
 void unpack_planes(const Transposition task) {
-  const Tag<float> d;
-  alignas(64) RunOf<float> rows[kSide];
-  const int whole = task.count - task.count % kLanes<float>;
+  const Floats d;
+  alignas(
+      kCacheLineBytes) float rows[kSide][kMaxNonTemporalPixels + kCacheLineBytes / sizeof(float)];
+  const int whole = task.count - task.count % kFloats;
   const int streamed = task.streams ? whole : 0;
   for (std::int64_t next = 0; next < task.channels; next += kSide) {
     const std::int64_t first = std::min(next, task.channels - kSide);
@@ -76,14 +81,14 @@ void unpack_planes(const Transposition task) {
     // Streaming to four planes in turn is half as fast as to one after another.
     float* target = task.streams ? rows[0] : to;
     const std::int64_t stride = task.streams ? std::ssize(rows[0]) : task.channel_stride;
-    for (int i = 0; i < whole; i += kLanes<float>) {
+    for (int i = 0; i < whole; i += kFloats) {
       const auto channels = load_columns([&](int j) { return from + (i + j) * task.pixel_stride; });
       for (int c = 0; c < kSide; ++c) hn::StoreU(channels[c], d, target + c * stride + i);
     }
     for (int c = 0; c < kSide; ++c) {
       float* plane = to + c * task.channel_stride;
 #pragma GCC unroll 4
-      for (int i = 0; i < streamed; i += kLanes<float>) {
+      for (int i = 0; i < streamed; i += kFloats) {
         hn::Stream(hn::Load(d, rows[c] + i), d, plane + i);
       }
       for (int i = whole; i < task.count; ++i) plane[i] = from[i * task.pixel_stride + c];
@@ -91,14 +96,14 @@ void unpack_planes(const Transposition task) {
   }
 }
 
-}  // namespace foveal::sampling::HWY_NAMESPACE
+}  // namespace foveal::layout::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace foveal::sampling {
+namespace foveal::layout {
 
 void pack_planes(const Transposition& task) { FOVEAL_DISPATCH(pack_planes)(task); }
 void unpack_planes(const Transposition& task) { FOVEAL_DISPATCH(unpack_planes)(task); }
 
-}  // namespace foveal::sampling
+}  // namespace foveal::layout
 #endif

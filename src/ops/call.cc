@@ -2,8 +2,6 @@
 
 #include "core/fail.h"
 #include "core/overlap.h"
-#include "core/scratch.h"
-#include "layout/copy.h"
 
 namespace foveal {
 namespace {
@@ -64,14 +62,6 @@ Tensor prepare_output(const Operator& op, const Spec& result, Inputs inputs, con
   }
   return context.allocator->allocate_result(result.shape.known().value(), result.dtype,
                                             {device, context.stream});
-}
-
-void write_dense(const MutableTensorView& result, const Context& context,
-                 FunctionRef<void(const MutableTensorView&)> write) {
-  if (result.is_contiguous() && result.is_aligned()) return write(result);
-  const Tensor dense = scratch_tensor(context, result.shape(), result.dtype(), result.device());
-  write(dense);
-  copy_view(result, dense, context);
 }
 
 }  // namespace foveal

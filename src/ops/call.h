@@ -21,9 +21,4 @@ Device common_device(const Operator& op, Inputs inputs);
 Tensor prepare_output(const Operator& op, const Spec& result, Inputs inputs, const Output& out,
                       const Context& context);
 
-// For kernels that write C-contiguous, aligned elements only. Calls `write` on `result` itself if
-// it is such, else on scratch memory that is then copied there.
-void write_dense(const MutableTensorView& result, const Context& context,
-                 FunctionRef<void(const MutableTensorView&)> write);
-
 }  // namespace foveal

@@ -4,40 +4,27 @@
 #include <cmath>
 
 #include "core/checks.h"
-#include "ops/call.h"
 #include "core/element.h"
+#include "core/views.h"
+#include "ops/call.h"
 
 namespace foveal {
 namespace {
-
-// Stands for an axis that the view lacks.
-constexpr int kNew = -1;
-
-// Axis i of the result is axis order[i] of the view, or a broadcast of size `new_size`.
-template <class View>
-View rearrange(const View& view, std::initializer_list<int> order, std::int64_t new_size = 1) {
-  Shape shape;
-  Strides strides;
-  for (const int axis : order) {
-    shape.push_back(axis == kNew ? new_size : view.size(axis));
-    strides.push_back(axis == kNew ? 0 : view.byte_strides()[axis]);
-  }
-  return View(view.data(), view.dtype(), shape, strides, view.device());
-}
 
 // As [N, C, D, H, W].
 template <class View>
 View planned_image(const View& image, Layout layout) {
   const bool flat = image.rank() == 4;
-  if (layout == Layout::kChannelsFirst) return flat ? rearrange(image, {0, 1, kNew, 2, 3}) : image;
-  return flat ? rearrange(image, {0, 3, kNew, 1, 2}) : rearrange(image, {0, 4, 1, 2, 3});
+  if (layout == Layout::kChannelsFirst)
+    return flat ? rearrange(image, {0, 1, kNewAxis, 2, 3}) : image;
+  return flat ? rearrange(image, {0, 3, kNewAxis, 1, 2}) : rearrange(image, {0, 4, 1, 2, 3});
 }
 
 // As [N, D, H, W, dims] or [N, rows, columns].
 template <class View>
 View planned_coordinates(const View& view, std::int64_t batch) {
-  if (view.rank() == 2) return rearrange(view, {kNew, 0, 1}, batch);
-  return view.rank() == 4 ? rearrange(view, {0, kNew, 1, 2, 3}) : view;
+  if (view.rank() == 2) return rearrange(view, {kNewAxis, 0, 1}, batch);
+  return view.rank() == 4 ? rearrange(view, {0, kNewAxis, 1, 2, 3}) : view;
 }
 
 Sampler planned_sampler(Sampler sampler, const TensorView& input) {

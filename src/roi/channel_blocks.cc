@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "boxes/ranking.h"
+#include "core/sort.h"
 
 namespace foveal {
 

@@ -7,9 +7,9 @@
 
 #include "core/prefetch.h"
 #include "core/scratch.h"
+#include "layout/copy.h"
 #include "layout/matrix_copy.h"
 #include "roi/geometry.h"
-#include "layout/copy.h"
 
 // The RoI kernels work on a block of channels at a time, one in each vector lane, because all
 // channels share the geometry. These are the places where such blocks live.

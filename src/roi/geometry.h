@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <limits>
 
-#include "core/host_device.h"
 #include "boxes/box.h"
+#include "core/host_device.h"
 
 // Where the bins and samples of a region of interest (RoI) lie. The expressions round as
 // torchvision's do, so that the same pixels take part.

@@ -2,22 +2,12 @@
 
 #include <cmath>
 
+#include "boxes/limits.h"
 #include "core/checks.h"
 #include "core/real.h"
 #include "roi/geometry.h"
 
 namespace foveal {
-
-void check_detection_size(std::string_view op, std::string_view what, Dim dim) {
-  if (dim.lo > kMaxDetectionSize) {
-    fail_argument(op, what, " must be at most ", kMaxDetectionSize, ", got ", dim);
-  }
-}
-
-std::int64_t check_max_output(std::string_view op, std::string_view name,
-                              std::optional<std::int64_t> max_output) {
-  return check_at_least(op, name, max_output.value_or(Dim::kUnbounded), 0).hi;
-}
 
 Spec infer_roi_result(std::string_view op, const Spec& input, const Spec& boxes,
                       const RoiOptions& options) {

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <cstdint>
 
-#include "core/host_device.h"
 #include "core/element.h"
+#include "core/host_device.h"
 
 namespace foveal::sampling {
 

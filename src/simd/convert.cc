@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/visit_dtype.h"
 #include "core/element.h"
+#include "core/visit_dtype.h"
 #include "simd/dispatch.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -11,8 +11,8 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "simd/pack-inl.h"
 #include "simd/elements-inl.h"
+#include "simd/pack-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace foveal::HWY_NAMESPACE {

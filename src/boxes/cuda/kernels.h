@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "cuda/kernel.h"
 #include "boxes/box.h"
+#include "cuda/kernel.h"
 
 // Greedy suppression of sorted boxes, a chunk at a time, so that memory stays linear. For each
 // chunk, FindRivals spreads all the overlap tests over the device, and Resolve, on one block, then

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "boxes/cuda/kernels.h"
 #include "core/real.h"
 #include "cuda/sort.h"
 #include "cuda/workspace.h"
 #include "layout/copy.h"
-#include "boxes/cuda/kernels.h"
 
 namespace foveal::cuda {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "cuda/runtime.h"
 #include "boxes/nms.h"
+#include "cuda/runtime.h"
 
 namespace foveal::cuda {
 

@@ -5,9 +5,10 @@
 #include <tuple>
 #include <vector>
 
-#include "core/parallel.h"
-#include "layout/dense_array.h"
 #include "boxes/select.h"
+#include "core/parallel.h"
+#include "core/views.h"
+#include "layout/dense_array.h"
 #include "ops/decode_detections/plan.h"
 #include "simd/dispatch.h"
 

@@ -7,6 +7,7 @@
 #include "core/overlap.h"
 #include "core/parallel.h"
 #include "foveal/ops/load_batch.h"
+#include "layout/copy.h"
 #include "ops/call.h"
 #include "ops/descriptor.h"
 #include "ops/load_batch/files.h"

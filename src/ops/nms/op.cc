@@ -1,11 +1,9 @@
-#include "core/checks.h"
+#include "boxes/nms.h"
 #include "core/real.h"
 #include "core/scratch.h"
-#include "roi/shape.h"
 #include "layout/copy.h"
 #include "ops/call.h"
 #include "ops/descriptor.h"
-#include "boxes/nms.h"
 
 namespace foveal {
 namespace {
@@ -15,7 +13,6 @@ using NmsDescriptor = Descriptor<NmsPlan, std::int64_t>;
 constexpr std::string_view kInputs[] = {"boxes", "scores"};
 constexpr std::string_view kBatchedInputs[] = {"boxes", "scores", "classes"};
 constexpr std::string_view kAttributes[] = {"iou_threshold", "max_output", "score_threshold"};
-constexpr DType kClassDTypes[] = {DType::kInt32, DType::kInt64};
 
 constexpr NmsDescriptor kNms({.name = "nms",
                               .inputs = kInputs,
@@ -47,25 +44,6 @@ Tensor run(const NmsDescriptor& op, Device device, NmsPlan plan, const Context& 
 const Operator& nms_operator() { return kNms; }
 const Operator& batched_nms_operator() { return kBatchedNms; }
 
-Spec infer_suppression(std::string_view op, const Spec& boxes, const Spec& scores,
-                       const std::optional<Spec>& classes, const NmsOptions& options) {
-  check_dtype(op, "boxes", boxes.dtype, kFloatDTypes);
-  check_dtype(op, "scores", scores.dtype, kFloatDTypes);
-  const DynamicShape rows = check_rank(op, "boxes", boxes.shape, 2, "[N, 4]");
-  check_size(op, "boxes' last dimension", rows[1], 4);
-  Dim count = check_same(op, "the lengths of boxes and scores", rows[0],
-                         check_rank(op, "scores", scores.shape, 1, "[N]")[0]);
-  if (classes) {
-    check_dtype(op, "classes", classes->dtype, kClassDTypes);
-    count = check_same(op, "the lengths of boxes and classes", count,
-                       check_rank(op, "classes", classes->shape, 1, "[N]")[0]);
-  }
-  check_detection_size(op, "the number of boxes", count);
-  // The best box stays, unless its score is too low.
-  const Dim kept(count.lo > 0 && !options.score_threshold ? 1 : 0, count.hi);
-  return {{min(kept, check_max_output(op, "max_output", options.max_output))}, DType::kInt64};
-}
-
 Spec infer_nms(const Spec& boxes, const Spec& scores, const NmsOptions& options) {
   return infer_suppression(kNms.name, boxes, scores, std::nullopt, options);
 }
@@ -73,17 +51,6 @@ Spec infer_nms(const Spec& boxes, const Spec& scores, const NmsOptions& options)
 Spec infer_batched_nms(const Spec& boxes, const Spec& scores, const Spec& classes,
                        const NmsOptions& options) {
   return infer_suppression(kBatchedNms.name, boxes, scores, classes, options);
-}
-
-NmsPlan plan_nms(std::string_view op, const TensorView& boxes, const TensorView& scores,
-                 const std::optional<TensorView>& classes, const NmsOptions& options) {
-  return {.op = op,
-          .boxes = boxes,
-          .scores = scores,
-          .classes = classes,
-          .iou_threshold = options.iou_threshold,
-          .score_threshold = round_to_dtype(options.score_threshold, scores.dtype()),
-          .max_output = std::min(boxes.size(0), options.max_output.value_or(Dim::kUnbounded))};
 }
 
 Tensor nms(const TensorView& boxes, const TensorView& scores, const NmsOptions& options,

@@ -1,8 +1,9 @@
 #include <vector>
 
-#include "core/parallel.h"
-#include "layout/dense_array.h"
 #include "boxes/select.h"
+#include "core/parallel.h"
+#include "core/views.h"
+#include "layout/dense_array.h"
 #include "ops/onnx_nms/plan.h"
 
 namespace foveal {

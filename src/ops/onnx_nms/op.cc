@@ -1,6 +1,6 @@
+#include "boxes/limits.h"
 #include "core/checks.h"
 #include "core/real.h"
-#include "roi/shape.h"
 #include "foveal/ops/onnx_nms.h"
 #include "ops/call.h"
 #include "ops/descriptor.h"

@@ -8,9 +8,9 @@
 
 #include "core/visit_dtype.h"
 #include "image/row_stream.h"
-#include "simd/convert.h"
 #include "ops/resize/gather.h"
 #include "ops/resize/planes.h"
+#include "simd/convert.h"
 
 namespace foveal {
 

@@ -1,6 +1,6 @@
-#include "roi/block_reader.h"
 #include "ops/roi_align/few_samples.h"
 #include "ops/roi_align/kernels.h"
+#include "roi/block_reader.h"
 
 namespace foveal {
 namespace {

@@ -1,10 +1,10 @@
 #include <cmath>
 #include <vector>
 
-#include "roi/shape.h"
 #include "layout/cuda_channels.h"
-#include "sampling/cuda/gradient_sum.h"
 #include "ops/roi_align/cuda_bins.h"
+#include "roi/shape.h"
+#include "sampling/cuda/gradient_sum.h"
 
 namespace foveal::cuda {
 namespace {

@@ -5,8 +5,8 @@
 
 #include "core/real.h"
 #include "cuda/kernel.h"
-#include "roi/geometry.h"
 #include "ops/roi_align/plan.h"
+#include "roi/geometry.h"
 
 // What roi_align's forward and backward CUDA kernels share. A block has a tile of one RoI's result,
 // kTileChannels by kTileBins, in shared memory, so that it moves to or from the result in long

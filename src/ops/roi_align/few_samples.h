@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
-#include "roi/roi_list.h"
 #include "ops/roi_align/plan.h"
+#include "roi/roi_list.h"
 
 namespace foveal {
 

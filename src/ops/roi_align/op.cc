@@ -1,10 +1,12 @@
 #include "core/checks.h"
 #include "core/real.h"
-#include "roi/shape.h"
+#include "core/views.h"
 #include "foveal/ops/roi_align.h"
+#include "layout/copy.h"
 #include "ops/call.h"
 #include "ops/descriptor.h"
 #include "ops/roi_align/plan.h"
+#include "roi/shape.h"
 
 namespace foveal {
 namespace {

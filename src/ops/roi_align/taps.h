@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <vector>
 
+#include "ops/roi_align/plan.h"
 #include "roi/channel_blocks.h"
 #include "roi/roi_list.h"
-#include "ops/roi_align/plan.h"
 
 // A bin's samples form a grid and each is bilinear, so the bin is a weighted sum over rows of
 // weighted sums over columns. Samples that share a pixel along an axis share one tap.

@@ -7,9 +7,9 @@
 #include "core/fail.h"
 #include "core/host_memory.h"
 #include "core/parallel.h"
+#include "ops/roi_pool/plan.h"
 #include "roi/channel_blocks.h"
 #include "roi/roi_list.h"
-#include "ops/roi_pool/plan.h"
 
 namespace foveal {
 namespace {

@@ -1,9 +1,9 @@
 #include <optional>
 #include <utility>
 
-#include "roi/block_reader.h"
 #include "ops/roi_pool/bins.h"
 #include "ops/roi_pool/plan.h"
+#include "roi/block_reader.h"
 #include "simd/dispatch.h"
 
 #undef HWY_TARGET_INCLUDE

@@ -1,10 +1,13 @@
+#include "boxes/limits.h"
 #include "core/checks.h"
 #include "core/real.h"
-#include "roi/shape.h"
+#include "core/views.h"
 #include "foveal/ops/roi_pool.h"
+#include "layout/copy.h"
 #include "ops/call.h"
 #include "ops/descriptor.h"
 #include "ops/roi_pool/plan.h"
+#include "roi/shape.h"
 
 namespace foveal {
 namespace {

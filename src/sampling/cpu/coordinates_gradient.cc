@@ -1,8 +1,8 @@
 #include "sampling/cpu/coordinates_gradient.h"
 
+#include "core/element.h"
 #include "core/real.h"
 #include "sampling/cpu/matrices.h"
-#include "core/element.h"
 
 namespace foveal::sampling {
 namespace {

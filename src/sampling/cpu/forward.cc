@@ -1,6 +1,5 @@
 #include "core/parallel.h"
 #include "layout/copy.h"
-#include "ops/call.h"
 #include "sampling/cpu/matrices.h"
 #include "sampling/cpu/packing.h"
 #include "sampling/cpu/pointwise.h"

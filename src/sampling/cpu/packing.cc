@@ -5,6 +5,7 @@
 
 #include "layout/copy.h"
 #include "layout/kernels/kernels.h"
+#include "layout/pack_planes.h"
 
 namespace foveal::sampling {
 namespace {

@@ -4,6 +4,7 @@
 #include "core/parallel.h"
 #include "layout/copy.h"
 #include "layout/kernels/kernels.h"
+#include "layout/pack_planes.h"
 
 namespace foveal::sampling {
 namespace {
@@ -12,6 +13,7 @@ constexpr std::int64_t kMaxTilePixels = 16384;
 // What the results of a tile, or of a run, may take until they are put in the output's order.
 constexpr std::int64_t kTileStagingBytes = 128 << 10;
 constexpr std::int64_t kRunStagingBytes = 32 << 10;
+static_assert(kRunPixels <= kMaxNonTemporalPixels);
 constexpr std::int64_t kSweepLeadBytes = 512 << 10;
 
 // A kernel, and how it wants its work.

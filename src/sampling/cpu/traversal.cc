@@ -7,12 +7,6 @@
 namespace foveal::sampling {
 namespace {
 
-class SerialExecutor final : public Executor {
- public:
-  int concurrency() const override { return 1; }
-  void run(int /*workers*/, FunctionRef<void()> work) override { work(); }
-};
-
 Tensor borrowed(const TensorView& view) {
   return {{const_cast<void*>(view.data()), view.dtype(), view.shape(), view.byte_strides()},
           nullptr};
@@ -87,13 +81,6 @@ void convert_dense(const TensorView& from, const MutableTensorView& to, const Co
     convert_floats(from.data<std::byte>() + begin * size_of(from.dtype()), from.dtype(),
                    to.data<std::byte>() + begin * size_of(to.dtype()), to.dtype(), end - begin);
   });
-}
-
-Context serial(const Context& context) {
-  static SerialExecutor executor;
-  Context inner = context;
-  inner.executor = &executor;
-  return inner;
 }
 
 Tiling::Tiling(const TensorView& output, std::int64_t pixels) {

@@ -8,6 +8,7 @@
 #include "core/arithmetic.h"
 #include "core/parallel.h"
 #include "core/scratch.h"
+#include "core/views.h"
 #include "sampling/cpu/kernels/kernels.h"
 
 // How the CPU's passes walk an image: in groups of channels, tiles of pixels and runs. The images
@@ -23,20 +24,6 @@ inline int layer_axis(const Sampler& sampler) { return 5 - sampler.dims; }
 
 // So large a result would not stay in the caches anyway.
 inline bool is_worth_streaming(const TensorView& result) { return result.byte_count() >= 8 << 20; }
-
-// Whether the address is a multiple of `alignment`, and stays one from stride to stride.
-inline bool is_aligned(const void* address, std::int64_t byte_stride, std::int64_t alignment) {
-  return (reinterpret_cast<std::intptr_t>(address) | byte_stride) % alignment == 0;
-}
-
-// The view from index `begin` up to `end` of one axis.
-template <class View>
-View narrow(const View& view, int axis, std::int64_t begin, std::int64_t end) {
-  Shape shape = view.shape();
-  shape[axis] = end - begin;
-  return View(view.template data<std::byte>() + begin * view.byte_strides()[axis], view.dtype(),
-              shape, view.byte_strides());
-}
 
 template <class View>
 View channels_of(const View& image, std::int64_t n, std::int64_t first, std::int64_t count) {
@@ -85,9 +72,6 @@ void convert_dense(const TensorView& from, const MutableTensorView& to, const Co
 inline std::ptrdiff_t bytes_ahead(const Lattice& lattice, int dims, std::int64_t element_bytes) {
   return 6 * std::int64_t{lattice.stride[dims - 1]} * element_bytes;
 }
-
-// The context for a worker's own copies, which must not start more workers.
-Context serial(const Context& context);
 
 // Consecutive channels in groups of `size`. A remainder below `least` joins the last group.
 class Groups {
@@ -196,25 +180,6 @@ void run_steps(const Context& context, std::int64_t count, double nanoseconds_pe
     }
   });
 }
-
-// Asks whether to stop after about a millisecond of work, since asking costs as much as a small
-// task.
-class Poller {
- public:
-  Poller(std::string_view op, const Context& context) : op_(op), context_(context) {}
-
-  void before_work(double nanoseconds) {
-    since_poll_ += nanoseconds;
-    if (since_poll_ < 1e6) return;
-    since_poll_ = 0;
-    check_interrupted(op_, context_);
-  }
-
- private:
-  std::string_view op_;
-  const Context& context_;
-  double since_poll_ = 0;
-};
 
 // One worker's windows.
 template <class W>

@@ -3,9 +3,9 @@
 #include <bit>
 #include <cstdlib>
 
+#include "core/element.h"
 #include "core/real.h"
 #include "layout/copy.h"
-#include "core/element.h"
 
 namespace foveal::cuda {
 namespace {

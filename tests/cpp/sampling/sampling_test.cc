@@ -3,12 +3,12 @@
 #include <random>
 #include <vector>
 
+#include "core/element.h"
 #include "foveal/ops/affine_grid.h"
 #include "foveal/ops/grid_sample.h"
 #include "foveal/ops/warp.h"
 #include "sampling/cpu/packing.h"
 #include "sampling/cpu/pointwise.h"
-#include "core/element.h"
 #include "support/guarded_buffer.h"
 #include "support/helpers.h"
 

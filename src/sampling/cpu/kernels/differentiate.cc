@@ -7,9 +7,9 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "sampling/cpu/kernels/derivatives-inl.h"
 #include "sampling/cpu/kernels/edges-inl.h"
 #include "sampling/cpu/kernels/pixels-inl.h"
-#include "sampling/cpu/kernels/derivatives-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace foveal::sampling::HWY_NAMESPACE {

@@ -7,8 +7,8 @@
 
 #include "core/host_memory.h"
 #include "core/prefetch.h"
-#include "sampling/plan.h"
 #include "sampling/axis.h"
+#include "sampling/plan.h"
 #include "sampling/transform.h"
 
 // The vector kernels. A run of output pixels is located once, which gives each pixel's window of
@@ -237,22 +237,6 @@ template <class W>
 using DifferentiateKernel = void (*)(const Windows<W>&, const Lattice&, const Differentiation<W>&);
 template <class W>
 DifferentiateKernel<W> differentiate_kernel(int taps, int dims, bool packed);
-
-// `count` adjacent pixels of 32-bit channels, as pixels on one side and in planes on the other.
-struct Transposition {
-  const float* from;
-  float* to;
-  std::int64_t channel_stride;  // Of the planes.
-  std::int64_t channels;
-  std::int64_t pixel_stride;  // Of the pixels.
-  int count;
-  bool streams;  // Planes that are aligned for vectors are to be written past the caches.
-};
-
-// The pixels are whole, aligned vectors. What lies past the last channel becomes 0.
-void pack_planes(const Transposition& task);
-// There are at least 4 channels.
-void unpack_planes(const Transposition& task);
 
 // Between float32 and float16 or bfloat16.
 void convert_floats(const void* from, DType from_dtype, void* to, DType to_dtype,
