@@ -8,7 +8,7 @@
 #include "core/real.h"
 #include "core/scratch.h"
 #include "layout/copy.h"
-#include "layout/matrix_copy.h"
+#include "simd/convert.h"
 
 namespace foveal {
 
@@ -22,12 +22,13 @@ class DenseArray {
     converted_ = Scratch<T>(context, view.element_count());
     if constexpr (std::is_integral_v<T>) {
       convert<std::int32_t, T>();
-    } else if (real_dtype(view.dtype()) == kDType<T>) {
-      auto* halves = const_cast<std::byte*>(dense_.data<std::byte>());
-      matrix_copy(kDType<T>, view.dtype())(
-          {reinterpret_cast<std::byte*>(converted_.data()), 0, sizeof(T)},
-          {halves, 0, size_of(view.dtype())}, 1, converted_.size());
     } else {
+      if constexpr (std::is_same_v<T, float>) {
+        if (size_of(view.dtype()) == 2) {
+          widen_row(dense_.data(), view.dtype(), converted_.data(), converted_.size());
+          return;
+        }
+      }
       visit_float_dtype(view.dtype(), [&]<class From>() { convert<From, RealOf<From>>(); });
     }
   }

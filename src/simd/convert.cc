@@ -42,7 +42,6 @@ std::int64_t narrow_to_bytes(const float* from, std::uint8_t* to, std::int64_t c
 
 template <class From, class To>
 void convert_samples(const From* from, To* to, std::int64_t count) {
-  namespace elements = simd::HWY_NAMESPACE;
   const hn::ScalableTag<float> d;
   const auto lanes = static_cast<std::int64_t>(hn::Lanes(d));
   if (count < lanes) {
@@ -57,9 +56,9 @@ void convert_samples(const From* from, To* to, std::int64_t count) {
   const std::int64_t last = count - lanes;
 #pragma GCC unroll 4
   for (; i < last; i += lanes) {
-    elements::store_converted(elements::load_converted(d, from + i), d, to + i);
+    store_converted(load_converted(d, from + i), d, to + i);
   }
-  elements::store_converted(elements::load_converted(d, from + last), d, to + last);
+  store_converted(load_converted(d, from + last), d, to + last);
 }
 
 template <class T>

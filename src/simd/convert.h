@@ -4,7 +4,7 @@
 
 #include "foveal/dtype.h"
 
-// Rows of float16, bfloat16, uint8, int16 or uint16, which are blended as float.
+// Between float and rows of float16, bfloat16, uint8, int16 or uint16.
 namespace foveal {
 
 void widen_row(const void* from, DType dtype, float* to, std::int64_t count);

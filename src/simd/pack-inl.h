@@ -1,10 +1,10 @@
 // From four vectors of 32-bit sums to one of bytes.
 
-#if defined(FOVEAL_RESAMPLE_PACK_INL_H) == defined(HWY_TARGET_TOGGLE)
-#ifdef FOVEAL_RESAMPLE_PACK_INL_H
-#undef FOVEAL_RESAMPLE_PACK_INL_H
+#if defined(FOVEAL_SIMD_PACK_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef FOVEAL_SIMD_PACK_INL_H_
+#undef FOVEAL_SIMD_PACK_INL_H_
 #else
-#define FOVEAL_RESAMPLE_PACK_INL_H
+#define FOVEAL_SIMD_PACK_INL_H_
 #endif
 
 #include <hwy/highway.h>
@@ -15,8 +15,6 @@ HWY_BEFORE_NAMESPACE();
 namespace foveal::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
-
-namespace {
 
 using Bytes = hn::Vec<hn::ScalableTag<std::uint8_t>>;
 using Words = hn::Vec<hn::ScalableTag<std::int16_t>>;
@@ -40,7 +38,6 @@ HWY_INLINE Bytes pack_bytes(Sums a, Sums b, Sums c, Sums d) {
 #endif
 }
 
-}  // namespace
 }  // namespace foveal::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -3,6 +3,7 @@
 #include "core/parallel.h"
 #include "layout/copy.h"
 #include "sampling/cpu/matrices.h"
+#include "simd/convert.h"
 
 namespace foveal::sampling {
 namespace {
@@ -78,8 +79,14 @@ Tensor widened(const TensorView& view, const Context& context) {
 
 void convert_dense(const TensorView& from, const MutableTensorView& to, const Context& context) {
   parallel_for(context, from.element_count(), 0.3, [&](std::int64_t begin, std::int64_t end) {
-    convert_floats(from.data<std::byte>() + begin * size_of(from.dtype()), from.dtype(),
-                   to.data<std::byte>() + begin * size_of(to.dtype()), to.dtype(), end - begin);
+    const auto at = [&](const auto& view) {
+      return view.template data<std::byte>() + begin * size_of(view.dtype());
+    };
+    if (to.dtype() == DType::kFloat32) {
+      widen_row(at(from), from.dtype(), to.data<float>() + begin, end - begin);
+    } else {
+      narrow_row(from.data<float>() + begin, at(to), to.dtype(), end - begin);
+    }
   });
 }
 

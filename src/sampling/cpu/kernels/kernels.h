@@ -238,8 +238,4 @@ using DifferentiateKernel = void (*)(const Windows<W>&, const Lattice&, const Di
 template <class W>
 DifferentiateKernel<W> differentiate_kernel(int taps, int dims, bool packed);
 
-// Between float32 and float16 or bfloat16.
-void convert_floats(const void* from, DType from_dtype, void* to, DType to_dtype,
-                    std::int64_t count);
-
 }  // namespace foveal::sampling
