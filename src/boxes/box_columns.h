@@ -8,11 +8,13 @@
 #include "boxes/ranking.h"
 #include "core/arithmetic.h"
 #include "core/prefetch.h"
+#include "simd/width.h"
 
 namespace foveal {
 
 // The widest vector of boxes.
-inline constexpr std::int64_t kMostBoxLanes = 8;
+inline constexpr std::int64_t kMostBoxLanes = simd::kMaxLanes<float>;
+static_assert(kMostBoxLanes <= 8, "The kernels read a vector's mask as one byte");
 
 // How many boxes ahead a pass in random order asks for its memory.
 inline constexpr std::size_t kPrefetchDistance = 32;

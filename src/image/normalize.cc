@@ -25,6 +25,7 @@ void normalize_samples(const Normalizer& normalizer, const std::uint8_t* samples
   const hn::ScalableTag<float> d;
   constexpr std::int64_t kLanes = hn::MaxLanes(hn::ScalableTag<float>());
   constexpr std::int64_t kStep = 3 * kLanes;
+  static_assert(kStep <= Normalizer::kPeriod);
   constexpr float kReciprocal = 1.0F / 255.0F;
   // With a fused add, two terms of 1 / 255 give the rounded quotient for all 256 samples.
   constexpr auto kRemainder = static_cast<float>(1.0 / 255.0 - kReciprocal);

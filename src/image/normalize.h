@@ -5,6 +5,7 @@
 #include "core/host_device.h"
 #include "foveal/dtype.h"
 #include "foveal/ops/load_batch.h"
+#include "simd/width.h"
 
 namespace foveal::image {
 
@@ -28,7 +29,7 @@ struct Normalization {
 // Turns a run of uint8 samples into the result's elements.
 struct Normalizer {
   // Three vectors of the widest target, after which interleaved channels repeat.
-  static constexpr int kPeriod = 24;
+  static constexpr int kPeriod = 3 * simd::kMaxLanes<float>;
   static constexpr int kInterleaved = -1;
 
   // For the samples of one channel, or for whole pixels.

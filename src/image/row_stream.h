@@ -8,6 +8,7 @@
 #include "core/arithmetic.h"
 #include "core/scratch.h"
 #include "foveal/context.h"
+#include "simd/width.h"
 
 namespace foveal::image {
 
@@ -79,7 +80,7 @@ class RowStream {
   void set_row_offset(std::int64_t samples) { row_offset_ = samples; }
 
  private:
-  static constexpr std::int64_t kRowAlignment = 32 / sizeof(T);
+  static constexpr std::int64_t kRowAlignment = simd::kMaxVectorBytes / sizeof(T);
 
   // The table holds each address twice, `table_size_` apart, so that every view is contiguous.
   void advance() {

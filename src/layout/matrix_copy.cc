@@ -5,6 +5,7 @@
 
 #include "core/half.h"
 #include "simd/dispatch.h"
+#include "simd/width.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "layout/matrix_copy.cc"
@@ -23,12 +24,13 @@ using simd::HWY_NAMESPACE::store_converted;
 template <class To, class From>
 struct Copier {
   using Lane = std::conditional_t<std::is_same_v<To, From>, To, float>;
-  using Tag = hn::CappedTag<Lane, 32 / sizeof(Lane)>;
+  using Tag = hn::CappedTag<Lane, simd::kMaxLanes<Lane>>;
   using Vector = hn::Vec<Tag>;
 
   static constexpr std::int64_t kLanes = hn::MaxLanes(Tag());
   // Shuffles are cheapest within 16 bytes.
   static constexpr std::int64_t kBlockLanes = 16 / sizeof(Lane);
+  static_assert(kLanes <= 2 * kBlockLanes, "load_blocks fills one block or two");
 
   template <class T>
   static T* at(Matrix matrix, std::int64_t row, std::int64_t column) {

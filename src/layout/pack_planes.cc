@@ -21,6 +21,7 @@ namespace {
 using Floats = hn::ScalableTag<float>;
 constexpr int kFloats = HWY_LANES(float);
 constexpr int kSide = 4;
+static_assert(kFloats <= 2 * kSide, "load_columns fills one block or two");
 
 // Lane j of vector e is row(j)[e]. Each 16-byte block is a square, transposed in two rounds.
 template <class Row>

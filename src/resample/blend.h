@@ -4,16 +4,15 @@
 #include <span>
 
 #include "resample/taps.h"
+#include "simd/width.h"
 
 // The two passes' kernels, for samples of uint8, float or double. They touch nothing outside their
 // rows, and their results do not depend on the SIMD target.
 namespace foveal {
 
-inline constexpr std::int64_t kMaxVectorBytes = 32;
-
 // The rows that the horizontal pass takes at a time: one for each lane of the widest vector.
 template <class T>
-inline constexpr std::int64_t kStripRows = kMaxVectorBytes / static_cast<std::int64_t>(sizeof(T));
+inline constexpr std::int64_t kStripRows = simd::kMaxLanes<T>;
 
 // Whether uint8 samples are blended with all 22 bits of the weights, or with 14 in half the time.
 enum class WeightWidth { kFull, kNarrow };

@@ -15,6 +15,7 @@
 #include "core/host_memory.h"
 #include "core/prefetch.h"
 #include "simd/shuffle-inl.h"
+#include "simd/width.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace foveal::HWY_NAMESPACE {
@@ -25,6 +26,8 @@ namespace {
 
 template <class T>
 constexpr std::int64_t kLanes = HWY_LANES(T);
+static_assert(kLanes<float> <= simd::kMaxLanes<float>, "A strip has a row for each lane");
+static_assert(kLanes<float> <= 8, "A tile is transposed as one block of 16 bytes, or as two");
 
 // Shuffles work within blocks of 16 bytes, so a tile is that wide.
 template <class T>

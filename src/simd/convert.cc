@@ -30,7 +30,8 @@ std::int64_t narrow_to_bytes(const float* from, std::uint8_t* to, std::int64_t c
       return hn::BitCast(di, hn::LoadU(d, from + i + part * lanes) + bias) - hn::BitCast(di, bias);
     };
     auto packed = hn::BitCast(di, pack_bytes(rounded(0), rounded(1), rounded(2), rounded(3)));
-    if constexpr (hn::MaxLanes(hn::ScalableTag<float>()) == 8) {
+    static_assert(HWY_LANES(float) <= 8, "kAcrossBlocks orders two blocks");
+    if constexpr (HWY_LANES(float) == 8) {
       constexpr std::int32_t kAcrossBlocks[] = {0, 4, 1, 5, 2, 6, 3, 7};
       packed = hn::TableLookupLanes(packed, hn::SetTableIndices(di, kAcrossBlocks));
     }

@@ -70,7 +70,8 @@ Images planes_for(const ResizePlan& plan, bool has_short_rows) {
   const bool shrinks = plan.input.element_count() > plan.output.element_count();
   if (is_interleaved(shrinks ? plan.input : plan.output)) return as_planes(images, true);
   if (!has_short_rows) return as_planes(images, false);
-  return as_planes(plan.input.size(1) < kMaxVectorBytes ? as_one_image(images) : images, true);
+  return as_planes(plan.input.size(1) < simd::kMaxVectorBytes ? as_one_image(images) : images,
+                   true);
 }
 
 // For the methods that need dense rows, and so pay for long ones with two transposes.
@@ -119,7 +120,7 @@ void resize_cpu(const ResizePlan& plan, const Context& context) {
   if (plan.input.shape() == plan.output.shape()) return copy_view(plan.output, plan.input, context);
   ResizeTaps taps{taps_along(2, plan), taps_along(3, plan)};
   if (plan.mode == ResizeMode::kNearest && !plan.is_backward) {
-    const Images planes = dense_planes_for(plan, taps.vertical, kMaxVectorBytes / 2);
+    const Images planes = dense_planes_for(plan, taps.vertical, simd::kMaxVectorBytes / 2);
     return write_dense(planes.output, context, [&](const MutableTensorView& output) {
       pick_pixels(planes.input, taps, output, context);
     });
@@ -131,7 +132,7 @@ void resize_cpu(const ResizePlan& plan, const Context& context) {
       in_integers ? is_vertical_first(plan.pass_order, plan.input.size(2), plan.input.size(3),
                                       plan.output.size(2), plan.output.size(3))
                   : pass_operations(taps, true) < pass_operations(taps, false);
-  const Images planes = dense_planes_for(plan, taps.vertical, kMaxVectorBytes);
+  const Images planes = dense_planes_for(plan, taps.vertical, simd::kMaxVectorBytes);
   if (!in_integers &&
       try_direct_blend(plan, taps, nanoseconds_in_passes(planes.input, taps), context)) {
     return;

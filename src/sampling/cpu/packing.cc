@@ -114,14 +114,14 @@ void unpack_image(const MutableTensorView& planes, const TensorView& packed, boo
                   const Context& context) {
   const auto unpack = [&](std::int64_t to, std::int64_t from, int count) {
     std::byte* first = planes.data<std::byte>() + to;
-    unpack_planes(
-        {.from = reinterpret_cast<const float*>(packed.data<std::byte>() + from),
-         .to = reinterpret_cast<float*>(first),
-         .channel_stride = planes.stride(1),
-         .channels = planes.size(1),
-         .pixel_stride = packed.stride(4),
-         .count = count,
-         .streams = is_large && is_aligned(first, planes.byte_strides()[1], kVectorBytes)});
+    unpack_planes({.from = reinterpret_cast<const float*>(packed.data<std::byte>() + from),
+                   .to = reinterpret_cast<float*>(first),
+                   .channel_stride = planes.stride(1),
+                   .channels = planes.size(1),
+                   .pixel_stride = packed.stride(4),
+                   .count = count,
+                   .streams = is_large &&
+                              is_aligned(first, planes.byte_strides()[1], simd::kMaxVectorBytes)});
   };
   if (planes.size(1) < 4 || !for_each_stretch(planes, packed, serial(context), unpack)) {
     return copy_view(planes, packed, context);

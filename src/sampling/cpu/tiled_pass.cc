@@ -191,14 +191,14 @@ class TiledPass {
     const auto write = [&](std::int64_t pixel, int count, std::int64_t /*index*/) {
       blend(worker, pixel, count, worker.staging.data());
       float* planes = reinterpret_cast<float*>(out) + pixel;
-      unpack_planes(
-          {.from = static_cast<const float*>(transfer.to),
-           .to = planes,
-           .channel_stride = output_.stride(1),
-           .channels = transfer.channels,
-           .pixel_stride = transfer.channels,
-           .count = count,
-           .streams = is_large_ && is_aligned(planes, output_.byte_strides()[1], kVectorBytes)});
+      unpack_planes({.from = static_cast<const float*>(transfer.to),
+                     .to = planes,
+                     .channel_stride = output_.stride(1),
+                     .channels = transfer.channels,
+                     .pixel_stride = transfer.channels,
+                     .count = count,
+                     .streams = is_large_ && is_aligned(planes, output_.byte_strides()[1],
+                                                        simd::kMaxVectorBytes)});
     };
     tile.for_each_run(write, unpacked_pixels());
   }

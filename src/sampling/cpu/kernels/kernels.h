@@ -10,6 +10,7 @@
 #include "sampling/axis.h"
 #include "sampling/plan.h"
 #include "sampling/transform.h"
+#include "simd/width.h"
 
 // The vector kernels. A run of output pixels is located once, which gives each pixel's window of
 // taps; then one of the other kernels does that run for some channels. Axes are in the order
@@ -17,9 +18,7 @@
 namespace foveal::sampling {
 
 inline constexpr int kRunPixels = 256;
-// The most lanes that a vector of any target has.
-inline constexpr int kMaxLanes = 8;
-inline constexpr int kVectorBytes = 4 * kMaxLanes;
+inline constexpr int kMaxLanes = simd::kMaxLanes<float>;
 
 constexpr int window_taps(int taps, int dims) {
   return dims == 0 ? 1 : taps * window_taps(taps, dims - 1);
@@ -183,7 +182,7 @@ struct Transfer {
   std::int64_t run_channel_stride;
   std::int64_t run_pixel_stride;
   double fill;
-  std::array<std::byte, 32> fill_bytes;  // The fill as an element, repeated.
+  std::array<std::byte, simd::kMaxVectorBytes> fill_bytes;  // The fill as an element, repeated.
   // Bytes from a place in the lattice, and in the run, to one that is needed soon.
   std::ptrdiff_t ahead;
   std::ptrdiff_t run_ahead;

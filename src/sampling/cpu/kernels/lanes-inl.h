@@ -42,7 +42,7 @@ inline constexpr int kLanes = HWY_LANES(T);  // GCC 13 refuses MaxLanes here.
 template <class T>
 using IndexTag = hn::Rebind<std::int32_t, Tag<T>>;
 
-static_assert(kLanes<float> <= kMaxLanes);
+static_assert(kLanes<float> <= kMaxLanes, "RunOf and Transfer::fill_bytes hold whole vectors");
 
 // Adds Windows::image_offsets, if there are any, to the offsets of the vector at this pixel.
 template <class V>
