@@ -4,6 +4,9 @@
 #include <array>
 #include <ostream>
 
+#include "core/fail.h"
+#include "core/visit_dtype.h"
+
 namespace foveal {
 namespace {
 
@@ -25,5 +28,7 @@ std::optional<DType> parse_dtype(std::string_view name) {
 }
 
 std::ostream& operator<<(std::ostream& stream, DType dtype) { return stream << to_string(dtype); }
+
+void fail_no_kernel(DType dtype) { fail_type("foveal", "no kernel takes ", dtype); }
 
 }  // namespace foveal

@@ -47,6 +47,13 @@ FOVEAL_HOST_DEVICE auto with_element_type(DType dtype, const Body& body) {
   if (dtype == DType::kInt16) return body(std::int16_t{});
   if (dtype == DType::kUInt16) return body(std::uint16_t{});
   if (dtype == DType::kInt32) return body(std::int32_t{});
+  if (dtype != DType::kInt64) {
+#ifdef __CUDA_ARCH__
+    __trap();
+#else
+    fail_no_kernel(dtype);
+#endif
+  }
   return body(std::int64_t{});
 }
 

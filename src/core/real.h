@@ -27,7 +27,7 @@ decltype(auto) visit_float_dtype(DType dtype, Body&& body) {
 // Calls body.operator()<RealOf<T>>() for the T whose dtype this is.
 template <class Body>
 decltype(auto) visit_real(DType dtype, Body&& body) {
-  return visit_dtype<double, float>(dtype, body);
+  return visit_dtype<double, float>(real_dtype(dtype), body);
 }
 
 inline std::optional<double> round_to_dtype(std::optional<double> value, DType dtype) {

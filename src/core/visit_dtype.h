@@ -15,12 +15,16 @@ inline constexpr DType kDType<Float16> = DType::kFloat16;
 template <>
 inline constexpr DType kDType<BFloat16> = DType::kBFloat16;
 
-// Calls body.operator()<T>() for the listed T whose dtype this is. Inference has checked that there
-// is one:  visit_dtype<float, double>(dtype, [&]<class T>() { ... });
+// For a dtype that a shape function has let through and no kernel takes.
+[[noreturn, gnu::cold]] void fail_no_kernel(DType dtype);
+
+// Calls body.operator()<T>() for the listed T whose dtype this is, and throws if there is none:
+//   visit_dtype<float, double>(dtype, [&]<class T>() { ... });
 template <class First, class... Rest, class Body>
-decltype(auto) visit_dtype([[maybe_unused]] DType dtype, Body&& body) {
-  if constexpr (sizeof...(Rest) > 0) {
-    if (dtype != kDType<First>) return visit_dtype<Rest...>(dtype, body);
+decltype(auto) visit_dtype(DType dtype, Body&& body) {
+  if (dtype != kDType<First>) {
+    if constexpr (sizeof...(Rest) > 0) return visit_dtype<Rest...>(dtype, body);
+    fail_no_kernel(dtype);
   }
   return body.template operator()<First>();
 }

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <type_traits>
 
-#include "core/half.h"
+#include "core/visit_dtype.h"
 #include "simd/dispatch.h"
 #include "simd/width.h"
 
@@ -123,13 +123,15 @@ struct Copier {
 };
 
 MatrixCopy choose_copy(DType to, DType from) {
-  if (from == DType::kFloat16) return Copier<float, Float16>::copy;
-  if (from == DType::kBFloat16) return Copier<float, BFloat16>::copy;
-  if (to == DType::kFloat16) return Copier<Float16, float>::copy;
-  if (to == DType::kBFloat16) return Copier<BFloat16, float>::copy;
-  if (to == DType::kFloat64) return Copier<double, double>::copy;
-  return to == DType::kInt32 ? Copier<std::int32_t, std::int32_t>::copy
-                             : Copier<float, float>::copy;
+  if (to == from) {
+    return visit_dtype<float, double, std::int32_t>(
+        to, []<class T>() -> MatrixCopy { return Copier<T, T>::copy; });
+  }
+  const bool widens = to == DType::kFloat32;
+  if (!widens && from != DType::kFloat32) fail_no_kernel(from);
+  return visit_dtype<Float16, BFloat16>(widens ? from : to, [&]<class T>() -> MatrixCopy {
+    return widens ? Copier<float, T>::copy : Copier<T, float>::copy;
+  });
 }
 
 }  // namespace
