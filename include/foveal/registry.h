@@ -16,7 +16,7 @@ struct Operator {
   std::span<const std::string_view> attributes;
   // What the first input may hold. Empty means anything.
   std::span<const DType> dtypes;
-  // The operator's inference rule; `options` holds its options struct. Null if it has no rule.
+  // The operator's shape function; `options` holds its options struct. Null if it has none.
   Spec (*rule)(std::span<const Spec> inputs, const std::any& options) = nullptr;
   // Every operator runs on the CPU. This tells whether it also runs on CUDA in this build.
   bool has_cuda_kernel = false;
@@ -28,7 +28,7 @@ std::span<const Operator* const> operators();
 const Operator& find_operator(std::string_view name);
 
 // The result of the operator called `name`, with default options if `options` is empty. Each
-// operator's header also declares its rule as a typed function.
+// operator's header also declares its shape function with types.
 Spec infer(std::string_view name, std::span<const Spec> inputs, const std::any& options = {});
 
 }  // namespace foveal

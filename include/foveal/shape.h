@@ -88,7 +88,7 @@ class DynamicShape {
   bool has_rank_ = true;
 };
 
-// What is known of a tensor before it exists. Inference rules map specs to specs.
+// What is known of a tensor before it exists. Shape functions map specs to specs.
 struct Spec {
   DynamicShape shape;
   DType dtype = DType::kFloat32;

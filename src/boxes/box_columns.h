@@ -45,7 +45,8 @@ struct BoxColumns {
   }
 
   // Sets places from `begin` up to `end` to the boxes that the ranks in those places name.
-  void gather(const Box<T>* boxes, const Rank* ranks, std::size_t begin, std::size_t end) const {
+  void gather(const Box<T>* boxes, const KeyedIndex* ranks, std::size_t begin,
+              std::size_t end) const {
     for (std::size_t i = begin; i < end; ++i) {
       prefetch(boxes + index_of(ranks[std::min(i + kPrefetchDistance, end - 1)]), 0);
       const Box<T> box = boxes[index_of(ranks[i])];

@@ -52,8 +52,8 @@ T inverse_of(double length) {
 
 // A counting sort, which overwrites `places`, each rank's cell. Counters and slots are met in
 // random order, so each has a pass of its own in which its addresses are known ahead.
-void sort_by_cell(std::span<const Rank> ranks, std::span<std::uint32_t> places,
-                  std::span<std::uint32_t> starts, Rank* slots) {
+void sort_by_cell(std::span<const KeyedIndex> ranks, std::span<std::uint32_t> places,
+                  std::span<std::uint32_t> starts, KeyedIndex* slots) {
   const auto for_each_place = [places](auto* table, const auto& visit) {
     const std::size_t last = places.size() - 1;
     for (std::size_t i = 0; i <= last; ++i) {
@@ -65,7 +65,7 @@ void sort_by_cell(std::span<const Rank> ranks, std::span<std::uint32_t> places,
   for_each_place(starts.data(), [](std::size_t /*i*/, std::uint32_t& count) { ++count; });
   std::inclusive_scan(starts.begin(), starts.end(), starts.begin());
   for_each_place(starts.data(), [=](std::size_t i, std::uint32_t& end) { places[i] = --end; });
-  for_each_place(slots, [=](std::size_t i, Rank& slot) { slot = ranks[i]; });
+  for_each_place(slots, [=](std::size_t i, KeyedIndex& slot) { slot = ranks[i]; });
 }
 
 }  // namespace
@@ -100,14 +100,14 @@ struct BoxGrid<T>::Survey {
 };
 
 template <class T>
-BoxGrid<T>::BoxGrid(const Box<T>* boxes, std::span<const Rank> ranks, T limit,
+BoxGrid<T>::BoxGrid(const Box<T>* boxes, std::span<const KeyedIndex> ranks, T limit,
                     const Context& context) {
   Survey survey;
   std::mutex mutex;
   parallel_for(context, std::ssize(ranks), kNanosecondsPerBoxAndPass,
                [&](std::int64_t begin, std::int64_t end) {
                  Survey part;
-                 for (const Rank rank : ranks.subspan(begin, end - begin)) {
+                 for (const KeyedIndex rank : ranks.subspan(begin, end - begin)) {
                    if (has_area(boxes[index_of(rank)])) part.include(boxes[index_of(rank)]);
                  }
                  const std::lock_guard lock(mutex);
@@ -119,11 +119,11 @@ BoxGrid<T>::BoxGrid(const Box<T>* boxes, std::span<const Rank> ranks, T limit,
   half_reach_ = T{0.5005} * (1 - threshold) / (1 + threshold);
   if (survey.count == 0) return;
 
-  Scratch<Rank> with_area;
+  Scratch<KeyedIndex> with_area;
   if (survey.count < ranks.size()) {
-    with_area = Scratch<Rank>(context, survey.count);
+    with_area = Scratch<KeyedIndex>(context, survey.count);
     std::copy_if(ranks.begin(), ranks.end(), with_area.begin(),
-                 [&](Rank rank) { return has_area(boxes[index_of(rank)]); });
+                 [&](KeyedIndex rank) { return has_area(boxes[index_of(rank)]); });
     ranks = with_area.span();
   }
 
@@ -134,12 +134,12 @@ BoxGrid<T>::BoxGrid(const Box<T>* boxes, std::span<const Rank> ranks, T limit,
   cell_starts_ = Scratch<std::uint32_t>(context, std::int64_t{choose_cells(survey)} + 1);
   assign_cells(boxes, ranks, places.data(), context);
 
-  slots_ = Scratch<Rank>(context, survey.count);
+  slots_ = Scratch<KeyedIndex>(context, survey.count);
   sort_by_cell(ranks, places.span(), cell_starts_.span(), slots_.data());
 }
 
 template <class T>
-void BoxGrid<T>::assign_levels(const Box<T>* boxes, std::span<const Rank> ranks,
+void BoxGrid<T>::assign_levels(const Box<T>* boxes, std::span<const KeyedIndex> ranks,
                                std::uint32_t* places, const Context& context) {
   std::mutex mutex;
   parallel_for(context, std::ssize(ranks), kNanosecondsPerBoxAndPass,
@@ -168,7 +168,7 @@ void BoxGrid<T>::assign_levels(const Box<T>* boxes, std::span<const Rank> ranks,
 }
 
 template <class T>
-void BoxGrid<T>::assign_cells(const Box<T>* boxes, std::span<const Rank> ranks,
+void BoxGrid<T>::assign_cells(const Box<T>* boxes, std::span<const KeyedIndex> ranks,
                               std::uint32_t* places, const Context& context) const {
   parallel_for(context, std::ssize(ranks), kNanosecondsPerBoxAndPass,
                [&](std::int64_t begin, std::int64_t end) {

@@ -28,10 +28,10 @@ class BoxGrid {
  public:
   // For a limit from 0 up to 1. Boxes without a positive, finite area overlap nothing at such a
   // limit, and get no slot.
-  BoxGrid(const Box<T>* boxes, std::span<const Rank> ranks, T limit, const Context& context);
+  BoxGrid(const Box<T>* boxes, std::span<const KeyedIndex> ranks, T limit, const Context& context);
 
   // The rank in each slot. The grid itself no longer reads them.
-  std::span<Rank> slots() const { return slots_.span(); }
+  std::span<KeyedIndex> slots() const { return slots_.span(); }
 
   // Calls visit(begin, end) on runs that cover every slot whose box overlaps `box`, which has a
   // slot itself. The runs may overlap each other.
@@ -143,11 +143,11 @@ class BoxGrid {
   }
 
   void choose_levels(const Survey& survey);
-  void assign_levels(const Box<T>* boxes, std::span<const Rank> ranks, std::uint32_t* places,
+  void assign_levels(const Box<T>* boxes, std::span<const KeyedIndex> ranks, std::uint32_t* places,
                      const Context& context);
   // Returns the number of cells.
   std::uint32_t choose_cells(const Survey& survey);
-  void assign_cells(const Box<T>* boxes, std::span<const Rank> ranks, std::uint32_t* places,
+  void assign_cells(const Box<T>* boxes, std::span<const KeyedIndex> ranks, std::uint32_t* places,
                     const Context& context) const;
 
   // Bounds on the ratio of two overlapping boxes' sizes along an axis, and on their distance over
@@ -159,7 +159,7 @@ class BoxGrid {
   SizeLevels heights_;
   std::vector<Level> levels_;
   Scratch<std::uint32_t> cell_starts_;
-  Scratch<Rank> slots_;
+  Scratch<KeyedIndex> slots_;
 };
 
 }  // namespace foveal

@@ -21,7 +21,7 @@ Spec infer_suppression(std::string_view op, const Spec& boxes, const Spec& score
                        check_rank(op, "classes", classes->shape, 1, "[N]")[0]);
   }
   check_detection_size(op, "the number of boxes", count);
-  // The best box stays, unless its score is too low.
+  // The best box is kept, unless its score is too low.
   const Dim kept(count.lo > 0 && !options.score_threshold ? 1 : 0, count.hi);
   return {{min(kept, check_max_output(op, "max_output", options.max_output))}, DType::kInt64};
 }
@@ -38,22 +38,23 @@ NmsPlan plan_nms(std::string_view op, const TensorView& boxes, const TensorView&
 }
 
 std::int64_t nms_cpu(const NmsPlan& plan, const Context& context) {
-  const Scratch<Rank> room(context, plan.scores.size(0));
-  const std::span<Rank> candidates = visit_real(plan.scores.dtype(), [&]<class T>() {
+  const Scratch<KeyedIndex> room(context, plan.scores.size(0));
+  const std::span<KeyedIndex> candidates = visit_real(plan.scores.dtype(), [&]<class T>() {
     return rank_scores(DenseArray<T>(plan.scores, context).span(), {plan.score_threshold},
                        room.data(), context);
   });
   std::optional<DenseArray<std::int64_t>> classes;
   if (plan.classes) classes.emplace(*plan.classes, context);
 
-  const std::span<Rank> kept = visit_real(plan.boxes.dtype(), [&]<class T>() {
+  const std::span<KeyedIndex> kept = visit_real(plan.boxes.dtype(), [&]<class T>() {
     const DenseArray<T> corners(plan.boxes, context);
     const Selection<T> selection{plan.op, reinterpret_cast<const Box<T>*>(corners.data()),
                                  classes ? classes->data() : nullptr, plan.iou_threshold,
                                  plan.max_output};
     return select_boxes(selection, candidates, context);
   });
-  std::transform(kept.begin(), kept.end(), plan.kept, [](Rank rank) { return index_of(rank); });
+  std::transform(kept.begin(), kept.end(), plan.kept,
+                 [](KeyedIndex rank) { return index_of(rank); });
   return std::ssize(kept);
 }
 

@@ -13,7 +13,7 @@ namespace foveal {
 // Writes the indices of the values above `threshold`, as ranks with no key yet, and returns them.
 // `room` has a place for each value.
 template <class T>
-std::span<Rank> find_above(std::span<const T> values, T threshold, Rank* room);
+std::span<KeyedIndex> find_above(std::span<const T> values, T threshold, KeyedIndex* room);
 
 // Which scores take part.
 struct ScoreFilter {
@@ -23,18 +23,19 @@ struct ScoreFilter {
 
 // The ranks of the scores that pass, by index. `room` has a place for each score.
 template <class T>
-std::span<Rank> rank_scores(std::span<const T> scores, ScoreFilter filter, Rank* room,
-                            const Context& context);
+std::span<KeyedIndex> rank_scores(std::span<const T> scores, ScoreFilter filter, KeyedIndex* room,
+                                  const Context& context);
 
 // A rank that about `count` of the ranks, and at least one, are no worse than. `count` is at most
 // half of them.
-Rank estimate_cutoff(std::span<const Rank> ranks, std::int64_t count);
+KeyedIndex estimate_cutoff(std::span<const KeyedIndex> ranks, std::int64_t count);
 
 // std::copy_if without a branch. `to` has room for all of `from`, and may be its start.
 template <class Predicate>
-std::span<Rank> filter_ranks(std::span<const Rank> from, Rank* to, const Predicate& passes) {
+std::span<KeyedIndex> filter_ranks(std::span<const KeyedIndex> from, KeyedIndex* to,
+                                   const Predicate& passes) {
   std::size_t count = 0;
-  for (const Rank rank : from) {
+  for (const KeyedIndex rank : from) {
     to[count] = rank;
     count += passes(rank) ? 1 : 0;
   }

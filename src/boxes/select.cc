@@ -14,7 +14,7 @@ namespace {
 
 constexpr double kNanosecondsPerBox = 25;
 
-// Up to about a thousand boxes, a scan is at worst level with a grid. Below a threshold of 0 even
+// Up to about a thousand boxes, a scan is no slower than a grid. Below a threshold of 0 even
 // distant boxes overlap.
 bool suits_scan(std::size_t count, double iou_threshold) {
   return count <= 1024 || iou_threshold < 0;
@@ -23,12 +23,13 @@ bool suits_scan(std::size_t count, double iou_threshold) {
 // The same ranks, with those of one class next to each other and in the same order.
 class ClassGroups {
  public:
-  ClassGroups(const std::int64_t* classes, std::span<const Rank> ranks, const Context& context)
+  ClassGroups(const std::int64_t* classes, std::span<const KeyedIndex> ranks,
+              const Context& context)
       : grouped_(context, std::ssize(ranks)) {
-    const auto class_of = [=](Rank rank) { return classes[index_of(rank)]; };
+    const auto class_of = [=](KeyedIndex rank) { return classes[index_of(rank)]; };
     std::int64_t least = class_of(ranks[0]);
     std::int64_t most = least;
-    for (const Rank rank : ranks) {
+    for (const KeyedIndex rank : ranks) {
       least = std::min(least, class_of(rank));
       most = std::max(most, class_of(rank));
     }
@@ -36,21 +37,22 @@ class ClassGroups {
       return static_cast<std::uint64_t>(id) - static_cast<std::uint64_t>(least);
     };
     if (offset(most) < 2 * ranks.size() + 128) {
-      starts_ = distribute(
+      starts_ = counting_sort(
           ranks, grouped_.data(), static_cast<std::int64_t>(offset(most)) + 1,
-          [=](Rank rank) { return offset(class_of(rank)); }, context);
+          [=](KeyedIndex rank) { return offset(class_of(rank)); }, context);
       starts_.erase(std::unique(starts_.begin(), starts_.end()), starts_.end());
       return;
     }
     // Ids that are too far apart to count are sorted, by one half and then by the other.
     std::copy(ranks.begin(), ranks.end(), grouped_.begin());
-    const Scratch<Rank> order(context, grouped_.size());
+    const Scratch<KeyedIndex> order(context, grouped_.size());
     for (const int shift : {0, 32}) {
       for (std::int64_t i = 0; i < order.size(); ++i) {
-        order[i] = make_rank(static_cast<std::uint32_t>(offset(class_of(grouped_[i])) >> shift), i);
+        order[i] =
+            keyed_index(static_cast<std::uint32_t>(offset(class_of(grouped_[i])) >> shift), i);
       }
-      sort_ranks(order.span(), context);
-      for (Rank& entry : order) entry = grouped_[index_of(entry)];
+      sort_by_key(order.span(), context);
+      for (KeyedIndex& entry : order) entry = grouped_[index_of(entry)];
       std::copy(order.begin(), order.end(), grouped_.begin());
     }
     for (std::uint32_t i = 0; i < ranks.size(); ++i) {
@@ -60,24 +62,24 @@ class ClassGroups {
   }
 
   std::int64_t size() const { return std::ssize(starts_) - 1; }
-  std::span<const Rank> operator[](std::int64_t group) const {
+  std::span<const KeyedIndex> operator[](std::int64_t group) const {
     return {grouped_.data() + starts_[group], grouped_.data() + starts_[group + 1]};
   }
 
  private:
-  Scratch<Rank> grouped_;
+  Scratch<KeyedIndex> grouped_;
   std::vector<std::uint32_t> starts_;
 };
 
 template <class T>
-void mark_by_class(const Selection<T>& selection, std::span<const Rank> ranks, bool* suppressed,
-                   const Context& context) {
+void mark_by_class(const Selection<T>& selection, std::span<const KeyedIndex> ranks,
+                   bool* suppressed, const Context& context) {
   const T limit = iou_limit<T>(selection.iou_threshold);
-  const auto mark = [&](std::span<const Rank> group) {
+  const auto mark = [&](std::span<const KeyedIndex> group) {
     if (suits_scan(group.size(), limit)) {
       return suppress_by_scan(selection.op, selection.boxes, group, limit, suppressed, context);
     }
-    Scratch<Rank> room;
+    Scratch<KeyedIndex> room;
     group = suppress_by_best(selection.boxes, group, limit, suppressed, room, context);
     if (!group.empty())
       suppress_by_grid(selection.op, selection.boxes, group, limit, suppressed, context);
@@ -104,35 +106,37 @@ void mark_by_class(const Selection<T>& selection, std::span<const Rank> ranks, b
 
 // The whole answer, in place. A grid needs no order, so then only the survivors are sorted.
 template <class T>
-std::span<Rank> survivors(const Selection<T>& selection, std::span<Rank> ranks,
-                          const Context& context) {
+std::span<KeyedIndex> survivors(const Selection<T>& selection, std::span<KeyedIndex> ranks,
+                                const Context& context) {
   if (iou_limit<T>(selection.iou_threshold) == 1) {
-    sort_ranks(ranks, context);
+    sort_by_key(ranks, context);
     return ranks;
   }
   const Scratch<bool> flags(context, std::int64_t{index_of(ranks.back())} + 1);
   bool* const suppressed = flags.data();
   const bool may_scan =
       selection.classes != nullptr || suits_scan(ranks.size(), selection.iou_threshold);
-  if (may_scan) sort_ranks(ranks, context);
+  if (may_scan) sort_by_key(ranks, context);
   mark_by_class(selection, ranks, suppressed, context);
-  ranks = filter_ranks(ranks, ranks.data(), [=](Rank rank) { return !suppressed[index_of(rank)]; });
-  if (!may_scan) sort_ranks(ranks, context);
+  ranks = filter_ranks(ranks, ranks.data(),
+                       [=](KeyedIndex rank) { return !suppressed[index_of(rank)]; });
+  if (!may_scan) sort_by_key(ranks, context);
   return ranks;
 }
 
 // What happens to the best candidates does not depend on the rest. So where few results are wanted,
 // this tries ever more of the best, and returns the first survivors that suffice, in scratch.
 template <class T>
-std::span<Rank> survivors_of_best(const Selection<T>& selection, std::span<const Rank> candidates,
-                                  Scratch<Rank>& room, const Context& context) {
+std::span<KeyedIndex> survivors_of_best(const Selection<T>& selection,
+                                        std::span<const KeyedIndex> candidates,
+                                        Scratch<KeyedIndex>& room, const Context& context) {
   const auto wanted = static_cast<double>(selection.max_output);
   for (double count = 2 * wanted + 32; 3 * count < static_cast<double>(candidates.size());) {
-    if (room.size() == 0) room = Scratch<Rank>(context, std::ssize(candidates));
-    const Rank cutoff = estimate_cutoff(candidates, static_cast<std::int64_t>(count));
-    const std::span<Rank> best =
-        filter_ranks(candidates, room.data(), [=](Rank rank) { return rank <= cutoff; });
-    const std::span<Rank> kept = survivors(selection, best, context);
+    if (room.size() == 0) room = Scratch<KeyedIndex>(context, std::ssize(candidates));
+    const KeyedIndex cutoff = estimate_cutoff(candidates, static_cast<std::int64_t>(count));
+    const std::span<KeyedIndex> best =
+        filter_ranks(candidates, room.data(), [=](KeyedIndex rank) { return rank <= cutoff; });
+    const std::span<KeyedIndex> kept = survivors(selection, best, context);
     if (std::ssize(kept) >= selection.max_output) return kept;
     // Worse candidates survive less often, so this aims well past the rate so far.
     count = 3 * std::max(count, static_cast<double>(best.size()) * wanted /
@@ -144,18 +148,20 @@ std::span<Rank> survivors_of_best(const Selection<T>& selection, std::span<const
 }  // namespace
 
 template <class T>
-std::span<Rank> select_boxes(const Selection<T>& selection, std::span<Rank> candidates,
-                             const Context& context) {
+std::span<KeyedIndex> select_boxes(const Selection<T>& selection, std::span<KeyedIndex> candidates,
+                                   const Context& context) {
   if (candidates.empty() || selection.max_output == 0) return {};
-  Scratch<Rank> room;
-  std::span<Rank> kept = survivors_of_best(selection, candidates, room, context);
+  Scratch<KeyedIndex> room;
+  std::span<KeyedIndex> kept = survivors_of_best(selection, candidates, room, context);
   if (kept.empty()) kept = survivors(selection, candidates, context);
   const std::int64_t count = std::min<std::int64_t>(std::ssize(kept), selection.max_output);
   if (kept.data() != candidates.data()) std::copy_n(kept.begin(), count, candidates.begin());
   return candidates.first(static_cast<std::size_t>(count));
 }
 
-template std::span<Rank> select_boxes(const Selection<float>&, std::span<Rank>, const Context&);
-template std::span<Rank> select_boxes(const Selection<double>&, std::span<Rank>, const Context&);
+template std::span<KeyedIndex> select_boxes(const Selection<float>&, std::span<KeyedIndex>,
+                                            const Context&);
+template std::span<KeyedIndex> select_boxes(const Selection<double>&, std::span<KeyedIndex>,
+                                            const Context&);
 
 }  // namespace foveal

@@ -19,10 +19,10 @@ struct Selection {
   std::int64_t max_output;
 };
 
-// The candidates that stay, best first. `candidates` are in the order of their indices, and the
+// The kept candidates, best first. `candidates` are in the order of their indices, and the
 // result overwrites their start.
 template <class T>
-std::span<Rank> select_boxes(const Selection<T>& selection, std::span<Rank> candidates,
-                             const Context& context);
+std::span<KeyedIndex> select_boxes(const Selection<T>& selection, std::span<KeyedIndex> candidates,
+                                   const Context& context);
 
 }  // namespace foveal

@@ -11,22 +11,22 @@
 // suppressed[index] for each of those boxes, and for no other.
 namespace foveal {
 
-// Tests each box that stays against all worse ones. The ranks must be sorted.
+// Tests each kept box against all worse ones. The ranks must be sorted.
 template <class T>
-void suppress_by_scan(std::string_view op, const Box<T>* boxes, std::span<const Rank> ranks,
+void suppress_by_scan(std::string_view op, const Box<T>* boxes, std::span<const KeyedIndex> ranks,
                       T limit, bool* suppressed, const Context& context);
 
 // Tests only neighbours, so the limit must not be negative. The ranks are in any order.
 template <class T>
-void suppress_by_grid(std::string_view op, const Box<T>* boxes, std::span<const Rank> ranks,
+void suppress_by_grid(std::string_view op, const Box<T>* boxes, std::span<const KeyedIndex> ranks,
                       T limit, bool* suppressed, const Context& context);
 
 // A head start for the grid, where a handful of objects have all the boxes: it tests the best box
-// against all the others for as long as that settles many. It returns those that are still open,
+// against all the others for as long as that decides many. It returns those that are still open,
 // which are `ranks` or lie in `room`, which comes empty. The ranks are in any order.
 template <class T>
-std::span<const Rank> suppress_by_best(const Box<T>* boxes, std::span<const Rank> ranks, T limit,
-                                       bool* suppressed, Scratch<Rank>& room,
-                                       const Context& context);
+std::span<const KeyedIndex> suppress_by_best(const Box<T>* boxes, std::span<const KeyedIndex> ranks,
+                                             T limit, bool* suppressed, Scratch<KeyedIndex>& room,
+                                             const Context& context);
 
 }  // namespace foveal

@@ -17,12 +17,12 @@ namespace {
 // Returns the ranks other than `best` whose boxes it does not overlap. They are in `rest`, which
 // may be where `ranks` are.
 template <class T>
-std::span<const Rank> drop_overlapped(const Box<T>* boxes, std::span<const Rank> ranks, Rank best,
-                                      T limit, Rank* rest) {
+std::span<const KeyedIndex> drop_overlapped(const Box<T>* boxes, std::span<const KeyedIndex> ranks,
+                                            KeyedIndex best, T limit, KeyedIndex* rest) {
   constexpr std::size_t kBlock = 512;
   constexpr std::size_t kLanes = hn::MaxLanes(BoxTag<T>());
   T room[5 * (kBlock + 2 * kMostBoxLanes)];
-  Rank block[kBlock + 1] = {best};
+  KeyedIndex block[kBlock + 1] = {best};
   std::size_t open = 0;
   for (std::size_t begin = 0; begin < ranks.size(); begin += kBlock) {
     const std::size_t end = 1 + std::min(kBlock, ranks.size() - begin);
@@ -33,10 +33,10 @@ std::span<const Rank> drop_overlapped(const Box<T>* boxes, std::span<const Rank>
     for (std::size_t first = 1; first < end; first += kLanes) {
       std::uint8_t mask[8];
       hn::StoreMaskBits(BoxTag<T>(), test.from(first), mask);
-      unsigned stay_open = ~unsigned{mask[0]};
-      for (std::size_t i = first; i < std::min(first + kLanes, end); ++i, stay_open >>= 1) {
+      unsigned still_open = ~unsigned{mask[0]};
+      for (std::size_t i = first; i < std::min(first + kLanes, end); ++i, still_open >>= 1) {
         rest[open] = block[i];
-        open += stay_open & static_cast<unsigned>(block[i] != best);
+        open += still_open & static_cast<unsigned>(block[i] != best);
       }
     }
   }
@@ -51,7 +51,7 @@ HWY_AFTER_NAMESPACE();
 namespace foveal {
 namespace {
 
-// A pass over the boxes costs about this fraction of a grid, so it must settle as many of them.
+// A pass over the boxes costs about this fraction of a grid, so it must decide as many of them.
 constexpr std::size_t kPassesPerGrid = 8;
 constexpr int kMostWastedPasses = 4;
 constexpr std::size_t kProbes = 4;
@@ -59,7 +59,7 @@ constexpr std::size_t kSamples = 32;
 
 // Whether, by a sample, the typical box overlaps enough of the others to pay for a pass.
 template <class T>
-bool is_one_crowd(const Box<T>* boxes, std::span<const Rank> ranks, T limit) {
+bool is_one_crowd(const Box<T>* boxes, std::span<const KeyedIndex> ranks, T limit) {
   const std::size_t step = ranks.size() / (kProbes * kSamples + 1);
   std::size_t hits = 0;
   for (std::size_t i = 0; i < kProbes * kSamples; ++i) {
@@ -72,17 +72,17 @@ bool is_one_crowd(const Box<T>* boxes, std::span<const Rank> ranks, T limit) {
 }  // namespace
 
 template <class T>
-std::span<const Rank> suppress_by_best(const Box<T>* boxes, std::span<const Rank> ranks, T limit,
-                                       bool* suppressed, Scratch<Rank>& room,
-                                       const Context& context) {
+std::span<const KeyedIndex> suppress_by_best(const Box<T>* boxes, std::span<const KeyedIndex> ranks,
+                                             T limit, bool* suppressed, Scratch<KeyedIndex>& room,
+                                             const Context& context) {
   for (int wasted = 0; wasted < kMostWastedPasses && ranks.size() > kProbes * kSamples &&
                        is_one_crowd(boxes, ranks, limit);) {
     if (room.size() == 0) {
-      room = Scratch<Rank>(context, std::ssize(ranks));
+      room = Scratch<KeyedIndex>(context, std::ssize(ranks));
       // An open box gets its answer later.
-      for (const Rank rank : ranks) suppressed[index_of(rank)] = true;
+      for (const KeyedIndex rank : ranks) suppressed[index_of(rank)] = true;
     }
-    const Rank best = std::ranges::min(ranks);
+    const KeyedIndex best = std::ranges::min(ranks);
     suppressed[index_of(best)] = false;
     const std::size_t before = ranks.size();
     ranks = FOVEAL_DISPATCH(drop_overlapped<T>)(boxes, ranks, best, limit, room.data());
@@ -91,10 +91,12 @@ std::span<const Rank> suppress_by_best(const Box<T>* boxes, std::span<const Rank
   return ranks;
 }
 
-template std::span<const Rank> suppress_by_best(const Box<float>*, std::span<const Rank>, float,
-                                                bool*, Scratch<Rank>&, const Context&);
-template std::span<const Rank> suppress_by_best(const Box<double>*, std::span<const Rank>, double,
-                                                bool*, Scratch<Rank>&, const Context&);
+template std::span<const KeyedIndex> suppress_by_best(const Box<float>*,
+                                                      std::span<const KeyedIndex>, float, bool*,
+                                                      Scratch<KeyedIndex>&, const Context&);
+template std::span<const KeyedIndex> suppress_by_best(const Box<double>*,
+                                                      std::span<const KeyedIndex>, double, bool*,
+                                                      Scratch<KeyedIndex>&, const Context&);
 
 }  // namespace foveal
 #endif

@@ -1,12 +1,12 @@
-// Greedy NMS without sorting. A box stays exactly when no better box that overlaps it stays, and
-// that can be settled in any order: from any open box, climb to its best open neighbour until there
-// is no better one. That box stays, and its neighbours go.
+// Greedy NMS without sorting. A box is kept exactly when no better box that overlaps it is kept,
+// and that can be decided in any order: from any open box, climb to its best open neighbour until
+// there is no better one. That box is kept, and its neighbours are suppressed.
 //
-// So boxes are taken in the order of the grid, which the caches like, and only those that stay are
+// So boxes are taken in the order of the grid, which the caches like, and only the kept ones are
 // ever sorted. Every mark is a fact about the final answer, so threads need not agree on anything:
 // one that misses another's mark only repeats its work.
 //
-// In a crowd a few of the best boxes suppress nearly all the others. There only those are settled
+// In a crowd a few of the best boxes suppress nearly all the others. There only those are decided
 // at first, and the boxes that are still open get a new and much smaller grid.
 
 #include <algorithm>
@@ -23,13 +23,13 @@
 #include "core/parallel.h"
 #include "simd/dispatch.h"
 
-#ifndef FOVEAL_DETECTION_SUPPRESS_BY_GRID_ONCE
-#define FOVEAL_DETECTION_SUPPRESS_BY_GRID_ONCE
+#ifndef FOVEAL_BOXES_SUPPRESS_BY_GRID_ONCE
+#define FOVEAL_BOXES_SUPPRESS_BY_GRID_ONCE
 namespace foveal {
 namespace {
 
 // Set in a rank, it makes it worse than every open one.
-constexpr Rank kSuppressed = Rank{1} << 63;
+constexpr KeyedIndex kSuppressed = KeyedIndex{1} << 63;
 constexpr std::int64_t kSlotsPerTask = 512;
 
 // What the workers share, by slot.
@@ -37,8 +37,8 @@ template <class T>
 struct Field {
   const BoxGrid<T>* grid;
   BoxColumns<T> boxes;
-  Rank* ranks;  // Atomic.
-  bool* stays;  // Atomic. Its neighbours have been suppressed.
+  KeyedIndex* ranks;  // Atomic.
+  bool* kept;         // Atomic. Its neighbours have been suppressed.
   std::int64_t size;
   T limit;
 };
@@ -112,15 +112,16 @@ HWY_INLINE std::span<const std::uint32_t> find_overlaps(const Field<T>& field, s
   return {room.data(), count};
 }
 
-// Returns the best open neighbour if that is better than the box in `slot`. If not, the box stays.
+// Returns the best open neighbour if that is better than the box in `slot`. If not, the box is
+// kept.
 template <class T>
 HWY_INLINE std::optional<std::uint32_t> keep_unless_beaten(const Field<T>& field,
-                                                           std::uint32_t slot, Rank rank,
+                                                           std::uint32_t slot, KeyedIndex rank,
                                                            std::vector<std::uint32_t>& room) {
   const std::span<const std::uint32_t> neighbors = find_overlaps(field, slot, room);
   std::uint32_t best = slot;
   for (const std::uint32_t other : neighbors) {
-    const Rank other_rank = read(field.ranks[other]);
+    const KeyedIndex other_rank = read(field.ranks[other]);
     best = other_rank < rank ? other : best;
     rank = std::min(rank, other_rank);
   }
@@ -128,7 +129,7 @@ HWY_INLINE std::optional<std::uint32_t> keep_unless_beaten(const Field<T>& field
   for (const std::uint32_t other : neighbors) {
     write(field.ranks[other], read(field.ranks[other]) | (other != slot ? kSuppressed : 0));
   }
-  write(field.stays[slot], true);
+  write(field.kept[slot], true);
   return std::nullopt;
 }
 
@@ -145,10 +146,10 @@ std::size_t estimate_crowding(const Field<T>& field) {
   return counts[counts.size() / 2];
 }
 
-// Settles the boxes whose ranks are at most `cutoff`.
+// Decides the boxes whose ranks are at most `cutoff`.
 template <class T>
-void settle_slots(std::string_view op, const Field<T>& shared_field, Rank cutoff, TaskQueue& queue,
-                  const Context& context) {
+void decide_slots(std::string_view op, const Field<T>& shared_field, KeyedIndex cutoff,
+                  TaskQueue& queue, const Context& context) {
   const Field<T> field = shared_field;  // A copy that no store can alias.
   std::vector<std::uint32_t> room;
   std::vector<std::uint32_t> waiting;  // Each is beaten by the next, and the last by `slot`.
@@ -157,8 +158,8 @@ void settle_slots(std::string_view op, const Field<T>& shared_field, Rank cutoff
     const std::int64_t end = std::min<std::int64_t>((*task + 1) * kSlotsPerTask, field.size);
     for (auto first = static_cast<std::uint32_t>(*task * kSlotsPerTask); first < end; ++first) {
       for (std::uint32_t slot = first;;) {
-        const Rank rank = read(field.ranks[slot]);
-        if (rank <= cutoff && !read(field.stays[slot])) {
+        const KeyedIndex rank = read(field.ranks[slot]);
+        if (rank <= cutoff && !read(field.kept[slot])) {
           if (const auto better = keep_unless_beaten(field, slot, rank, room)) {
             waiting.push_back(std::exchange(slot, *better));
             continue;
@@ -183,79 +184,80 @@ namespace {
 
 constexpr double kNanosecondsPerGather = 4;
 constexpr double kNanosecondsPerSlot = 25;
-// In a crowd, the first round settles about this many of each box's neighbours.
+// In a crowd, the first round decides about this many of each box's neighbours.
 constexpr std::size_t kBestPerCrowd = 2;
 constexpr std::size_t kLeastCrowd = 16;
 constexpr std::int64_t kLeastBoxesForRounds = 1024;
 
-// The ranks that are neither suppressed nor known to stay, unless that is more than half of them.
+// The ranks that are neither suppressed nor kept, unless that is more than half of them.
 template <class T>
-Scratch<Rank> few_open_ranks(const Field<T>& field, const Context& context) {
+Scratch<KeyedIndex> few_open_ranks(const Field<T>& field, const Context& context) {
   const auto is_open = [&](std::int64_t slot) {
-    return static_cast<int>(field.ranks[slot] < kSuppressed) & static_cast<int>(!field.stays[slot]);
+    return static_cast<int>(field.ranks[slot] < kSuppressed) & static_cast<int>(!field.kept[slot]);
   };
   std::int64_t count = 0;
   for (std::int64_t slot = 0; slot < field.size; ++slot) count += is_open(slot);
   if (count > field.size / 2) return {};
-  Scratch<Rank> open(context, count);
+  Scratch<KeyedIndex> open(context, count);
   for (std::int64_t slot = 0, found = 0; found < count; found += is_open(slot++)) {
     open[found] = field.ranks[slot];
   }
   return open;
 }
 
-// Settles the boxes, and returns those that deserve a grid of their own instead.
+// Decides the boxes, and returns those that deserve a grid of their own instead.
 template <class T>
-Scratch<Rank> settle_round(std::string_view op, const Box<T>* boxes, std::span<const Rank> ranks,
-                           T limit, bool* suppressed, const Context& context) {
+Scratch<KeyedIndex> decide_round(std::string_view op, const Box<T>* boxes,
+                                 std::span<const KeyedIndex> ranks, T limit, bool* suppressed,
+                                 const Context& context) {
   const BoxGrid<T> grid(boxes, ranks, limit, context);
-  const std::span<Rank> slots = grid.slots();
+  const std::span<KeyedIndex> slots = grid.slots();
   const Scratch<T> room(context, 5 * BoxColumns<T>::pitch(slots.size()));
   const BoxColumns<T> columns(slots.size(), room.data());
   parallel_for(context, std::ssize(slots), kNanosecondsPerGather,
                [&](std::int64_t begin, std::int64_t end) {
                  columns.gather(boxes, slots.data(), begin, end);
                });
-  const Scratch<bool> stays(context, std::ssize(slots));
-  std::fill(stays.begin(), stays.end(), false);
-  const Field<T> field{&grid, columns, slots.data(), stays.data(), stays.size(), limit};
-  const auto settle = [&](Rank cutoff) {
+  const Scratch<bool> kept(context, std::ssize(slots));
+  std::fill(kept.begin(), kept.end(), false);
+  const Field<T> field{&grid, columns, slots.data(), kept.data(), kept.size(), limit};
+  const auto decide = [&](KeyedIndex cutoff) {
     parallel_tasks(context, divide_up(field.size, kSlotsPerTask),
                    kSlotsPerTask * kNanosecondsPerSlot, [&](TaskQueue& queue) {
-                     FOVEAL_DISPATCH(settle_slots<T>)(op, field, cutoff, queue, context);
+                     FOVEAL_DISPATCH(decide_slots<T>)(op, field, cutoff, queue, context);
                    });
   };
 
-  Scratch<Rank> open;
+  Scratch<KeyedIndex> open;
   const std::size_t crowd =
       field.size >= kLeastBoxesForRounds ? FOVEAL_DISPATCH(estimate_crowding<T>)(field) : 0;
   if (crowd >= kLeastCrowd) {
-    settle(estimate_cutoff(slots, static_cast<std::int64_t>(slots.size() * kBestPerCrowd / crowd)));
+    decide(estimate_cutoff(slots, static_cast<std::int64_t>(slots.size() * kBestPerCrowd / crowd)));
     open = few_open_ranks(field, context);
   }
-  if (open.size() == 0) settle(kSuppressed - 1);
+  if (open.size() == 0) decide(kSuppressed - 1);
 
   if (slots.size() < ranks.size()) {
-    for (const Rank rank : ranks) suppressed[index_of(rank)] = false;
+    for (const KeyedIndex rank : ranks) suppressed[index_of(rank)] = false;
   }
-  for (const Rank rank : slots) suppressed[index_of(rank)] = rank >= kSuppressed;
+  for (const KeyedIndex rank : slots) suppressed[index_of(rank)] = rank >= kSuppressed;
   return open;
 }
 
 }  // namespace
 
 template <class T>
-void suppress_by_grid(std::string_view op, const Box<T>* boxes, std::span<const Rank> ranks,
+void suppress_by_grid(std::string_view op, const Box<T>* boxes, std::span<const KeyedIndex> ranks,
                       T limit, bool* suppressed, const Context& context) {
-  Scratch<Rank> open = settle_round(op, boxes, ranks, limit, suppressed, context);
+  Scratch<KeyedIndex> open = decide_round(op, boxes, ranks, limit, suppressed, context);
   while (open.size() > 0)
-    open = settle_round<T>(op, boxes, open.span(), limit, suppressed, context);
+    open = decide_round<T>(op, boxes, open.span(), limit, suppressed, context);
 }
 
-template void suppress_by_grid(std::string_view, const Box<float>*, std::span<const Rank>, float,
-                               bool*, const Context&);
-template void suppress_by_grid(std::string_view, const Box<double>*, std::span<const Rank>, double,
-                               bool*, const Context&);
+template void suppress_by_grid(std::string_view, const Box<float>*, std::span<const KeyedIndex>,
+                               float, bool*, const Context&);
+template void suppress_by_grid(std::string_view, const Box<double>*, std::span<const KeyedIndex>,
+                               double, bool*, const Context&);
 
 }  // namespace foveal
 #endif

@@ -16,11 +16,11 @@ HWY_BEFORE_NAMESPACE();
 namespace foveal::HWY_NAMESPACE {
 namespace {
 
-// Settles boxes from the best on, until so few of the rest are open that they deserve to be packed
+// Decides boxes from the best on, until so few of the rest are open that they deserve to be packed
 // together. It returns those, in `rest`, which may be where `ranks` are.
 template <class T>
-std::span<const Rank> scan(const Box<T>* boxes, std::span<const Rank> ranks, T limit,
-                           bool* suppressed, T* room, Rank* rest) {
+std::span<const KeyedIndex> scan(const Box<T>* boxes, std::span<const KeyedIndex> ranks, T limit,
+                                 bool* suppressed, T* room, KeyedIndex* rest) {
   const BoxTag<T> d;
   const hn::RebindToSigned<BoxTag<T>> d_marks;
   using Mark = hn::TFromD<decltype(d_marks)>;
@@ -68,7 +68,7 @@ HWY_AFTER_NAMESPACE();
 namespace foveal {
 
 template <class T>
-void suppress_by_scan(std::string_view op, const Box<T>* boxes, std::span<const Rank> ranks,
+void suppress_by_scan(std::string_view op, const Box<T>* boxes, std::span<const KeyedIndex> ranks,
                       T limit, bool* suppressed, const Context& context) {
   if (ranks.size() == 1) {
     suppressed[index_of(ranks[0])] = false;
@@ -79,16 +79,16 @@ void suppress_by_scan(std::string_view op, const Box<T>* boxes, std::span<const 
   for (;;) {
     ranks =
         FOVEAL_DISPATCH(scan<T>)(boxes, ranks, limit, suppressed, reinterpret_cast<T*>(room.data()),
-                                 reinterpret_cast<Rank*>(room.data() + table_bytes));
+                                 reinterpret_cast<KeyedIndex*>(room.data() + table_bytes));
     if (ranks.empty()) return;
     check_interrupted(op, context);
   }
 }
 
-template void suppress_by_scan(std::string_view, const Box<float>*, std::span<const Rank>, float,
-                               bool*, const Context&);
-template void suppress_by_scan(std::string_view, const Box<double>*, std::span<const Rank>, double,
-                               bool*, const Context&);
+template void suppress_by_scan(std::string_view, const Box<float>*, std::span<const KeyedIndex>,
+                               float, bool*, const Context&);
+template void suppress_by_scan(std::string_view, const Box<double>*, std::span<const KeyedIndex>,
+                               double, bool*, const Context&);
 
 }  // namespace foveal
 #endif

@@ -6,7 +6,7 @@
 #include "core/fail.h"
 #include "foveal/shape.h"
 
-// What inference rules are made of. Each check throws only if no concrete input could pass it, and
+// What shape functions are made of. Each check throws only if no concrete input could pass it, and
 // returns what it has learnt.
 namespace foveal {
 

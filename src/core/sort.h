@@ -9,21 +9,21 @@ namespace foveal {
 
 // A 32-bit key over a 31-bit index, so that these sort by key and then by index. The top bit is
 // free.
-using Rank = std::uint64_t;
+using KeyedIndex = std::uint64_t;
 
-inline constexpr int kRankIndexBits = 31;
+inline constexpr int kIndexBits = 31;
 
-constexpr Rank make_rank(std::uint32_t key, std::uint64_t index) {
-  return Rank{key} << kRankIndexBits | index;
+constexpr KeyedIndex keyed_index(std::uint32_t key, std::uint64_t index) {
+  return KeyedIndex{key} << kIndexBits | index;
 }
-constexpr std::uint32_t key_of(Rank rank) {
-  return static_cast<std::uint32_t>(rank >> kRankIndexBits);
+constexpr std::uint32_t key_of(KeyedIndex item) {
+  return static_cast<std::uint32_t>(item >> kIndexBits);
 }
-constexpr std::uint32_t index_of(Rank rank) {
-  return static_cast<std::uint32_t>(rank & ((Rank{1} << kRankIndexBits) - 1));
+constexpr std::uint32_t index_of(KeyedIndex item) {
+  return static_cast<std::uint32_t>(item & ((KeyedIndex{1} << kIndexBits) - 1));
 }
 
-// Sorts ranks among which those with one key are already in order.
-void sort_ranks(std::span<Rank> ranks, const Context& context);
+// Sorts items among which those with one key are already in order.
+void sort_by_key(std::span<KeyedIndex> items, const Context& context);
 
 }  // namespace foveal

@@ -103,7 +103,7 @@ void copy_staged_tiles(const TilePlan& plan, TileCursor& cursor, std::int64_t co
     tile.rows.to_stride = pitch;
     plan.kernel(tile, plan.pattern);
     cursor.advance();
-    flush_tile(flushed, cursor.tile(), plan.streaming);
+    flush_tile(flushed, cursor.tile(), plan.non_temporal);
   }
 }
 
@@ -146,7 +146,7 @@ void copy_cpu(const CanonicalCopy& copy, const Context& context) {
       case layout::Route::kWoven:
         copy_woven_tiles(plan, cursor, end - begin, context);
     }
-    if (plan.streaming) layout::finish_streaming();
+    if (plan.non_temporal) layout::fence_non_temporal_stores();
   });
 }
 

@@ -74,14 +74,14 @@ void unpack_planes(const Transposition task) {
   alignas(
       kCacheLineBytes) float rows[kSide][kMaxNonTemporalPixels + kCacheLineBytes / sizeof(float)];
   const int whole = task.count - task.count % kFloats;
-  const int streamed = task.streams ? whole : 0;
+  const int buffered = task.non_temporal ? whole : 0;
   for (std::int64_t next = 0; next < task.channels; next += kSide) {
     const std::int64_t first = std::min(next, task.channels - kSide);
     const float* from = task.from + first;
     float* to = task.to + first * task.channel_stride;
-    // Streaming to four planes in turn is half as fast as to one after another.
-    float* target = task.streams ? rows[0] : to;
-    const std::int64_t stride = task.streams ? std::ssize(rows[0]) : task.channel_stride;
+    // Non-temporal stores to four planes in turn are half as fast as to one after another.
+    float* target = task.non_temporal ? rows[0] : to;
+    const std::int64_t stride = task.non_temporal ? std::ssize(rows[0]) : task.channel_stride;
     for (int i = 0; i < whole; i += kFloats) {
       const auto channels = load_columns([&](int j) { return from + (i + j) * task.pixel_stride; });
       for (int c = 0; c < kSide; ++c) hn::StoreU(channels[c], d, target + c * stride + i);
@@ -89,7 +89,7 @@ void unpack_planes(const Transposition task) {
     for (int c = 0; c < kSide; ++c) {
       float* plane = to + c * task.channel_stride;
 #pragma GCC unroll 4
-      for (int i = 0; i < streamed; i += kFloats) {
+      for (int i = 0; i < buffered; i += kFloats) {
         hn::Stream(hn::Load(d, rows[c] + i), d, plane + i);
       }
       for (int i = whole; i < task.count; ++i) plane[i] = from[i * task.pixel_stride + c];

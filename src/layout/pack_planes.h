@@ -16,7 +16,7 @@ struct Transposition {
   std::int64_t channels;
   std::int64_t pixel_stride;  // Of the pixels.
   int count;
-  bool streams;  // For at most kMaxNonTemporalPixels, into planes aligned for vectors.
+  bool non_temporal;  // For at most kMaxNonTemporalPixels, into planes aligned for vectors.
 };
 
 // The pixels are whole, aligned vectors. What lies past the last channel becomes 0.

@@ -38,14 +38,14 @@ constexpr std::int64_t kStagedRowBytes = 512;
 constexpr std::int64_t kWovenSourceBytes = 512;
 // More rows than this would not let its stage stay in the first-level cache.
 constexpr std::int64_t kMaxWovenRows = 256;
-// The runs in which pixels are streamed to their planes. Longer ones leave the reads idle for too
-// long, and shorter ones have more partial lines.
-constexpr std::int64_t kStreamedPlaneBytes = kKiB;
+// The runs in which pixels go to their planes with non-temporal stores. Longer ones leave the reads
+// idle for too long, and shorter ones have more partial lines.
+constexpr std::int64_t kNonTemporalPlaneBytes = kKiB;
 
-// A target of this size does not stay in the caches, so streaming costs a reader nothing. The
-// scattered writes of a transpose gain from it sooner.
-constexpr std::int64_t kMinStreamedBytes = 16 * kMiB;
-constexpr std::int64_t kMinStreamedStagedBytes = 8 * kMiB;
+// A target of this size does not stay in the caches, so non-temporal stores cost a reader nothing.
+// The scattered writes of a transpose gain from it sooner.
+constexpr std::int64_t kMinNonTemporalBytes = 16 * kMiB;
+constexpr std::int64_t kMinNonTemporalStagedBytes = 8 * kMiB;
 
 bool is_lane(std::int64_t bytes, std::int64_t widest) {
   return bytes <= widest && std::has_single_bit(static_cast<std::uint64_t>(bytes));
@@ -78,8 +78,8 @@ class Planner {
  private:
   bool try_rows() {
     if (cell_ < kLine && !axes_.empty()) return false;
-    plan_.streaming = total_bytes_ >= kMinStreamedBytes && cell_ >= kKiB;
-    use("rows", rows_kernel(plan_.streaming));
+    plan_.non_temporal = total_bytes_ >= kMinNonTemporalBytes && cell_ >= kKiB;
+    use("rows", rows_kernel(plan_.non_temporal));
     group_.cell_bytes = 1;
     plan_.whole.columns = {cell_, 1, 1};
     if (cell_ <= kTaskBytes) plan_.whole.rows = take_innermost();
@@ -96,8 +96,8 @@ class Planner {
         pixels.size * cell_ < 2 * kBlockBytes) {
       return false;
     }
-    plan_.streaming = total_bytes_ >= kMinStreamedBytes;
-    use("interleave", interleave_kernel(cell_, channels.size, plan_.streaming));
+    plan_.non_temporal = total_bytes_ >= kMinNonTemporalBytes;
+    use("interleave", interleave_kernel(cell_, channels.size, plan_.non_temporal));
     plan_.whole.rows = take_innermost();
     plan_.whole.columns = take_innermost();
     size_tiles_of_pixels();
@@ -116,10 +116,10 @@ class Planner {
     use("deinterleave", deinterleave_kernel(cell_, channels));
     take_crossing_axes(across);
     size_tiles_of_pixels();
-    if (total_bytes_ >= kMinStreamedBytes) {
+    if (total_bytes_ >= kMinNonTemporalBytes) {
       plan_.route = Route::kStaged;
-      plan_.streaming = true;
-      plan_.tile_columns = std::min(plan_.tile_columns, kStreamedPlaneBytes / cell_);
+      plan_.non_temporal = true;
+      plan_.tile_columns = std::min(plan_.tile_columns, kNonTemporalPlaneBytes / cell_);
     }
     return true;
   }
@@ -134,7 +134,7 @@ class Planner {
     use("transpose", transpose_kernel(cell_));
     take_crossing_axes(across);
     size_crossing_tiles();
-    if (plan_.streaming && cell_ != 3 && has_rows_of_whole_lines()) {
+    if (plan_.non_temporal && cell_ != 3 && has_rows_of_whole_lines()) {
       plan_.route = Route::kWoven;
       plan_.tile_rows = std::min({plan_.whole.rows.size, kWovenSourceBytes / cell_, kMaxWovenRows});
       plan_.tile_columns = std::min(plan_.whole.columns.size, kMaxWovenRunBytes / cell_);
@@ -329,7 +329,7 @@ class Planner {
     const std::int64_t bytes = group_.bytes();
     const bool staged = deserves_stage();
     plan_.route = staged ? Route::kStaged : Route::kDirect;
-    plan_.streaming = staged && total_bytes_ >= kMinStreamedStagedBytes;
+    plan_.non_temporal = staged && total_bytes_ >= kMinNonTemporalStagedBytes;
     const std::int64_t budget = staged ? kStagedTileBytes : kDirectTileBytes;
     const std::int64_t groups = std::max<std::int64_t>(budget / bytes, 1);
     const std::int64_t side = std::int64_t{1} << ((std::bit_width(std::uint64_t(groups)) - 1) / 2);
@@ -355,7 +355,7 @@ class Planner {
     if (whole.rows.size * row_bytes < kDirectTileBytes) return false;
     if (crowds_cache_sets(whole.rows.to_stride)) return total_bytes_ >= 2 * kStagedTileBytes;
     // Patches of RGB pixels return to each line of the target most often.
-    return total_bytes_ >= kMinStreamedStagedBytes / (cell_ == 3 ? 2 : 1);
+    return total_bytes_ >= kMinNonTemporalStagedBytes / (cell_ == 3 ? 2 : 1);
   }
 
   TilePlan& plan_;

@@ -33,7 +33,7 @@ struct TilePlan {
 
   Route route = Route::kDirect;
   // The target is too large to stay in the caches, so it is written past them.
-  bool streaming = false;
+  bool non_temporal = false;
 };
 
 }  // namespace foveal::layout

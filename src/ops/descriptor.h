@@ -50,7 +50,7 @@ Options options_from(const std::any& options) {
 }
 
 template <class Parameter>
-Parameter rule_argument(std::span<const Spec> inputs, const std::any& options, std::size_t index) {
+Parameter shape_argument(std::span<const Spec> inputs, const std::any& options, std::size_t index) {
   if constexpr (std::is_same_v<Parameter, Spec>) {
     return inputs[index];
   } else {
@@ -59,20 +59,20 @@ Parameter rule_argument(std::span<const Spec> inputs, const std::any& options, s
 }
 
 template <class... Parameters>
-Spec apply_rule(Spec (*rule)(const Parameters&...), std::span<const Spec> inputs,
-                const std::any& options) {
+Spec apply_shape_function(Spec (*infer)(const Parameters&...), std::span<const Spec> inputs,
+                          const std::any& options) {
   return [&]<std::size_t... kIndex>(std::index_sequence<kIndex...>) {
-    return rule(rule_argument<Parameters>(inputs, options, kIndex)...);
+    return infer(shape_argument<Parameters>(inputs, options, kIndex)...);
   }
   (std::index_sequence_for<Parameters...>());
 }
 
 }  // namespace detail
 
-// Operator::rule for a typed rule: Spec(const Spec& inputs..., const Options&).
-template <auto kRule>
-Spec erased_rule(std::span<const Spec> inputs, const std::any& options) {
-  return detail::apply_rule(kRule, inputs, options);
+// Operator::rule for a typed shape function: Spec(const Spec& inputs..., const Options&).
+template <auto kInfer>
+Spec type_erased(std::span<const Spec> inputs, const std::any& options) {
+  return detail::apply_shape_function(kInfer, inputs, options);
 }
 
 }  // namespace foveal

@@ -6,7 +6,7 @@
 #include "ops/descriptor.h"
 #include "sampling/plan.h"
 
-// The rule and the steps of a call that grid_sample and the warps share.
+// The shape function and the steps of a call that grid_sample and the warps share.
 namespace foveal {
 
 inline constexpr DType kSampleDTypes[] = {DType::kFloat32,  DType::kFloat64, DType::kFloat16,
@@ -18,16 +18,16 @@ inline constexpr std::span<const DType> kSampleFloatDTypes = std::span(kSampleDT
 constexpr Descriptor<SamplePlan> describe_sample(std::string_view name,
                                                  std::span<const std::string_view> inputs,
                                                  std::span<const std::string_view> attributes,
-                                                 decltype(Operator::rule) rule) {
-  return {{name, inputs.subspan(1), attributes, kSampleDTypes, rule},
+                                                 decltype(Operator::rule) infer) {
+  return {{name, inputs.subspan(1), attributes, kSampleDTypes, infer},
           sample_cpu,
           FOVEAL_IF_CUDA(sample_cuda)};
 }
 
 constexpr Descriptor<SampleBackwardPlan> describe_sample_backward(
     std::string_view name, std::span<const std::string_view> inputs,
-    std::span<const std::string_view> attributes, decltype(Operator::rule) rule) {
-  return {{name, inputs, attributes, kSampleFloatDTypes, rule},
+    std::span<const std::string_view> attributes, decltype(Operator::rule) infer) {
+  return {{name, inputs, attributes, kSampleFloatDTypes, infer},
           sample_backward_cpu,
           FOVEAL_IF_CUDA(sample_backward_cuda)};
 }

@@ -34,13 +34,13 @@ template <class T>
 constexpr std::int64_t kTileWidth = 16 / sizeof(T);
 
 template <class T>
-using Tile = hn::Vec<hn::ScalableTag<T>>[kTileWidth<T>];
+using VectorTile = hn::Vec<hn::ScalableTag<T>>[kTileWidth<T>];
 
 template <class T>
 HWY_INLINE void read_tile(const T* const* rows, std::int64_t x, T* HWY_RESTRICT columns) {
   const hn::ScalableTag<T> d;
   const hn::Full128<T> block;
-  Tile<T> tile;
+  VectorTile<T> tile;
 #pragma GCC unroll 16
   for (std::int64_t i = 0; i < kTileWidth<T>; ++i) {
     if constexpr (kLanes<T> == kTileWidth<T>) {
@@ -59,7 +59,7 @@ template <class T>
 HWY_INLINE void write_tile(const T* HWY_RESTRICT columns, T* const* rows, std::int64_t x) {
   const hn::ScalableTag<T> d;
   const hn::Full128<T> block;
-  Tile<T> tile;
+  VectorTile<T> tile;
 #pragma GCC unroll 16
   for (std::int64_t i = 0; i < kTileWidth<T>; ++i) tile[i] = hn::Load(d, columns + i * kLanes<T>);
   simd::HWY_NAMESPACE::interleave_blocks(d, tile);

@@ -25,27 +25,27 @@ constexpr double kCyclesPerNanosecond = 3;
 }  // namespace
 
 ReadSchedule::ReadSchedule(std::string_view op, const Planes& input, const Planes& output,
-                           std::span<Region> regions, const Context& context)
+                           std::span<Footprint> footprints, const Context& context)
     : op_(op),
       context_(context),
       input_(input),
-      regions_(regions),
+      footprints_(footprints),
       dtype_(input.view().dtype()),
       block_width_(input_.block_width_in_place()),
       lanes_(block_size_in_place(block_width_, input.channels(), output)) {
   double taps = 0;
-  for (const Region& region : regions) taps += region.taps;
+  for (const Footprint& footprint : footprints) taps += footprint.taps;
   const auto channels = static_cast<double>(input_.channels());
   cycles_ = channels * taps * (block_width_ > 1 ? kVectorTap : kScalarTap);
   if (packed_block_width(input_.channels()) > 1 &&
-      cycles_ > kCyclesWorthPlanning * static_cast<double>(regions.size())) {
-    sort_regions(regions, context);
+      cycles_ > kCyclesWorthPlanning * static_cast<double>(footprints.size())) {
+    sort_footprints(footprints, context);
     if (block_width_ == 1) consider_repacking(taps);
   }
-  cycles_ += kCyclesPerRoi * static_cast<double>(regions.size());
+  cycles_ += kCyclesPerRoi * static_cast<double>(footprints.size());
   pieces_per_sweep_ = divide_up(input_.channels(), channels_per_piece_);
   pieces_ = pieces_per_sweep_ *
-            (shared_sweeps_.empty() ? std::ssize(regions) : std::ssize(shared_sweeps_));
+            (shared_sweeps_.empty() ? std::ssize(footprints) : std::ssize(shared_sweeps_));
   pieces_per_task_ =
       1 + static_cast<std::int64_t>(kCyclesPerTask * static_cast<double>(pieces_) / cycles_);
 }
@@ -54,11 +54,11 @@ void ReadSchedule::consider_repacking(double taps) {
   const auto channels = static_cast<double>(input_.channels());
   const int packed_width = packed_block_width(input_.channels());
   double pixels_apart = 0;
-  for (const Region& region : regions_) pixels_apart += sweep_over({&region, 1}).pixels;
+  for (const Footprint& footprint : footprints_) pixels_apart += sweep_over({&footprint, 1}).pixels;
 
   // The kernels round differently, so the threads have no say in this choice.
   const std::int64_t blocks = divide_up(input_.channels(), packed_width);
-  std::vector<Sweep> sweeps = sweeps_by_image(std::ssize(regions_));
+  std::vector<Sweep> sweeps = sweeps_by_image(std::ssize(footprints_));
   double pixels_shared = 0;
   for (const Sweep& shared : sweeps) pixels_shared += shared.pixels;
 
@@ -81,24 +81,24 @@ void ReadSchedule::consider_repacking(double taps) {
     const std::int64_t threads = context_.executor->concurrency();
     const std::int64_t bands = threads > 1 ? divide_up(2 * threads, blocks) : 1;
     shared_sweeps_ =
-        bands > 1 ? sweeps_by_image(divide_up(std::ssize(regions_), bands)) : std::move(sweeps);
+        bands > 1 ? sweeps_by_image(divide_up(std::ssize(footprints_), bands)) : std::move(sweeps);
     channels_per_piece_ = packed_width;
   }
 }
 
-ReadSchedule::Sweep ReadSchedule::sweep_over(std::span<const Region> regions) const {
-  Sweep sweep{regions, {input_.width(), 0}, 0, 0};
+ReadSchedule::Sweep ReadSchedule::sweep_over(std::span<const Footprint> footprints) const {
+  Sweep sweep{footprints, {input_.width(), 0}, 0, 0};
   std::int32_t rows = 0;
   std::int32_t bottom = 0;
-  for (const Region& region : regions) {
-    if (region.rows.empty()) continue;
-    sweep.columns = {std::min(sweep.columns.begin, region.columns.begin),
-                     std::max(sweep.columns.end, region.columns.end)};
-    sweep.tallest = std::max(sweep.tallest, region.rows.size());
-    rows += std::max(region.rows.end - std::max(region.rows.begin, bottom), 0);
-    bottom = std::max(bottom, region.rows.end);
+  for (const Footprint& footprint : footprints) {
+    if (footprint.rows.empty()) continue;
+    sweep.columns = {std::min(sweep.columns.begin, footprint.columns.begin),
+                     std::max(sweep.columns.end, footprint.columns.end)};
+    sweep.tallest = std::max(sweep.tallest, footprint.rows.size());
+    rows += std::max(footprint.rows.end - std::max(footprint.rows.begin, bottom), 0);
+    bottom = std::max(bottom, footprint.rows.end);
   }
-  if (rows == 0) return {regions, {0, 0}, 0, 0};
+  if (rows == 0) return {footprints, {0, 0}, 0, 0};
   // A run shorter than a vector would be repacked one element at a time.
   IndexRange& columns = sweep.columns;
   columns.begin = std::max(std::min(columns.begin, columns.end - 4), 0);
@@ -109,10 +109,10 @@ ReadSchedule::Sweep ReadSchedule::sweep_over(std::span<const Region> regions) co
 
 std::vector<ReadSchedule::Sweep> ReadSchedule::sweeps_by_image(std::int64_t longest) const {
   std::vector<Sweep> sweeps;
-  for (auto first = regions_.begin(); first != regions_.end();) {
+  for (auto first = footprints_.begin(); first != footprints_.end();) {
     const auto end =
-        std::find_if(first, first + std::min<std::int64_t>(longest, regions_.end() - first),
-                     [&](const Region& region) { return region.image != first->image; });
+        std::find_if(first, first + std::min<std::int64_t>(longest, footprints_.end() - first),
+                     [&](const Footprint& footprint) { return footprint.image != first->image; });
     sweeps.push_back(sweep_over({first, end}));
     first = end;
   }
@@ -120,7 +120,7 @@ std::vector<ReadSchedule::Sweep> ReadSchedule::sweeps_by_image(std::int64_t long
 }
 
 ReadSchedule::Sweep ReadSchedule::sweep(std::int64_t index) const {
-  return shared_sweeps_.empty() ? sweep_over({&regions_[index], 1}) : shared_sweeps_[index];
+  return shared_sweeps_.empty() ? sweep_over({&footprints_[index], 1}) : shared_sweeps_[index];
 }
 
 void ReadSchedule::run(FunctionRef<void(TaskQueue&)> worker) const {
@@ -142,12 +142,12 @@ bool BlockReader::start_piece() {
   channel_ = next_piece_++ % schedule_.pieces_per_sweep_ * schedule_.channels_per_piece_;
   end_channel_ = std::min(channel_ + schedule_.channels_per_piece_, channels);
   if (schedule_.repack_ == nullptr) {
-    regions_ = {&schedule_.regions_[index], 1};
+    footprints_ = {&schedule_.footprints_[index], 1};
     return true;
   }
 
   const ReadSchedule::Sweep sweep = schedule_.sweep(index);
-  regions_ = sweep.regions;
+  footprints_ = sweep.footprints;
   ring_.emplace(sweep.tallest, schedule_.input_.height(), sweep.columns, schedule_.block_width_,
                 schedule_.dtype_);
   if (ring_memory_.size() < ring_->bytes()) {
@@ -160,34 +160,35 @@ bool BlockReader::start_piece() {
   return true;
 }
 
-void BlockReader::repack_rows(const Region& region, Channels channels) {
+void BlockReader::repack_rows(const Footprint& footprint, Channels channels) {
   const IndexRange columns = ring_->columns;
-  for (next_row_ = std::max(next_row_, region.rows.begin); next_row_ < region.rows.end;
+  for (next_row_ = std::max(next_row_, footprint.rows.begin); next_row_ < footprint.rows.end;
        ++next_row_) {
-    schedule_.repack_(ring_->row(ring_memory_.data(), next_row_),
-                      schedule_.input_.run(region.image, channels.first, next_row_, columns.begin),
-                      channels.count, columns.size());
+    schedule_.repack_(
+        ring_->row(ring_memory_.data(), next_row_),
+        schedule_.input_.run(footprint.image, channels.first, next_row_, columns.begin),
+        channels.count, columns.size());
   }
 }
 
 std::optional<BlockReader::Block> BlockReader::next() {
-  if (next_region_ == regions_.size()) {
+  if (next_footprint_ == footprints_.size()) {
     channel_ += schedule_.lanes();
     if (channel_ >= end_channel_ && !start_piece()) return std::nullopt;
-    next_region_ = 0;
+    next_footprint_ = 0;
     next_row_ = 0;
   }
-  const Region& region = regions_[next_region_++];
+  const Footprint& footprint = footprints_[next_footprint_++];
   const Channels channels = schedule_.input_.block(channel_, schedule_.lanes());
   const Planes& input = schedule_.input_;
   if (!ring_) {
-    const Window window = input.window(region.image, channel_);
-    return Block{region.roi, channels, window, window.data};
+    const BlockView block_view = input.block_view(footprint.image, channel_);
+    return Block{footprint.roi, channels, block_view, block_view.data};
   }
-  repack_rows(region, channels);
-  return Block{
-      region.roi, channels, ring_->window(ring_memory_.data()),
-      input.row_in_turn(region.image, channels, next_region_, next_row_, ring_->columns.begin)};
+  repack_rows(footprint, channels);
+  return Block{footprint.roi, channels, ring_->block_view(ring_memory_.data()),
+               input.row_in_turn(footprint.image, channels, next_footprint_, next_row_,
+                                 ring_->columns.begin)};
 }
 
 }  // namespace foveal

@@ -15,9 +15,9 @@ namespace foveal {
 // once for all the RoIs of an image, in a sweep from top to bottom.
 class ReadSchedule {
  public:
-  // It sorts the regions. They and the input must outlive it.
+  // It sorts the footprints. They and the input must outlive it.
   ReadSchedule(std::string_view op, const Planes& input, const Planes& output,
-               std::span<Region> regions, const Context& context);
+               std::span<Footprint> footprints, const Context& context);
 
   // Of the windows.
   DType dtype() const { return dtype_; }
@@ -38,22 +38,22 @@ class ReadSchedule {
 
   // Regions of one image that share repacked rows.
   struct Sweep {
-    std::span<const Region> regions;
+    std::span<const Footprint> footprints;
     IndexRange columns;
     std::int32_t tallest;
     double pixels;  // To repack.
   };
 
   void consider_repacking(double taps);
-  Sweep sweep_over(std::span<const Region> regions) const;
+  Sweep sweep_over(std::span<const Footprint> footprints) const;
   std::vector<Sweep> sweeps_by_image(std::int64_t longest) const;
   Sweep sweep(std::int64_t index) const;
 
   std::string_view op_;
   const Context& context_;
   const Planes& input_;
-  std::span<const Region> regions_;
-  std::vector<Sweep> shared_sweeps_;  // If there are none, each region is a sweep.
+  std::span<const Footprint> footprints_;
+  std::vector<Sweep> shared_sweeps_;  // If there are none, each footprint is a sweep.
   MatrixCopy repack_ = nullptr;       // Null for reading in place.
   DType dtype_;
   int block_width_;
@@ -71,7 +71,7 @@ class BlockReader {
   struct Block {
     std::int32_t roi;
     Channels channels;
-    Window window;              // It holds the RoI's region until the next call.
+    BlockView pixels;           // It holds the RoI's footprint until the next call.
     const std::byte* upcoming;  // Some of the input that will be read soon.
   };
 
@@ -82,14 +82,14 @@ class BlockReader {
 
  private:
   bool start_piece();
-  void repack_rows(const Region& region, Channels channels);
+  void repack_rows(const Footprint& footprint, Channels channels);
 
   const ReadSchedule& schedule_;
   TaskQueue& queue_;
   std::int64_t next_piece_ = 0;
   std::int64_t end_piece_ = 0;
-  std::span<const Region> regions_;
-  std::size_t next_region_ = 0;
+  std::span<const Footprint> footprints_;
+  std::size_t next_footprint_ = 0;
   std::int64_t channel_ = 0;
   std::int64_t end_channel_ = 0;
   std::optional<RingShape> ring_;

@@ -7,30 +7,32 @@
 
 namespace foveal {
 
-void sort_regions(std::span<Region> regions, const Context& context) {
-  if (regions.size() < 2) return;
-  const Scratch<Rank> order(context, std::ssize(regions));
-  const Scratch<Region> before(context, order.size());
+void sort_footprints(std::span<Footprint> footprints, const Context& context) {
+  if (footprints.size() < 2) return;
+  const Scratch<KeyedIndex> order(context, std::ssize(footprints));
+  const Scratch<Footprint> before(context, order.size());
   const auto sort_by = [&](const auto& key) {
-    std::copy(regions.begin(), regions.end(), before.begin());
+    std::copy(footprints.begin(), footprints.end(), before.begin());
     for (std::int64_t i = 0; i < order.size(); ++i) {
-      order[i] = make_rank(static_cast<std::uint32_t>(key(before[i])), i);
+      order[i] = keyed_index(static_cast<std::uint32_t>(key(before[i])), i);
     }
-    sort_ranks(order.span(), context);
-    for (std::int64_t i = 0; i < order.size(); ++i) regions[i] = before[index_of(order[i])];
+    sort_by_key(order.span(), context);
+    for (std::int64_t i = 0; i < order.size(); ++i) footprints[i] = before[index_of(order[i])];
   };
-  const auto by_image = [](const Region& a, const Region& b) { return a.image < b.image; };
-  sort_by([](const Region& region) { return region.rows.begin; });
+  const auto by_image = [](const Footprint& a, const Footprint& b) { return a.image < b.image; };
+  sort_by([](const Footprint& footprint) { return footprint.rows.begin; });
   for (const int shift : {0, 32}) {
-    if (std::is_sorted(regions.begin(), regions.end(), by_image)) break;
-    sort_by([=](const Region& region) { return region.image >> shift; });
+    if (std::is_sorted(footprints.begin(), footprints.end(), by_image)) break;
+    sort_by([=](const Footprint& footprint) { return footprint.image >> shift; });
   }
 }
 
-std::span<const Region> regions_of(std::int64_t image, std::span<const Region> regions) {
+std::span<const Footprint> footprints_of(std::int64_t image,
+                                         std::span<const Footprint> footprints) {
   const auto first_of = [&](std::int64_t wanted) {
-    return std::partition_point(regions.begin(), regions.end(),
-                                [=](const Region& region) { return region.image < wanted; });
+    return std::partition_point(
+        footprints.begin(), footprints.end(),
+        [=](const Footprint& footprint) { return footprint.image < wanted; });
   };
   return {first_of(image), first_of(image + 1)};
 }
@@ -42,7 +44,7 @@ int Planes::block_width_in_place() const {
                                           : 1;
 }
 
-Window Planes::window(std::int64_t item, std::int64_t first_channel) const {
+BlockView Planes::block_view(std::int64_t item, std::int64_t first_channel) const {
   const Strides& strides = view_.byte_strides();
   // Callers write only to planes that they made from a writable view.
   auto* data = const_cast<std::byte*>(view_.data<std::byte>());
@@ -52,7 +54,7 @@ Window Planes::window(std::int64_t item, std::int64_t first_channel) const {
 
 Matrix Planes::run(std::int64_t item, std::int64_t first_channel, std::int32_t y,
                    std::int32_t x) const {
-  const Window pixels = window(item, first_channel);
+  const BlockView pixels = block_view(item, first_channel);
   return {pixels.row(y) + pixels.offset(x), pixels.channel_stride, pixels.pixel_stride};
 }
 
@@ -80,13 +82,13 @@ RingShape::RingShape(std::int32_t span, std::int32_t height, IndexRange columns_
             columns.begin};
 }
 
-Window RingShape::window(std::byte* memory) const {
-  Window window = layout;
-  window.data = memory;
-  return window;
+BlockView RingShape::block_view(std::byte* memory) const {
+  BlockView block_view = layout;
+  block_view.data = memory;
+  return block_view;
 }
 
-Tile::Tile(const Planes& planes, int lanes, DType dtype, const Context& context)
+BinBuffer::BinBuffer(const Planes& planes, int lanes, DType dtype, const Context& context)
     : planes_(planes),
       lanes_(lanes),
       element_bytes_(size_of(dtype)),
@@ -101,17 +103,17 @@ Tile::Tile(const Planes& planes, int lanes, DType dtype, const Context& context)
   clear();  // Lanes past the last channel.
 }
 
-Matrix Tile::from_row(std::int64_t y) const {
+Matrix BinBuffer::from_row(std::int64_t y) const {
   return {memory_.data() + y * run_length_ * bin_bytes_, element_bytes_, bin_bytes_};
 }
 
-void Tile::load(std::int64_t roi, Channels channels) const {
+void BinBuffer::load(std::int64_t roi, Channels channels) const {
   for (std::int32_t y = 0; y < run_count_; ++y) {
     load_(from_row(y), planes_.run(roi, channels.first, y, 0), channels.count, run_length_);
   }
 }
 
-void Tile::store(std::int64_t roi, Channels channels) const {
+void BinBuffer::store(std::int64_t roi, Channels channels) const {
   for (std::int32_t y = 0; y < run_count_; ++y) {
     store_(planes_.run(roi, channels.first, y, 0), from_row(y), channels.count, run_length_);
   }

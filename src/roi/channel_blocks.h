@@ -37,7 +37,7 @@ struct Channels {
 };
 
 // The pixels that one RoI touches. Both ranges are {0, 0} if there are none.
-struct Region {
+struct Footprint {
   std::int32_t roi;
   std::int64_t image;
   IndexRange rows;
@@ -46,14 +46,14 @@ struct Region {
 };
 
 // By image and then from the top down, and otherwise as they were.
-void sort_regions(std::span<Region> regions, const Context& context);
+void sort_footprints(std::span<Footprint> footprints, const Context& context);
 
-// From sorted regions.
-std::span<const Region> regions_of(std::int64_t image, std::span<const Region> regions);
+// From sorted footprints.
+std::span<const Footprint> footprints_of(std::int64_t image, std::span<const Footprint> footprints);
 
 // A block's pixels. Strides are in bytes. Kernels with a width above 1 need adjacent channels, and
 // the others take the block's channels one after another.
-struct Window {
+struct BlockView {
   std::byte* data;
   std::int64_t channel_stride;
   std::int64_t row_stride;
@@ -100,7 +100,7 @@ class Planes {
   }
   // The widest block that needs no repacking.
   int block_width_in_place() const;
-  Window window(std::int64_t item, std::int64_t first_channel) const;
+  BlockView block_view(std::int64_t item, std::int64_t first_channel) const;
   // Channels by pixels, from (y, x) to the right.
   Matrix run(std::int64_t item, std::int64_t first_channel, std::int32_t y, std::int32_t x) const;
   // For a Lookahead: (y, x) in the one of the block's channels whose turn it is.
@@ -126,15 +126,15 @@ struct RingShape {
             DType dtype);
 
   std::int64_t bytes() const { return rows * layout.row_stride; }
-  Window window(std::byte* memory) const;
+  BlockView block_view(std::byte* memory) const;
   // Channels by pixels.
   Matrix row(std::byte* memory, std::int32_t y) const {
-    return {window(memory).row(y), layout.channel_stride, layout.pixel_stride};
+    return {block_view(memory).row(y), layout.channel_stride, layout.pixel_stride};
   }
 
   IndexRange columns;
   std::int64_t rows;
-  Window layout;
+  BlockView layout;
 };
 
 // One RoI's bins for one block: [row][column][lane].
@@ -147,9 +147,9 @@ struct BinTable {
 };
 
 // A BinTable on their way to or from the planes of a result.
-class Tile {
+class BinBuffer {
  public:
-  Tile(const Planes& planes, int lanes, DType dtype, const Context& context);
+  BinBuffer(const Planes& planes, int lanes, DType dtype, const Context& context);
 
   template <class T>
   BinTable<T> table(Channels channels) const {
@@ -158,7 +158,7 @@ class Tile {
   void clear() const { std::fill(memory_.begin(), memory_.end(), std::byte{0}); }
   // Where load and store would start.
   const std::byte* address(std::int64_t roi, Channels channels) const {
-    return planes_.window(roi, channels.first).data;
+    return planes_.block_view(roi, channels.first).data;
   }
   void load(std::int64_t roi, Channels channels) const;
   void store(std::int64_t roi, Channels channels) const;

@@ -46,10 +46,10 @@ struct Axis {
 template <class Real>
 struct Position {
   Real value;
-  Real slope;
+  Real derivative;
 };
 
-// NaN goes to `low`. At either limit the slope is 0, as in torch.
+// NaN goes to `low`. At either limit the derivative is 0, as in torch.
 template <class Real>
 FOVEAL_HOST_DEVICE Position<Real> clip(Position<Real> position, Real low, Real high) {
   if (!(position.value > low)) return {low, 0};
@@ -66,7 +66,8 @@ FOVEAL_HOST_DEVICE Position<Real> reflect(Position<Real> position, const Axis<Re
   if (std::isnan(forth)) return {0, 0};
   const Real back = axis.period - forth;
   const bool flipped = (forth > back) != (position.value < axis.mirror);
-  return {(forth > back ? back : forth) + axis.mirror, flipped ? -position.slope : position.slope};
+  return {(forth > back ? back : forth) + axis.mirror,
+          flipped ? -position.derivative : position.derivative};
 }
 
 // The position that a coordinate samples, always within a few pixels of the image. Cubic taps are
@@ -114,18 +115,18 @@ FOVEAL_HOST_DEVICE void tap_weights(W t, W* weights) {
 
 // The derivatives of tap_weights by `t`.
 template <int kTaps, class W>
-FOVEAL_HOST_DEVICE void tap_slopes([[maybe_unused]] W t, W* slopes) {
+FOVEAL_HOST_DEVICE void tap_derivatives([[maybe_unused]] W t, W* derivatives) {
   if constexpr (kTaps == 1) {
-    slopes[0] = 0;
+    derivatives[0] = 0;
   } else if constexpr (kTaps == 2) {
-    slopes[0] = -1;
-    slopes[1] = 1;
+    derivatives[0] = -1;
+    derivatives[1] = 1;
   } else {
     const W s = 1 - t;
-    slopes[0] = (W(2.25) * t - W(0.75)) * s;
-    slopes[1] = (W(3.75) * t - W(4.5)) * t;
-    slopes[2] = (W(4.5) - W(3.75) * s) * s;
-    slopes[3] = (W(0.75) - W(2.25) * s) * t;
+    derivatives[0] = (W(2.25) * t - W(0.75)) * s;
+    derivatives[1] = (W(3.75) * t - W(4.5)) * t;
+    derivatives[2] = (W(4.5) - W(3.75) * s) * s;
+    derivatives[3] = (W(0.75) - W(2.25) * s) * t;
   }
 }
 
@@ -135,7 +136,7 @@ template <class Weight, int kTaps>
 struct AxisTaps {
   std::int64_t index[kTaps];  // Or kOutside.
   Weight weight[kTaps];
-  Weight slope[kTaps];  // The weight's derivative by the coordinate.
+  Weight derivative[kTaps];  // The weight's derivative by the coordinate.
 
   FOVEAL_HOST_DEVICE bool all_outside() const {
     for (int k = 0; k < kTaps; ++k) {
@@ -152,13 +153,13 @@ FOVEAL_HOST_DEVICE AxisTaps<Weight, kTaps> find_taps(Real coordinate, const Axis
   const auto t = static_cast<Weight>(position.value - whole);
   AxisTaps<Weight, kTaps> taps;
   tap_weights<kTaps>(t, taps.weight);
-  tap_slopes<kTaps>(t, taps.slope);
+  tap_derivatives<kTaps>(t, taps.derivative);
   for (int k = 0; k < kTaps; ++k) {
     std::int64_t index = static_cast<std::int64_t>(whole) + k - (kTaps - 1) / 2;
     // A linear position is padded already: a second tap past the edge has no weight.
     if (axis.padding != Padding::kZeros && (kTaps == 4 || k == 0)) index = fold_tap(index, axis);
     taps.index[k] = index >= 0 && index < axis.size ? index : kOutside;
-    taps.slope[k] *= static_cast<Weight>(position.slope);
+    taps.derivative[k] *= static_cast<Weight>(position.derivative);
   }
   return taps;
 }

@@ -50,18 +50,18 @@ struct Window {
     }
   }
 
-  // Writes blend's derivative by each coordinate to `slopes` and returns blend's value, unless the
-  // window is outside(). `fill` must be finite.
+  // Writes blend's derivative by each coordinate to `derivatives` and returns blend's value, unless
+  // the window is outside(). `fill` must be finite.
   template <int kAxis = kDims - 1, class Load>
   FOVEAL_HOST_DEVICE Weight differentiate(const std::int64_t* strides, Weight fill,
-                                          const Load& load, Weight* slopes,
+                                          const Load& load, Weight* derivatives,
                                           std::int64_t offset = 0) const {
     if constexpr (kAxis < 0) {
       return load(offset);
     } else {
       const AxisTaps<Weight, kTaps>& along = taps[kAxis];
       Weight sum = 0;
-      for (int axis = 0; axis <= kAxis; ++axis) slopes[axis] = 0;
+      for (int axis = 0; axis <= kAxis; ++axis) derivatives[axis] = 0;
       for (int k = 0; k < kTaps; ++k) {
         Weight inner[kDims] = {};
         Weight value = fill;
@@ -70,8 +70,8 @@ struct Window {
           value = differentiate<kAxis - 1>(strides, fill, load, inner, next);
         }
         sum += along.weight[k] * value;
-        slopes[kAxis] += along.slope[k] * value;
-        for (int axis = 0; axis < kAxis; ++axis) slopes[axis] += along.weight[k] * inner[axis];
+        derivatives[kAxis] += along.derivative[k] * value;
+        for (int axis = 0; axis < kAxis; ++axis) derivatives[axis] += along.weight[k] * inner[axis];
       }
       return sum;
     }

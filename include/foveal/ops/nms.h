@@ -9,7 +9,7 @@
 namespace foveal {
 
 struct NmsOptions {
-  // A box goes if its IoU with a better box that stays is above this.
+  // A box is suppressed if its IoU with a better, kept box is above this.
   double iou_threshold = 0.5;
   // Gives only the start of the full answer, and does only the work that this needs.
   std::optional<std::int64_t> max_output;
@@ -18,7 +18,7 @@ struct NmsOptions {
 };
 
 // Greedy non-maximum suppression of boxes [N, 4] (x1, y1, x2, y2) with scores [N]. The result holds
-// the int64 indices of the boxes that stay, by descending score and then by index, NaN scores
+// the int64 indices of the kept boxes, by descending score and then by index, NaN scores
 // first. They are the very indices that torchvision gives on a CPU.
 Tensor nms(const TensorView& boxes, const TensorView& scores, const NmsOptions& options = {},
            const Context& context = {});

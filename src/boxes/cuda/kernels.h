@@ -8,7 +8,7 @@
 
 // Greedy suppression of sorted boxes, a chunk at a time, so that memory stays linear. For each
 // chunk, FindRivals spreads all the overlap tests over the device, and Resolve, on one block, then
-// decides which boxes stay. The count of kept boxes never leaves the device.
+// decides which boxes are kept. The count of kept boxes never leaves the device.
 namespace foveal::cuda {
 
 inline constexpr int kWordBits = 32;

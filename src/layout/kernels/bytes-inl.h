@@ -36,15 +36,15 @@ HWY_INLINE void store(hn::Vec<D> vector, D /*d*/, std::byte* to) {
 
 // Writes past the caches, to an aligned address.
 template <class D>
-HWY_INLINE void stream(hn::Vec<D> vector, D /*d*/, std::byte* to) {
+HWY_INLINE void store_non_temporal(hn::Vec<D> vector, D /*d*/, std::byte* to) {
   const hn::Repartition<std::uint8_t, D> bytes;
   hn::Stream(hn::BitCast(bytes, vector), bytes, reinterpret_cast<std::uint8_t*>(to));
 }
 
-HWY_INLINE void stream_line(std::byte* to, const std::byte* from) {
+HWY_INLINE void copy_line_non_temporal(std::byte* to, const std::byte* from) {
   const hn::ScalableTag<std::uint8_t> d;
   for (std::size_t i = 0; i < kCacheLineBytes; i += hn::MaxLanes(d)) {
-    stream(load(d, from + i), d, to + i);
+    store_non_temporal(load(d, from + i), d, to + i);
   }
 }
 

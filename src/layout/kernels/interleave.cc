@@ -32,7 +32,7 @@ struct Interleave {
 
 // Only aligned vectors can be written past the caches.
 template <class T, int kChannels>
-struct StreamedInterleave {
+struct NonTemporalInterleave {
   using D = hn::ScalableTag<T>;
 
   static HWY_INLINE void copy(std::byte* to, const std::byte* from, const CopyAxis& channels) {
@@ -43,7 +43,7 @@ struct StreamedInterleave {
     alignas(kVector) std::byte pixels[kChannels * kVector];
     Interleave<T, kChannels>::copy(pixels, from, channels);
     for (std::size_t i = 0; i < sizeof(pixels); i += kVector) {
-      stream(load(D(), pixels + i), D(), to + i);
+      store_non_temporal(load(D(), pixels + i), D(), to + i);
     }
   }
 };
@@ -137,8 +137,9 @@ TileKernel for_pixel(std::int64_t cell_bytes, std::int64_t channels) {
 
 }  // namespace
 
-TileKernel interleave_kernel(std::int64_t cell_bytes, std::int64_t channels, bool streaming) {
-  return (streaming ? for_pixel<StreamedInterleave> : for_pixel<Interleave>)(cell_bytes, channels);
+TileKernel interleave_kernel(std::int64_t cell_bytes, std::int64_t channels, bool non_temporal) {
+  return (non_temporal ? for_pixel<NonTemporalInterleave> : for_pixel<Interleave>)(cell_bytes,
+                                                                                   channels);
 }
 
 TileKernel deinterleave_kernel(std::int64_t cell_bytes, std::int64_t channels) {
@@ -151,8 +152,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace foveal::layout {
 
-TileKernel interleave_kernel(std::int64_t cell_bytes, std::int64_t channels, bool streaming) {
-  return FOVEAL_DISPATCH(interleave_kernel)(cell_bytes, channels, streaming);
+TileKernel interleave_kernel(std::int64_t cell_bytes, std::int64_t channels, bool non_temporal) {
+  return FOVEAL_DISPATCH(interleave_kernel)(cell_bytes, channels, non_temporal);
 }
 
 TileKernel deinterleave_kernel(std::int64_t cell_bytes, std::int64_t channels) {

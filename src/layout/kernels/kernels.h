@@ -99,15 +99,15 @@ using TileKernel = void (*)(const Tile&, const Pattern&);
 TileKernel cells_kernel(std::int64_t cell_bytes);
 // The same for groups of several cells.
 TileKernel gather_kernel(std::int64_t cell_bytes);
-// Columns are consecutive bytes on both sides. Streaming writes past the caches.
-TileKernel rows_kernel(bool streaming);
+// Columns are consecutive bytes on both sides. Non-temporal stores write past the caches.
+TileKernel rows_kernel(bool non_temporal);
 // Columns are dense in the target and one cell, of 1, 2, 4, 8 or 16 bytes, in the source.
 TileKernel fill_kernel(std::int64_t cell_bytes);
 // Columns are groups, and dense in the target.
 TileKernel shuffle_kernel(int window_count);
 // Rows are 2 to 4 channels, and columns are pixels. Cells have 1, 2, 4 or 8 bytes. Interleaving
 // packs dense planes into dense pixels.
-TileKernel interleave_kernel(std::int64_t cell_bytes, std::int64_t channels, bool streaming);
+TileKernel interleave_kernel(std::int64_t cell_bytes, std::int64_t channels, bool non_temporal);
 TileKernel deinterleave_kernel(std::int64_t cell_bytes, std::int64_t channels);
 // Rows are dense in the source and columns in the target. Cells have 1, 2, 3, 4 or 8 bytes.
 TileKernel transpose_kernel(std::int64_t cell_bytes);
@@ -116,16 +116,17 @@ TileKernel transpose_kernel(std::int64_t cell_bytes);
 TileKernel permute_cells_kernel(std::int64_t cell_bytes);
 TileKernel permute_kernel(std::int64_t cell_bytes);
 
-// A transpose of cells of 1, 2, 4 or 8 bytes that streams to a target whose rows are whole cache
-// lines, at most kMaxWovenRunBytes. A column must be a line or more. It prefetches `next`.
+// A transpose of cells of 1, 2, 4 or 8 bytes with non-temporal stores, to a target whose rows are
+// whole cache lines, at most kMaxWovenRunBytes. A column must be a line or more. It prefetches
+// `next`.
 using WeaveKernel = void (*)(const Tile& tile, const Tile& next, std::byte* stage);
 WeaveKernel weave_kernel(std::int64_t cell_bytes);
 std::int64_t weave_stage_bytes(std::int64_t rows, std::int64_t columns, std::int64_t cell_bytes);
 
 // Copies the dense rows of a tile that was built in scratch memory. Meanwhile it prefetches the
 // source of `next`, column by column, so that reading and writing overlap.
-void flush_tile(const Tile& tile, const Tile& next, bool streaming);
-// Orders a thread's streamed writes before whatever it does next.
-void finish_streaming();
+void flush_tile(const Tile& tile, const Tile& next, bool non_temporal);
+// Orders a thread's non-temporal stores before whatever it does next.
+void fence_non_temporal_stores();
 
 }  // namespace foveal::layout

@@ -39,7 +39,7 @@ HWY_INLINE void copy_line(std::byte* to, const std::byte* from) {
 constexpr auto kNothing = [](auto... /*line*/) {};
 
 // Calls each_line(to, from) about once for each cache line that it writes.
-template <bool kStreaming, class EachLine>
+template <bool kNonTemporal, class EachLine>
 HWY_INLINE void copy_run(std::byte* to, const std::byte* from, std::int64_t bytes,
                          const EachLine& each_line) {
   if (bytes < kLine) {
@@ -48,35 +48,36 @@ HWY_INLINE void copy_run(std::byte* to, const std::byte* from, std::int64_t byte
     return;
   }
   const auto head = (kLine - misalignment(to)) % kLine;
-  // A line that is both stored to and streamed to is slow, so there the ends must be exact.
+  // A line that gets both plain and non-temporal stores is slow, so there the ends must be exact.
   if (head > 0) {
     each_line(to, from);
-    kStreaming ? static_cast<void>(std::memcpy(to, from, head)) : copy_line(to, from);
+    kNonTemporal ? static_cast<void>(std::memcpy(to, from, head)) : copy_line(to, from);
   }
   std::int64_t done = head;
 #pragma GCC unroll 2
   for (; done + kLine <= bytes; done += kLine) {
     each_line(to + done, from + done);
-    kStreaming ? stream_line(to + done, from + done) : copy_line(to + done, from + done);
+    kNonTemporal ? copy_line_non_temporal(to + done, from + done)
+                 : copy_line(to + done, from + done);
   }
   if (done == bytes) return;
-  kStreaming ? static_cast<void>(std::memcpy(to + done, from + done, bytes - done))
-             : copy_line(to + bytes - kLine, from + bytes - kLine);
+  kNonTemporal ? static_cast<void>(std::memcpy(to + done, from + done, bytes - done))
+               : copy_line(to + bytes - kLine, from + bytes - kLine);
 }
 
-template <bool kStreaming, class EachLine>
+template <bool kNonTemporal, class EachLine>
 HWY_INLINE void copy_runs(const Tile tile, const EachLine& each_line) {
   constexpr std::int64_t kRowsAhead = 8;
   for (std::int64_t row = 0; row < tile.rows.size; ++row) {
-    if (kStreaming) {
+    if (kNonTemporal) {
       // The lines at a run's ends are read before they are written.
       const std::byte* later =
           tile.to + std::min(row + kRowsAhead, tile.rows.size - 1) * tile.rows.to_stride;
       if (misalignment(later) != 0) prefetch(later, 0);
       if (misalignment(later + tile.columns.size) != 0) prefetch(later, tile.columns.size);
     }
-    copy_run<kStreaming>(tile.to + row * tile.rows.to_stride,
-                         tile.from + row * tile.rows.from_stride, tile.columns.size, each_line);
+    copy_run<kNonTemporal>(tile.to + row * tile.rows.to_stride,
+                           tile.from + row * tile.rows.from_stride, tile.columns.size, each_line);
   }
 }
 
@@ -95,13 +96,13 @@ void copy_short_rows(const Tile tile) {
 
 // Not memcpy: on some processors its string instruction is ten times slower when the target lies
 // just ahead of the source within a page, as it often does between two large allocations.
-template <bool kStreaming>
+template <bool kNonTemporal>
 void copy_rows(const Tile& tile, const Pattern& /*pattern*/) {
   constexpr std::int64_t kAhead = 2048;
   const std::int64_t bytes = tile.columns.size;
   if (bytes >= kLine && bytes < 4 * kLine) return copy_short_rows(tile);
-  if (!kStreaming || bytes < 8 * kAhead) return copy_runs<kStreaming>(tile, kNothing);
-  copy_runs<kStreaming>(tile, [&](std::byte* /*to*/, const std::byte* from) {
+  if (!kNonTemporal || bytes < 8 * kAhead) return copy_runs<kNonTemporal>(tile, kNothing);
+  copy_runs<kNonTemporal>(tile, [&](std::byte* /*to*/, const std::byte* from) {
     prefetch<kSecondLevelCache>(from, kAhead);
   });
 }
@@ -144,7 +145,9 @@ void fill_rows(const Tile& tile, const Pattern& pattern) {
 
 }  // namespace
 
-TileKernel rows_kernel(bool streaming) { return streaming ? copy_rows<true> : copy_rows<false>; }
+TileKernel rows_kernel(bool non_temporal) {
+  return non_temporal ? copy_rows<true> : copy_rows<false>;
+}
 
 TileKernel fill_kernel(std::int64_t cell_bytes) {
   constexpr TileKernel kKernels[] = {fill_rows<1>, fill_rows<2>, fill_rows<4>, fill_rows<8>,
@@ -152,9 +155,9 @@ TileKernel fill_kernel(std::int64_t cell_bytes) {
   return kKernels[std::countr_zero(static_cast<std::uint64_t>(cell_bytes))];
 }
 
-void flush_tile(const Tile& tile, const Tile& next, bool streaming) {
+void flush_tile(const Tile& tile, const Tile& next, bool non_temporal) {
   SourcePrefetcher prefetcher(next);
-  if (streaming) return copy_runs<true>(tile, [&](auto... /*line*/) { prefetcher.advance(); });
+  if (non_temporal) return copy_runs<true>(tile, [&](auto... /*line*/) { prefetcher.advance(); });
   const std::int64_t ahead = 2 * tile.rows.to_stride;
   copy_runs<false>(tile, [&](const std::byte* to, const std::byte* /*from*/) {
     prefetch(to, ahead);
@@ -168,15 +171,15 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace foveal::layout {
 
-TileKernel rows_kernel(bool streaming) { return FOVEAL_DISPATCH(rows_kernel)(streaming); }
+TileKernel rows_kernel(bool non_temporal) { return FOVEAL_DISPATCH(rows_kernel)(non_temporal); }
 
 TileKernel fill_kernel(std::int64_t cell_bytes) { return FOVEAL_DISPATCH(fill_kernel)(cell_bytes); }
 
-void flush_tile(const Tile& tile, const Tile& next, bool streaming) {
-  FOVEAL_DISPATCH(flush_tile)(tile, next, streaming);
+void flush_tile(const Tile& tile, const Tile& next, bool non_temporal) {
+  FOVEAL_DISPATCH(flush_tile)(tile, next, non_temporal);
 }
 
-void finish_streaming() { hwy::FlushStream(); }
+void fence_non_temporal_stores() { hwy::FlushStream(); }
 
 }  // namespace foveal::layout
 #endif

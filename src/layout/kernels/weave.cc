@@ -28,7 +28,7 @@ class Weave {
   static void copy(const Tile& tile, const Tile& next, std::byte* stage) {
     const Weave weave(tile, stage);
     weave.braid_columns();
-    weave.stream_rows(next);
+    weave.store_rows(next);
   }
 
  private:
@@ -71,15 +71,14 @@ class Weave {
     }
   }
 
-  HWY_INLINE void stream_rows(const Tile& next) const {
+  HWY_INLINE void store_rows(const Tile& next) const {
     SourcePrefetcher prefetcher(next);
     const std::byte* vectors = stage_;
     for (std::int64_t row = 0; row < tile_.rows.size; row += kLanes<D>) {
       std::byte* to = tile_.to + first_row(row) * tile_.rows.to_stride;
 #pragma GCC unroll 1
       for (std::int64_t i = 0; i < kLanes<D> / kPieces; ++i) {
-        stream_pieces(to, vectors + i % kStrands * kVector + i / kStrands * kBlockBytes,
-                      prefetcher);
+        store_pieces(to, vectors + i % kStrands * kVector + i / kStrands * kBlockBytes, prefetcher);
         to += kPieces * tile_.rows.to_stride;
       }
       vectors += kStrands * kVector;
@@ -87,10 +86,11 @@ class Weave {
   }
 
   // Writes the rows that the block at `from` has a piece of.
-  HWY_INLINE void stream_pieces(std::byte* to, const std::byte* from,
-                                SourcePrefetcher& prefetcher) const {
+  HWY_INLINE void store_pieces(std::byte* to, const std::byte* from,
+                               SourcePrefetcher& prefetcher) const {
     const hn::ScalableTag<std::uint64_t> d;
-    // Streaming two rows in turn would take three times as long, so the second waits here.
+    // Non-temporal stores to two rows in turn would take three times as long, so the second waits
+    // here.
     alignas(kLine) std::byte second[kMaxWovenRunBytes];
     for (std::int64_t line = 0; line < row_bytes_; line += kLine) {
       prefetcher.advance();
@@ -102,7 +102,7 @@ class Weave {
           store(hn::InterleaveUpper(d, pieces, odd), d, second + line + part);
           pieces = hn::InterleaveLower(d, pieces, odd);
         }
-        stream(pieces, d, to + line + part);
+        store_non_temporal(pieces, d, to + line + part);
         from += kVector / kBlockBytes * kPieces * pitch_;
         obscure(to, from);
       }
@@ -110,7 +110,7 @@ class Weave {
     if constexpr (kPieces == 2) {
       for (std::int64_t line = 0; line < row_bytes_; line += kLine) {
         prefetcher.advance();
-        stream_line(to + tile_.rows.to_stride + line, second + line);
+        copy_line_non_temporal(to + tile_.rows.to_stride + line, second + line);
       }
     }
   }

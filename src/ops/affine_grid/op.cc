@@ -51,14 +51,14 @@ constexpr Descriptor<AffineGridPlan> kForward({.name = "affine_grid",
                                                .inputs = kForwardInputs,
                                                .attributes = kAttributes,
                                                .dtypes = kFloatDTypes,
-                                               .rule = erased_rule<infer_affine_grid>},
+                                               .rule = type_erased<infer_affine_grid>},
                                               affine_grid_cpu, FOVEAL_IF_CUDA(affine_grid_cuda));
 
 constexpr Descriptor<AffineGridPlan> kBackward({.name = "affine_grid_backward",
                                                 .inputs = kBackwardInputs,
                                                 .attributes = kAttributes,
                                                 .dtypes = kFloatDTypes,
-                                                .rule = erased_rule<infer_backward>},
+                                                .rule = type_erased<infer_backward>},
                                                affine_grid_backward_cpu,
                                                FOVEAL_IF_CUDA(affine_grid_backward_cuda));
 

@@ -11,7 +11,7 @@ constexpr std::string_view kInputs[] = {"x"};
 
 constexpr Descriptor<ViewCopy> kContiguous({.name = "contiguous",
                                             .inputs = kInputs,
-                                            .rule = erased_rule<infer_contiguous>},
+                                            .rule = type_erased<infer_contiguous>},
                                            run_view_copy, FOVEAL_IF_CUDA(run_view_copy));
 
 }  // namespace

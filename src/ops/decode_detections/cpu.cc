@@ -124,14 +124,14 @@ void suppress(const DecodeDetectionsPlan& plan, const Head<T>& head,
     scores[i] = candidates[i].score;
     classes[i] = candidates[i].label;
   }
-  const Scratch<Rank> room(context, count);
+  const Scratch<KeyedIndex> room(context, count);
   const Selection<T> selection{kName, boxes.data(), plan.class_agnostic ? nullptr : classes.data(),
                                plan.iou_threshold, plan.max_output};
-  const std::span<Rank> kept =
+  const std::span<KeyedIndex> kept =
       select_boxes(selection, rank_scores<T>(scores.span(), {}, room.data(), context), context);
   std::vector<Candidate<T>> survivors(kept.size());
   std::transform(kept.begin(), kept.end(), survivors.begin(),
-                 [&](Rank rank) { return candidates[index_of(rank)]; });
+                 [&](KeyedIndex rank) { return candidates[index_of(rank)]; });
   candidates = std::move(survivors);
 }
 
@@ -150,14 +150,15 @@ std::vector<Candidate<T>> decode_best_classes(const DecodeDetectionsPlan& plan, 
                     std::min(kAnchorsPerTile, head.anchors - first), &best[first], &labels[first]);
                  }
                });
-  const Scratch<Rank> room(context, head.anchors);
-  const std::span<Rank> passed =
+  const Scratch<KeyedIndex> room(context, head.anchors);
+  const std::span<KeyedIndex> passed =
       find_above<T>(best.span(), static_cast<T>(plan.score_threshold), room.data());
   std::vector<Candidate<T>> candidates(passed.size());
-  std::transform(passed.begin(), passed.end(), candidates.begin(), [&](Rank rank) -> Candidate<T> {
-    const auto anchor = static_cast<std::int32_t>(rank);
-    return {best[anchor], anchor, static_cast<std::int32_t>(labels[anchor])};
-  });
+  std::transform(passed.begin(), passed.end(), candidates.begin(),
+                 [&](KeyedIndex rank) -> Candidate<T> {
+                   const auto anchor = static_cast<std::int32_t>(rank);
+                   return {best[anchor], anchor, static_cast<std::int32_t>(labels[anchor])};
+                 });
   suppress(plan, head, candidates, context);
   return candidates;
 }
@@ -173,27 +174,27 @@ class Slices {
   // From `count` to twice as many, or all that are left, by anchor and then by class.
   void append_next(std::int64_t count, std::vector<Candidate<T>>& to, const Context& context) {
     const std::vector<Candidate<T>> slice = find_next(count, context);
-    const Scratch<Rank> order(context, std::ssize(slice));
+    const Scratch<KeyedIndex> order(context, std::ssize(slice));
     for (std::int64_t i = 0; i < order.size(); ++i) {
-      order[i] = make_rank(
+      order[i] = keyed_index(
           static_cast<std::uint32_t>(slice[i].anchor * head_.classes + slice[i].label), i);
     }
-    sort_ranks(order.span(), context);
+    sort_by_key(order.span(), context);
     to.reserve(to.size() + slice.size());
-    for (const Rank entry : order) to.push_back(slice[index_of(entry)]);
+    for (const KeyedIndex entry : order) to.push_back(slice[index_of(entry)]);
   }
 
  private:
   static constexpr std::int32_t kNoAnchor = -1;  // It comes before all candidates with its score.
 
   std::vector<Candidate<T>> find_next(std::int64_t count, const Context& context) {
-    const Scratch<Rank> room(context, head_.anchors);
+    const Scratch<KeyedIndex> room(context, head_.anchors);
     std::vector<Candidate<T>> slice;
     Candidate<T> worst{threshold_, kNoAnchor};
     for (std::int32_t label = 0; label < head_.classes; ++label) {
       const std::span<const T> scores(head_.scores(label), head_.anchors);
       const T floor = std::nextafter(worst.score, threshold_);  // To let ties through.
-      for (const Rank anchor : find_above(scores, floor, room.data())) {
+      for (const KeyedIndex anchor : find_above(scores, floor, room.data())) {
         const Candidate<T> candidate{scores[anchor], static_cast<std::int32_t>(anchor), label};
         if (!(last_ < candidate && candidate < worst)) continue;
         slice.push_back(candidate);

@@ -19,7 +19,7 @@ constexpr Descriptor<DecodeDetectionsPlan, std::vector<Tensor>> kDecodeDetection
      .inputs = kInputs,
      .attributes = kAttributes,
      .dtypes = kFloatDTypes,
-     .rule = erased_rule<infer_decode_detections>},
+     .rule = type_erased<infer_decode_detections>},
     decode_detections_cpu);
 
 }  // namespace

@@ -22,7 +22,7 @@ constexpr Descriptor<DecodeJpegPlan> kDecodeJpeg({.name = kName,
                                                   .inputs = kInputs,
                                                   .attributes = kAttributes,
                                                   .dtypes = kDtypes,
-                                                  .rule = erased_rule<kRule>},
+                                                  .rule = type_erased<kRule>},
                                                  decode_jpeg_cpu);
 
 void check_options(const DecodeJpegOptions& options) {

@@ -25,9 +25,9 @@ constexpr std::string_view kAttributes[] = {"mode",        "padding_mode", "alig
                                             "coordinates", "layout",       "output_layout"};
 
 constexpr Descriptor<SamplePlan> kForward =
-    describe_sample("grid_sample", kInputs, kAttributes, erased_rule<infer_grid_sample>);
+    describe_sample("grid_sample", kInputs, kAttributes, type_erased<infer_grid_sample>);
 constexpr Descriptor<SampleBackwardPlan> kBackward = describe_sample_backward(
-    "grid_sample_backward", kInputs, kAttributes, erased_rule<infer_backward>);
+    "grid_sample_backward", kInputs, kAttributes, type_erased<infer_backward>);
 
 }  // namespace
 

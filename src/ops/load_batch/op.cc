@@ -47,7 +47,7 @@ constexpr Descriptor<LoadFramesPlan> kLoadBatch({.name = kOp,
                                                  .inputs = kInputs,
                                                  .attributes = kAttributes,
                                                  .dtypes = kSourceDTypes,
-                                                 .rule = erased_rule<infer_load_batch>},
+                                                 .rule = type_erased<infer_load_batch>},
                                                 load_frames_cpu, FOVEAL_IF_CUDA(load_frames_cuda));
 
 int channel_count(const LoadBatchOptions& options) { return options.color == Color::kGray ? 1 : 3; }

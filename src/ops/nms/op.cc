@@ -18,14 +18,14 @@ constexpr NmsDescriptor kNms({.name = "nms",
                               .inputs = kInputs,
                               .attributes = kAttributes,
                               .dtypes = kFloatDTypes,
-                              .rule = erased_rule<infer_nms>},
+                              .rule = type_erased<infer_nms>},
                              nms_cpu, FOVEAL_IF_CUDA(nms_cuda));
 
 constexpr NmsDescriptor kBatchedNms({.name = "batched_nms",
                                      .inputs = kBatchedInputs,
                                      .attributes = kAttributes,
                                      .dtypes = kFloatDTypes,
-                                     .rule = erased_rule<infer_batched_nms>},
+                                     .rule = type_erased<infer_batched_nms>},
                                     nms_cpu, FOVEAL_IF_CUDA(nms_cuda));
 
 Tensor run(const NmsDescriptor& op, Device device, NmsPlan plan, const Context& context) {

@@ -15,7 +15,7 @@ constexpr Descriptor<NmsPaddedPlan> kNmsPadded({.name = "nms_padded",
                                                 .inputs = kInputs,
                                                 .attributes = kAttributes,
                                                 .dtypes = kFloatDTypes,
-                                                .rule = erased_rule<infer_nms_padded>},
+                                                .rule = type_erased<infer_nms_padded>},
                                                nms_padded_cpu, FOVEAL_IF_CUDA(nms_padded_cuda));
 
 Spec padded_indices(const Spec& boxes, const Spec& scores, const std::optional<Spec>& classes,

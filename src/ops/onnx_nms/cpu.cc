@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::string_view kName = "onnx_nms";
 
-// The indices that stay for each pair of an image and a class.
+// The kept indices for each pair of an image and a class.
 using Kept = std::vector<std::vector<std::uint32_t>>;
 
 // Whether x or y comes first makes no difference to an IoU.
@@ -36,17 +36,17 @@ void select_in_each_class(const OnnxNmsPlan& plan, Kept& kept, const Context& co
   const ScoreFilter filter{.threshold = plan.score_threshold, .keeps_nan = false};
   const double nanoseconds_per_box = plan.score_threshold ? 1 : 10;
   const auto worker = [&](TaskQueue& queue) {
-    const Scratch<Rank> room(context, count);
+    const Scratch<KeyedIndex> room(context, count);
     while (const auto task = queue.next()) {
       check_interrupted(kName, context);
       const std::int64_t image = *task / classes;
       const TensorView scores = subview(subview(plan.scores, image), *task % classes);
-      const std::span<Rank> candidates = visit_real(scores.dtype(), [&]<class Score>() {
+      const std::span<KeyedIndex> candidates = visit_real(scores.dtype(), [&]<class Score>() {
         return rank_scores(DenseArray<Score>(scores, context).span(), filter, room.data(), context);
       });
       const Selection<T> selection{kName, &boxes[image * count], nullptr, plan.iou_threshold,
                                    plan.max_output_per_class};
-      const std::span<Rank> best = select_boxes(selection, candidates, context);
+      const std::span<KeyedIndex> best = select_boxes(selection, candidates, context);
       kept[*task].resize(best.size());
       std::transform(best.begin(), best.end(), kept[*task].begin(), index_of);
     }

@@ -18,7 +18,7 @@ constexpr Descriptor<OnnxNmsPlan, Tensor> kOnnxNms({.name = kName,
                                                     .inputs = kInputs,
                                                     .attributes = kAttributes,
                                                     .dtypes = kFloatDTypes,
-                                                    .rule = erased_rule<infer_onnx_nms>},
+                                                    .rule = type_erased<infer_onnx_nms>},
                                                    onnx_nms_cpu);
 
 // ONNX takes a negative limit as 0.

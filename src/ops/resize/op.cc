@@ -23,14 +23,14 @@ constexpr Descriptor<ResizePlan> kResize({.name = "resize",
                                           .inputs = kInput,
                                           .attributes = kAttributes,
                                           .dtypes = kDTypes,
-                                          .rule = erased_rule<infer_resize>},
+                                          .rule = type_erased<infer_resize>},
                                          resize_cpu);
 
 constexpr Descriptor<ResizePlan> kResizeBackward({.name = "resize_backward",
                                                   .inputs = kGrad,
                                                   .attributes = kAttributes,
                                                   .dtypes = kFloatDTypes,
-                                                  .rule = erased_rule<infer_resize_backward>},
+                                                  .rule = type_erased<infer_resize_backward>},
                                                  resize_cpu);
 
 // How the operator's argument is read, and how its result is.

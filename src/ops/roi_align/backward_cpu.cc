@@ -30,7 +30,7 @@ class RingWriter {
     std::fill(memory_.begin(), memory_.end(), std::byte{0});
   }
 
-  Window window() const { return shape_.window(memory_.data()); }
+  BlockView block_view() const { return shape_.block_view(memory_.data()); }
 
   void write_rows(std::int64_t image, Channels channels, IndexRange rows) const {
     for (std::int32_t y = rows.begin; y < rows.end; ++y) {
@@ -67,16 +67,16 @@ void backward(const RoiAlignBackwardPlan& plan, const Context& context) {
   }
 
   AlignGeometry<T> geometry(rois, plan.grad_input, plan.grad, plan.sampling, context);
-  const std::span<Region> regions = geometry.regions();
-  sort_regions(regions, context);
+  const std::span<Footprint> footprints = geometry.footprints();
+  sort_footprints(footprints, context);
   const Planes grad(plan.grad, context);
   const Planes target(plan.grad_input, context);
 
   double taps = 0;
   std::int32_t tallest = 1;
-  for (const Region& region : regions) {
-    taps += region.taps;
-    tallest = std::max(tallest, region.rows.size());
+  for (const Footprint& footprint : footprints) {
+    taps += footprint.taps;
+    tallest = std::max(tallest, footprint.rows.size());
   }
   const auto tap_cost = [&](int width) {
     return taps * (width > 1 ? kNanosecondsPerVectorTap : kNanosecondsPerScalarTap);
@@ -98,7 +98,7 @@ void backward(const RoiAlignBackwardPlan& plan, const Context& context) {
 
   const auto worker = [&](TaskQueue& queue) {
     typename AlignGeometry<T>::Cursor cursor(geometry);
-    const Tile tile(grad, lanes, kDType<T>, context);
+    const BinBuffer buffer(grad, lanes, kDType<T>, context);
     std::optional<RingWriter> ring;
     if (!in_place) {
       ring.emplace(target,
@@ -109,18 +109,18 @@ void backward(const RoiAlignBackwardPlan& plan, const Context& context) {
       check_interrupted(kName, context);
       const std::int64_t image = *task / blocks;
       const Channels channels = target.block(*task % blocks * lanes, lanes);
-      const Window sums = ring ? ring->window() : target.window(image, channels.first);
+      const BlockView sums = ring ? ring->block_view() : target.block_view(image, channels.first);
       std::int32_t next_row = 0;
-      const std::span<const Region> own = regions_of(image, regions);
+      const std::span<const Footprint> own = footprints_of(image, footprints);
       for (std::size_t i = 0; i < own.size(); ++i) {
-        const Region& region = own[i];
-        if (region.rows.empty()) continue;
-        if (ring) ring->write_rows(image, channels, {next_row, region.rows.begin});
-        next_row = region.rows.begin;
-        const Lookahead ahead(tile.address(own[std::min(i + 1, own.size() - 1)].roi, channels),
+        const Footprint& footprint = own[i];
+        if (footprint.rows.empty()) continue;
+        if (ring) ring->write_rows(image, channels, {next_row, footprint.rows.begin});
+        next_row = footprint.rows.begin;
+        const Lookahead ahead(buffer.address(own[std::min(i + 1, own.size() - 1)].roi, channels),
                               target.row_in_turn(image, channels, i, next_row, 0));
-        tile.load(region.roi, channels);
-        spread(cursor.taps(region.roi), sums, tile.table<T>(channels), ahead);
+        buffer.load(footprint.roi, channels);
+        spread(cursor.taps(footprint.roi), sums, buffer.table<T>(channels), ahead);
       }
       if (ring) ring->write_rows(image, channels, {next_row, target.height()});
     }

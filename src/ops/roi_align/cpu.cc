@@ -17,20 +17,21 @@ void align(const RoiAlignPlan& plan, const Context& context) {
   AlignGeometry<T> geometry(rois, plan.input, plan.output, plan.sampling, context);
   const Planes input(plan.input, context);
   const Planes output(plan.output, context);
-  const ReadSchedule schedule(kName, input, output, geometry.regions(), context);
+  const ReadSchedule schedule(kName, input, output, geometry.footprints(), context);
   if (schedule.revisits_rois()) geometry.tabulate();
   const AlignKernel<T> average = average_kernel<T>(schedule.dtype(), schedule.block_width());
 
   schedule.run([&](TaskQueue& queue) {
     BlockReader reader(schedule, queue);
     typename AlignGeometry<T>::Cursor cursor(geometry);
-    const Tile tile(output, schedule.lanes(), kDType<T>, context);
+    const BinBuffer buffer(output, schedule.lanes(), kDType<T>, context);
     while (const auto block = reader.next()) {
       const RoiTaps<T>& taps = cursor.taps(block->roi);
-      if (taps.y.bins.size() < output.height() || taps.x.bins.size() < output.width()) tile.clear();
-      average(taps, block->window, tile.table<T>(block->channels),
-              {tile.address(block->roi, block->channels), block->upcoming});
-      tile.store(block->roi, block->channels);
+      if (taps.y.bins.size() < output.height() || taps.x.bins.size() < output.width())
+        buffer.clear();
+      average(taps, block->pixels, buffer.table<T>(block->channels),
+              {buffer.address(block->roi, block->channels), block->upcoming});
+      buffer.store(block->roi, block->channels);
     }
   });
 }

@@ -36,7 +36,7 @@ class BinTaps {
  public:
   using T = hn::TFromD<D>;
 
-  BinTaps(const Tap<T>* taps, int count, const Window& pixels)
+  BinTaps(const Tap<T>* taps, int count, const BlockView& pixels)
       : taps_(taps), count_(count), pixels_(pixels) {
     for (int i = 0; i < kCount; ++i) {
       offsets_[i] = locate(i);
@@ -58,7 +58,7 @@ class BinTaps {
 
   const Tap<T>* taps_;
   int count_;
-  const Window& pixels_;
+  const BlockView& pixels_;
   std::int64_t offsets_[kCount + 1];
   hn::Vec<D> weights_[kCount + 1];
 };
@@ -95,7 +95,7 @@ struct Kernels {
 
   template <class Across>
   static HWY_INLINE void average(const Tap<T>* down, int rows, const Across& across,
-                                 const Window& pixels, T* bin) {
+                                 const BlockView& pixels, T* bin) {
     const D d;
     Vector total[kVectors];
     for (Vector& sum : total) sum = hn::Zero(d);
@@ -110,7 +110,7 @@ struct Kernels {
 
   template <class Across>
   static HWY_INLINE void spread(const Tap<T>* down, int rows, const Across& across,
-                                const Window& pixels, const T* bin) {
+                                const BlockView& pixels, const T* bin) {
     const D d;
     for (const Tap<T>* end = down + rows; down != end; ++down) {
       std::byte* row = pixels.row(down->pixel);
@@ -129,18 +129,18 @@ struct Kernels {
 
   // The arguments are copies that no store can alias.
   template <Direction kDirection, int kAcross>
-  static HWY_NOINLINE void run_with(const RoiTaps<T> taps, const Window window,
+  static HWY_NOINLINE void run_with(const RoiTaps<T> taps, const BlockView block_view,
                                     const BinTable<T> bins, Lookahead ahead) {
     const Tap<T>* x_taps = taps.x.taps;
     for (std::int32_t x = taps.x.bins.begin; x < taps.x.bins.end; ++x, x_taps += taps.x.per_bin) {
-      const BinTaps<D, Axis::kAcross, kAcross> across(x_taps, taps.x.per_bin, window);
+      const BinTaps<D, Axis::kAcross, kAcross> across(x_taps, taps.x.per_bin, block_view);
       const auto run_column = [&](int first_channel, int groups) HWY_ATTR
           __attribute__((always_inline)) {
         const Tap<T>* down = taps.y.taps;
         T* bin = bins.data + (taps.y.bins.begin * bins.columns + x) * bins.lanes + first_channel;
         for (std::int32_t left = taps.y.bins.size(); left > 0; --left) {
-          Window pixels = window;
-          pixels.data += first_channel * window.channel_stride;
+          BlockView pixels = block_view;
+          pixels.data += first_channel * block_view.channel_stride;
           for (int group = 0; group < groups; ++group, pixels.data += kWidth * sizeof(Element)) {
             if (kWidth > 1) ahead.advance(kWidth * sizeof(T));
             if constexpr (kDirection == Direction::kForward) {
@@ -164,20 +164,20 @@ struct Kernels {
 
   // Where bins share their columns or leave few out, each row of bins is first blended down into a
   // line. That takes fewer steps, and reads the pixels in the order of memory.
-  static HWY_NOINLINE void average_by_lines(const RoiTaps<T> taps, const Window window,
+  static HWY_NOINLINE void average_by_lines(const RoiTaps<T> taps, const BlockView block_view,
                                             const BinTable<T> bins, Lookahead ahead) {
     HWY_ALIGN T line[kMostLinePixels * kWidth];
     const IndexRange columns = taps.x.pixels;
-    const Window in_line{
+    const BlockView in_line{
         reinterpret_cast<std::byte*>(line), sizeof(T), 0, kWidth * sizeof(T), 0, columns.begin};
     const Tap<T>* y_taps = taps.y.taps;
     for (std::int32_t y = taps.y.bins.begin; y < taps.y.bins.end; ++y, y_taps += taps.y.per_bin) {
       visit_tap_count<T>(
           taps.y.per_bin, [&]<int kCount>() HWY_ATTR __attribute__((always_inline)) {
-            const BinTaps<D, Axis::kDown, kCount> down(y_taps, taps.y.per_bin, window);
-            const std::byte* origin = window.data + window.offset(columns.begin);
+            const BinTaps<D, Axis::kDown, kCount> down(y_taps, taps.y.per_bin, block_view);
+            const std::byte* origin = block_view.data + block_view.offset(columns.begin);
             for (T* to = line; to != line + columns.size() * kWidth;
-                 to += kWidth, origin += window.pixel_stride) {
+                 to += kWidth, origin += block_view.pixel_stride) {
               blend_to(to, down, origin);
             }
           });
@@ -197,7 +197,7 @@ struct Kernels {
   }
 
   template <Direction kDirection>
-  static void run(const RoiTaps<T>& taps, const Window& pixels, const BinTable<T>& bins,
+  static void run(const RoiTaps<T>& taps, const BlockView& pixels, const BinTable<T>& bins,
                   Lookahead ahead) {
     if constexpr (kDirection == Direction::kForward && kWidth > 1 && std::is_same_v<Element, T>) {
       const std::int64_t x_taps = std::int64_t{taps.x.bins.size()} * taps.x.per_bin;

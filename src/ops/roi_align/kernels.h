@@ -6,8 +6,8 @@ namespace foveal {
 
 // One RoI and one block of channels.
 template <class T>
-using AlignKernel = void (*)(const RoiTaps<T>& taps, const Window& pixels, const BinTable<T>& bins,
-                             Lookahead ahead);
+using AlignKernel = void (*)(const RoiTaps<T>& taps, const BlockView& pixels,
+                             const BinTable<T>& bins, Lookahead ahead);
 
 // It writes the bins that have taps, from pixels of this dtype.
 template <class T>

@@ -25,7 +25,7 @@ constexpr Descriptor<RoiAlignPlan> kRoiAlign({.name = "roi_align",
                                               .inputs = kInputs,
                                               .attributes = kAttributes,
                                               .dtypes = kFloatDTypes,
-                                              .rule = erased_rule<infer_roi_align>},
+                                              .rule = type_erased<infer_roi_align>},
                                              roi_align_cpu, FOVEAL_IF_CUDA(roi_align_cuda));
 
 constexpr Descriptor<RoiAlignBackwardPlan> kBackward(
@@ -33,7 +33,7 @@ constexpr Descriptor<RoiAlignBackwardPlan> kBackward(
      .inputs = kBackwardInputs,
      .attributes = kBackwardAttributes,
      .dtypes = kFloatDTypes,
-     .rule = erased_rule<infer_roi_align_backward>},
+     .rule = type_erased<infer_roi_align_backward>},
     roi_align_backward_cpu, FOVEAL_IF_CUDA(roi_align_backward_cuda));
 
 void check_sampling_ratio(std::string_view op, std::int64_t ratio) {

@@ -47,7 +47,7 @@ AlignGeometry<T>::AlignGeometry(const RoiList<T>& rois, const TensorView& maps,
       width_(static_cast<std::int32_t>(maps.size(3))),
       bins_down_(static_cast<std::int32_t>(bins.size(2))),
       bins_across_(static_cast<std::int32_t>(bins.size(3))),
-      regions_(context, rois_.size()) {
+      footprints_(context, rois_.size()) {
   double taps = 0;
   for (std::int32_t roi = 0; roi < rois_.size(); ++roi) {
     const AlignAxis<T> y = down(rois_.box(roi));
@@ -57,7 +57,7 @@ AlignGeometry<T>::AlignGeometry(const RoiList<T>& rois, const TensorView& maps,
     if (rows.empty() || columns.empty()) rows = columns = {0, 0};
     const double y_taps = expected_taps(y, bins_down_, rows);
     const double x_taps = expected_taps(x, bins_across_, columns);
-    regions_[roi] = {roi, rois_.image(roi), rows, columns, y_taps * x_taps};
+    footprints_[roi] = {roi, rois_.image(roi), rows, columns, y_taps * x_taps};
     taps += y_taps + x_taps;
   }
   const double room =
@@ -72,10 +72,10 @@ void AlignGeometry<T>::tabulate() {
   tabulated_.resize(rois_.size());
   Cursor cursor(*this);
   Tap<T>* next = table_.data();
-  for (const Region& region : regions_) {
-    cursor.compute(region.roi);
+  for (const Footprint& footprint : footprints_) {
+    cursor.compute(footprint.roi);
     if (std::ssize(cursor.y_taps_) + std::ssize(cursor.x_taps_) > table_.end() - next) return;
-    RoiTaps<T>& taps = tabulated_[region.roi] = cursor.current_;
+    RoiTaps<T>& taps = tabulated_[footprint.roi] = cursor.current_;
     taps.y.taps =
         std::exchange(next, std::copy(cursor.y_taps_.begin(), cursor.y_taps_.end(), next));
     taps.x.taps =

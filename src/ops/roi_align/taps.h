@@ -38,7 +38,7 @@ class AlignGeometry {
   AlignGeometry(const RoiList<T>& rois, const TensorView& maps, const TensorView& bins,
                 const RoiAlignSampling& sampling, const Context& context);
 
-  std::span<Region> regions() const { return regions_.span(); }
+  std::span<Footprint> footprints() const { return footprints_.span(); }
 
   // Works out the taps now, for passes that come back to each RoI. It leaves out those for which a
   // table no larger than the tensors has no room.
@@ -89,7 +89,7 @@ class AlignGeometry {
   std::int32_t width_;
   std::int32_t bins_down_;
   std::int32_t bins_across_;
-  Scratch<Region> regions_;
+  Scratch<Footprint> footprints_;
   std::int64_t table_size_;
   Scratch<Tap<T>> table_;
   std::vector<RoiTaps<T>> tabulated_;

@@ -49,22 +49,23 @@ class PoolGradient {
   }
   std::int64_t spare_size() const { return in_place_ ? 0 : block(0).count * pixels_; }
 
-  void write(std::int64_t image, Channels channels, std::span<const Region> regions,
+  void write(std::int64_t image, Channels channels, std::span<const Footprint> footprints,
              T* spare) const {
-    auto* const target = reinterpret_cast<Element*>(target_.window(image, channels.first).data);
+    auto* const target = reinterpret_cast<Element*>(target_.block_view(image, channels.first).data);
     T* const sums = in_place_ ? reinterpret_cast<T*>(target) : spare;
     const auto add = [sums](std::int64_t pixel, T grad) { sums[pixel] += grad; };
-    if (!in_place_ && is_planar_ && std::ssize(regions) * bins_ < pixels_ / kSparsePixelsPerBin) {
+    if (!in_place_ && is_planar_ &&
+        std::ssize(footprints) * bins_ < pixels_ / kSparsePixelsPerBin) {
       std::memset(target, 0, channels.count * pixels_ * sizeof(Element));
-      for_each_bin(channels, regions, [=](std::int64_t pixel, T /*grad*/) { sums[pixel] = 0; });
-      for_each_bin(channels, regions, add);
-      for_each_bin(channels, regions, [=](std::int64_t pixel, T /*grad*/) {
+      for_each_bin(channels, footprints, [=](std::int64_t pixel, T /*grad*/) { sums[pixel] = 0; });
+      for_each_bin(channels, footprints, add);
+      for_each_bin(channels, footprints, [=](std::int64_t pixel, T /*grad*/) {
         target[pixel] = static_cast<Element>(sums[pixel]);
       });
       return;
     }
     std::fill_n(sums, channels.count * pixels_, 0);
-    for_each_bin(channels, regions, add);
+    for_each_bin(channels, footprints, add);
     if (in_place_) return;
     const MatrixCopy store = matrix_copy(kDType<Element>, kDType<T>);
     for (std::int32_t y = 0; y < target_.height(); ++y) {
@@ -78,21 +79,21 @@ class PoolGradient {
   // Calls visit(pixel, grad) for each bin with a maximum. Pixels count on through the block's
   // planes.
   template <class Visit>
-  void for_each_bin(Channels channels, std::span<const Region> regions, Visit visit) const {
+  void for_each_bin(Channels channels, std::span<const Footprint> footprints, Visit visit) const {
     const std::int64_t bins = bins_;
     const std::int64_t pixels = pixels_;
-    const auto first_bin = [&](std::size_t region) {
-      return (regions[region].roi * target_.channels() + channels.first) * bins;
+    const auto first_bin = [&](std::size_t footprint) {
+      return (footprints[footprint].roi * target_.channels() + channels.first) * bins;
     };
     // A RoI's bins are far from the last one's, and too few for the hardware to prefetch.
     const std::int64_t prefetched = std::min(channels.count * bins, kMostPrefetchedBins);
-    for (std::size_t region = 0; region < regions.size(); ++region) {
-      const std::int64_t ahead = first_bin(std::min(region + kRoisAhead, regions.size() - 1));
+    for (std::size_t footprint = 0; footprint < footprints.size(); ++footprint) {
+      const std::int64_t ahead = first_bin(std::min(footprint + kRoisAhead, footprints.size() - 1));
       for (std::int64_t bin = 0; bin < prefetched; bin += kCacheLineBytes / sizeof(T)) {
         prefetch(argmax_.data<std::int32_t>() + ahead + bin, 0);
         prefetch(grad_.data() + ahead + bin, 0);
       }
-      const std::int64_t first = first_bin(region);
+      const std::int64_t first = first_bin(footprint);
       const std::int32_t* argmax = argmax_.data<std::int32_t>() + first;
       const T* grad = grad_.data() + first;
       for (int plane = 0; plane < channels.count; ++plane, argmax += bins, grad += bins) {
@@ -122,9 +123,9 @@ void backward(const RoiPoolBackwardPlan& plan, const Context& context) {
   using T = RealOf<Element>;
   const std::int64_t images = plan.grad_input.size(0);
   const RoiList<T> rois(kName, plan.boxes, plan.spatial_scale, images, context);
-  const Scratch<Region> regions(context, rois.size());
-  for (std::int32_t roi = 0; roi < rois.size(); ++roi) regions[roi] = {roi, rois.image(roi)};
-  if (images > 1) sort_regions(regions.span(), context);
+  const Scratch<Footprint> footprints(context, rois.size());
+  for (std::int32_t roi = 0; roi < rois.size(); ++roi) footprints[roi] = {roi, rois.image(roi)};
+  if (images > 1) sort_footprints(footprints.span(), context);
 
   const PoolGradient<Element> gradient(plan, context);
   const std::int64_t blocks = divide_up(plan.grad_input.size(1), gradient.channels_per_task());
@@ -138,7 +139,7 @@ void backward(const RoiPoolBackwardPlan& plan, const Context& context) {
                      check_interrupted(kName, context);
                      const std::int64_t image = *task / blocks;
                      gradient.write(image, gradient.block(*task % blocks),
-                                    regions_of(image, regions.span()), spare.data());
+                                    footprints_of(image, footprints.span()), spare.data());
                    }
                  });
 }

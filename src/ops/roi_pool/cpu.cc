@@ -20,7 +20,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 template <class Element, int kWidth, bool kWithArgmax>
 HWY_INLINE void pool_bin(IndexRange rows, IndexRange columns, std::int32_t image_width,
-                         const Window& pixels, RealOf<Element>* values, std::int32_t* argmax) {
+                         const BlockView& pixels, RealOf<Element>* values, std::int32_t* argmax) {
   using T = RealOf<Element>;
   const hn::CappedTag<T, kWidth> d;
   const hn::RebindToSigned<decltype(d)> d_places;
@@ -56,12 +56,12 @@ HWY_INLINE void pool_bin(IndexRange rows, IndexRange columns, std::int32_t image
 
 // One RoI and one block of channels. `argmax` is laid out like `values`.
 template <class Element, int kWidth, bool kWithArgmax>
-void pool_block(const PoolBins& bins, const Window& window, const BinTable<RealOf<Element>>& values,
-                std::int32_t* argmax, Lookahead ahead) {
+void pool_block(const PoolBins& bins, const BlockView& block_view,
+                const BinTable<RealOf<Element>>& values, std::int32_t* argmax, Lookahead ahead) {
   std::int64_t bin = 0;
   for (const IndexRange rows : bins.rows) {
     for (const IndexRange columns : bins.columns) {
-      Window pixels = window;
+      BlockView pixels = block_view;
       for (std::int64_t lane = bin; lane < bin + values.channels; lane += kWidth) {
         ahead.advance(kWidth * sizeof(Element));
         pool_bin<Element, kWidth, kWithArgmax>(rows, columns, bins.image_width, pixels,
@@ -108,9 +108,9 @@ constexpr std::string_view kName = "roi_pool";
 constexpr double kMostPixelsForPlanes = 200;
 
 template <class T>
-Scratch<Region> find_regions(const Pooling<T>& pooling, const Context& context) {
+Scratch<Footprint> find_footprints(const Pooling<T>& pooling, const Context& context) {
   const Planes& output = pooling.output;
-  Scratch<Region> regions(context, pooling.rois.size());
+  Scratch<Footprint> footprints(context, pooling.rois.size());
   PoolBins bins(pooling.input, output);
   for (std::int32_t roi = 0; roi < pooling.rois.size(); ++roi) {
     bins.place(pooling.rois.box(roi));
@@ -119,9 +119,9 @@ Scratch<Region> find_regions(const Pooling<T>& pooling, const Context& context) 
     if (rows.empty() || columns.empty()) rows = columns = {0, 0};
     const double taps =
         (1.0 * rows.size() + output.height()) * (1.0 * columns.size() + output.width());
-    regions[roi] = {roi, pooling.rois.image(roi), rows, columns, taps};
+    footprints[roi] = {roi, pooling.rois.image(roi), rows, columns, taps};
   }
-  return regions;
+  return footprints;
 }
 
 template <class T>
@@ -140,15 +140,15 @@ void pool_blocks(const Pooling<T>& pooling, const ReadSchedule& schedule, const 
 
   schedule.run([&](TaskQueue& queue) {
     BlockReader reader(schedule, queue);
-    const Tile values(pooling.output, schedule.lanes(), kDType<T>, context);
-    std::optional<Tile> places;
+    const BinBuffer values(pooling.output, schedule.lanes(), kDType<T>, context);
+    std::optional<BinBuffer> places;
     if (argmax) places.emplace(*argmax, schedule.lanes(), DType::kInt32, context);
     PoolBins bins(pooling.input, pooling.output);
     std::int32_t placed_roi = -1;
     while (const auto block = reader.next()) {
       if (std::exchange(placed_roi, block->roi) != block->roi)
         bins.place(pooling.rois.box(block->roi));
-      kernel(bins, block->window, values.table<T>(block->channels),
+      kernel(bins, block->pixels, values.table<T>(block->channels),
              places ? places->table<std::int32_t>(block->channels).data : nullptr,
              {values.address(block->roi, block->channels), block->upcoming});
       values.store(block->roi, block->channels);
@@ -166,8 +166,8 @@ void pool(const RoiPoolPlan& plan, const Context& context) {
                            rois.mean_area(output.height(), output.width())};
   if (packed_block_width(input.channels()) > 1 &&
       pooling.pixels_per_roi * static_cast<double>(input.channels()) > kMostPixelsForPlanes) {
-    const Scratch<Region> regions = find_regions(pooling, context);
-    const ReadSchedule schedule(kName, input, output, regions.span(), context);
+    const Scratch<Footprint> footprints = find_footprints(pooling, context);
+    const ReadSchedule schedule(kName, input, output, footprints.span(), context);
     if (schedule.block_width() > 1) return pool_blocks(pooling, schedule, context);
   }
   pool_planes(pooling, context);

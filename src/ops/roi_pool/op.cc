@@ -23,14 +23,14 @@ constexpr Descriptor<RoiPoolPlan> kRoiPool({.name = "roi_pool",
                                             .inputs = kInputs,
                                             .attributes = kAttributes,
                                             .dtypes = kFloatDTypes,
-                                            .rule = erased_rule<infer_roi_pool>},
+                                            .rule = type_erased<infer_roi_pool>},
                                            roi_pool_cpu);
 
 constexpr Descriptor<RoiPoolBackwardPlan> kBackward({.name = "roi_pool_backward",
                                                      .inputs = kBackwardInputs,
                                                      .attributes = kBackwardAttributes,
                                                      .dtypes = kFloatDTypes,
-                                                     .rule = erased_rule<infer_roi_pool_backward>},
+                                                     .rule = type_erased<infer_roi_pool_backward>},
                                                     roi_pool_backward_cpu);
 
 // An argmax numbers the pixels of a plane in 32 bits.

@@ -24,14 +24,14 @@ std::int32_t select(bool is_chosen, std::int32_t chosen, std::int32_t other) {
 }
 
 template <class Element>
-RealOf<Element> pixel_at(const Window& pixels, std::int32_t y, std::int32_t x) {
+RealOf<Element> pixel_at(const BlockView& pixels, std::int32_t y, std::int32_t x) {
   return static_cast<RealOf<Element>>(
       *reinterpret_cast<const Element*>(pixels.row(y) + pixels.offset(x)));
 }
 
 template <class Element, bool kWithArgmax, class T = RealOf<Element>>
 Maximum<T> search_small_bin(IndexRange rows, IndexRange columns, std::int32_t image_width,
-                            const Window& pixels) {
+                            const BlockView& pixels) {
   Maximum<T> best{initial_maximum<T>(rows, columns), -1};
   for (std::int32_t y = rows.begin; y < rows.end; ++y) {
     for (std::int32_t x = columns.begin; x < columns.end; ++x) {
@@ -46,7 +46,7 @@ Maximum<T> search_small_bin(IndexRange rows, IndexRange columns, std::int32_t im
 // Only the row with the maximum is searched for its place.
 template <class Element, bool kWithArgmax, class T = RealOf<Element>>
 Maximum<T> search_large_bin(IndexRange rows, IndexRange columns, std::int32_t image_width,
-                            const Window& pixels) {
+                            const BlockView& pixels) {
   T best = initial_maximum<T>(rows, columns);
   std::int32_t best_row = -1;
   const auto challenge = [&](std::int32_t y, T row_best) {
@@ -78,14 +78,14 @@ void pool_rois(const Pooling<RealOf<Element>>& pooling, std::int64_t begin, std:
   const TensorView& output = pooling.output.view();
   const std::int64_t strides[] = {output.stride(0), output.stride(1), output.stride(2),
                                   output.stride(3)};
-  auto* const values = reinterpret_cast<Element*>(pooling.output.window(0, 0).data);
+  auto* const values = reinterpret_cast<Element*>(pooling.output.block_view(0, 0).data);
   const bool has_small_bins =
       pooling.pixels_per_roi <=
       kMostPixelsInSmallBin * static_cast<double>(output.size(2) * output.size(3));
   PoolBins bins(pooling.input, pooling.output);
   for (auto roi = static_cast<std::int32_t>(begin); roi < end; ++roi) {
     bins.place(pooling.rois.box(roi));
-    Window pixels = pooling.input.window(pooling.rois.image(roi), 0);
+    BlockView pixels = pooling.input.block_view(pooling.rois.image(roi), 0);
     for (std::int64_t channel = 0; channel < output.size(1); ++channel) {
       std::int64_t row = roi * strides[0] + channel * strides[1];
       for (const IndexRange rows : bins.rows) {

@@ -184,7 +184,7 @@ constexpr std::string_view kAttributes[] = {
 constexpr Descriptor<ViewCopy> kStridedSlice({.name = kName,
                                               .inputs = kInputs,
                                               .attributes = kAttributes,
-                                              .rule = erased_rule<infer_strided_slice>},
+                                              .rule = type_erased<infer_strided_slice>},
                                              run_view_copy, FOVEAL_IF_CUDA(run_view_copy));
 
 }  // namespace

@@ -58,19 +58,19 @@ constexpr std::string_view kFlowAttributes[] = {"mode", "padding_mode", "fill", 
                                                 "output_layout"};
 
 constexpr auto kAffine = describe_sample("warp_affine", kMatrixInputs, kMatrixAttributes,
-                                         erased_rule<infer_warp_affine>);
+                                         type_erased<infer_warp_affine>);
 constexpr auto kPerspective = describe_sample("warp_perspective", kMatrixInputs, kMatrixAttributes,
-                                              erased_rule<infer_warp_perspective>);
+                                              type_erased<infer_warp_perspective>);
 constexpr auto kFlow =
-    describe_sample("warp_flow", kFlowInputs, kFlowAttributes, erased_rule<infer_warp_flow>);
+    describe_sample("warp_flow", kFlowInputs, kFlowAttributes, type_erased<infer_warp_flow>);
 
 constexpr auto kAffineBackward = describe_sample_backward(
-    "warp_affine_backward", kMatrixInputs, kMatrixAttributes, erased_rule<infer_affine_backward>);
+    "warp_affine_backward", kMatrixInputs, kMatrixAttributes, type_erased<infer_affine_backward>);
 constexpr auto kPerspectiveBackward =
     describe_sample_backward("warp_perspective_backward", kMatrixInputs, kMatrixAttributes,
-                             erased_rule<infer_perspective_backward>);
+                             type_erased<infer_perspective_backward>);
 constexpr auto kFlowBackward = describe_sample_backward(
-    "warp_flow_backward", kFlowInputs, kFlowAttributes, erased_rule<infer_flow_backward>);
+    "warp_flow_backward", kFlowInputs, kFlowAttributes, type_erased<infer_flow_backward>);
 
 }  // namespace
 

@@ -93,8 +93,8 @@ class BackwardPass {
     std::optional<typename CoordinatesGradient<W>::Worker> by_coordinates;
   };
 
-  Locator<W> make_locator(bool with_slopes) const {
-    return {sources_, plan_.sampler, with_slopes, split_.tiling.pixels_ahead(), context_};
+  Locator<W> make_locator(bool with_derivatives) const {
+    return {sources_, plan_.sampler, with_derivatives, split_.tiling.pixels_ahead(), context_};
   }
 
   // Without these, each band would locate every tile only to find that most of them miss it.

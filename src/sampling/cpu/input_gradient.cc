@@ -124,7 +124,7 @@ void InputGradient<W>::finish() {
   const MutableTensorView planes = part_of_result();
   unpack_image(narrow(planes, axis, lattice_.begin[axis_], lattice_.end[axis_]),
                narrow(packed_view(packed_.data(), planes), axis, 0, band_layers()),
-               is_worth_streaming(result_), context_);
+               suits_non_temporal_stores(result_), context_);
 }
 
 template class InputGradient<float>;

@@ -120,13 +120,13 @@ void unpack_image(const MutableTensorView& planes, const TensorView& packed, boo
                    .channels = planes.size(1),
                    .pixel_stride = packed.stride(4),
                    .count = count,
-                   .streams = is_large &&
-                              is_aligned(first, planes.byte_strides()[1], simd::kMaxVectorBytes)});
+                   .non_temporal = is_large && is_aligned(first, planes.byte_strides()[1],
+                                                          simd::kMaxVectorBytes)});
   };
   if (planes.size(1) < 4 || !for_each_stretch(planes, packed, serial(context), unpack)) {
     return copy_view(planes, packed, context);
   }
-  if (is_large) layout::finish_streaming();
+  if (is_large) layout::fence_non_temporal_stores();
 }
 
 PackedCopy::PackedCopy(void* memory, const TensorView& planes, const Sampler& sampler)

@@ -35,7 +35,7 @@ Triple spatial_strides(const TensorView& image) {
 template <class Real, int kTaps, int kDims>
 class Walker {
  public:
-  using Window = sampling::Window<double, kTaps, kDims>;
+  using PointWindow = sampling::Window<double, kTaps, kDims>;
 
   template <class Plan>
   Walker(const Plan& plan, const Shape& output, std::int64_t n)
@@ -51,11 +51,11 @@ class Walker {
 
   // Calls visit(pixel, window) for the pixels from `begin` to `end` in C order.
   void walk(std::int64_t begin, std::int64_t end,
-            FunctionRef<void(const Triple&, const Window&)> visit) const {
+            FunctionRef<void(const Triple&, const PointWindow&)> visit) const {
     for (std::int64_t i = begin; i < end; ++i) {
       const std::int64_t row = i / output_[4];
       const Triple pixel = {i % output_[4], row % output_[3], row / output_[3]};
-      visit(pixel, Window(position_of(pixel).data(), axes_));
+      visit(pixel, PointWindow(position_of(pixel).data(), axes_));
     }
   }
 
@@ -123,9 +123,9 @@ void for_each_block(
   });
 }
 
-template <class Window>
+template <class PointWindow>
 void sample_pixel(const SamplePlan& plan, std::int64_t n, const Triple& pixel,
-                  const Window& window) {
+                  const PointWindow& window) {
   const DType dtype = plan.input.dtype();
   const Triple strides = spatial_strides(plan.input);
   for (std::int64_t c = 0; c < plan.input.size(1); ++c) {
@@ -170,9 +170,9 @@ void scatter_plane(const SampleBackwardPlan& plan, std::int64_t n, std::int64_t 
       });
 }
 
-template <class Window>
+template <class PointWindow>
 std::array<double, 3> position_gradient(const SampleBackwardPlan& plan, std::int64_t n,
-                                        const Triple& pixel, const Window& window) {
+                                        const Triple& pixel, const PointWindow& window) {
   std::array<double, 3> gradient{};
   if (plan.sampler.mode == SampleMode::kNearest || window.outside()) return gradient;
   const TensorView& input = plan.input;
@@ -180,10 +180,10 @@ std::array<double, 3> position_gradient(const SampleBackwardPlan& plan, std::int
     const std::byte* plane =
         input.data<std::byte>() + offset_of(input, 4, n, {}) + c * input.byte_strides()[1];
     const auto load = [&](std::int64_t at) { return load_element(plane + at, input.dtype()); };
-    double slopes[3] = {};
-    window.differentiate(spatial_strides(input).data(), plan.sampler.fill, load, slopes);
+    double derivatives[3] = {};
+    window.differentiate(spatial_strides(input).data(), plan.sampler.fill, load, derivatives);
     const double factor = grad_output_at(plan, n, c, pixel);
-    for (int axis = 0; axis < 3; ++axis) gradient[axis] += factor * slopes[axis];
+    for (int axis = 0; axis < 3; ++axis) gradient[axis] += factor * derivatives[axis];
   }
   return gradient;
 }

@@ -21,11 +21,12 @@ StackedGrid::StackedGrid(const Sampler& sampler, const TensorView& grid, const C
 
 template <class W>
 StackLocator<W>::StackLocator(const StackedGrid& grid, const TensorView& image,
-                              std::int64_t samples_per_image, bool with_slopes,
+                              std::int64_t samples_per_image, bool with_derivatives,
                               const Context& context)
     : image_(image),
       lattice_(lattice_of(image, grid.sources().common().sampler)),
-      locator_(grid.sources(), grid.sources().common().sampler, with_slopes, kRunPixels, context),
+      locator_(grid.sources(), grid.sources().common().sampler, with_derivatives, kRunPixels,
+               context),
       samples_per_image_(samples_per_image) {
   locator_.select_image(0);
 }

@@ -31,7 +31,7 @@ template <class W>
 class StackLocator {
  public:
   StackLocator(const StackedGrid& grid, const TensorView& image, std::int64_t samples_per_image,
-               bool with_slopes, const Context& context);
+               bool with_derivatives, const Context& context);
 
   const Lattice& lattice() const { return lattice_; }
   const Windows<W>& locate(std::int64_t first_image, std::int64_t images);

@@ -77,7 +77,7 @@ class TiledPass {
         output_(output),
         bytes_(size_of(input.dtype())),
         out_pixel_bytes_(*pixel_stride(output)),
-        is_large_(is_worth_streaming(plan.output)),
+        is_large_(suits_non_temporal_stores(plan.output)),
         method_(choose_method<W>(plan.sampler, input, output)),
         route_(choose_route(method_.writes_planes, output)),
         tiling_(output, tile_pixels()),
@@ -101,7 +101,7 @@ class TiledPass {
       // Divisions would be much of the work on a tiny image.
       const std::int64_t n = per_image == 1 ? step : step / per_image;
       const std::int64_t group = groups.count() == 1 ? 0 : step % per_image / tiling_.count();
-      const Tile tile = tiling_[step - n * per_image - group * tiling_.count()];
+      const OutputTile tile = tiling_[step - n * per_image - group * tiling_.count()];
       worker.locator.select_image(first_image + n);
       worker.transfer.channels = groups.width(group);
       worker.transfer.from =
@@ -110,7 +110,7 @@ class TiledPass {
       if (route_ == Route::kDirect) write_directly(tile, worker, out);
       if (route_ == Route::kUnpacked) write_unpacked(tile, worker, out);
       if (route_ == Route::kStaged) write_staged(tile, worker, out);
-      if (is_large_ && !method_.writes_planes) layout::finish_streaming();
+      if (is_large_ && !method_.writes_planes) layout::fence_non_temporal_stores();
     };
     run_steps(context, input_.size(0) * per_image, nanoseconds, make_worker, write_tile);
   }
@@ -175,8 +175,8 @@ class TiledPass {
     method_.kernel(windows, lattice_, transfer);
   }
 
-  void write_directly(const Tile& tile, Worker& worker, std::byte* out) const {
-    worker.transfer.streams =
+  void write_directly(const OutputTile& tile, Worker& worker, std::byte* out) const {
+    worker.transfer.non_temporal =
         is_large_ &&
         is_aligned(out, out_pixel_bytes_ | worker.transfer.channels * bytes_, kCacheLineBytes);
     tile.for_each_run([&](std::int64_t pixel, int count, std::int64_t /*index*/) {
@@ -184,7 +184,7 @@ class TiledPass {
     });
   }
 
-  void write_unpacked(const Tile& tile, Worker& worker, std::byte* out) const {
+  void write_unpacked(const OutputTile& tile, Worker& worker, std::byte* out) const {
     Transfer& transfer = worker.transfer;
     transfer.run_channel_stride = 1;
     transfer.run_pixel_stride = transfer.channels;
@@ -197,13 +197,13 @@ class TiledPass {
                      .channels = transfer.channels,
                      .pixel_stride = transfer.channels,
                      .count = count,
-                     .streams = is_large_ && is_aligned(planes, output_.byte_strides()[1],
-                                                        simd::kMaxVectorBytes)});
+                     .non_temporal = is_large_ && is_aligned(planes, output_.byte_strides()[1],
+                                                             simd::kMaxVectorBytes)});
     };
     tile.for_each_run(write, unpacked_pixels());
   }
 
-  void write_staged(const Tile& tile, Worker& worker, std::byte* out) const {
+  void write_staged(const OutputTile& tile, Worker& worker, std::byte* out) const {
     Transfer& transfer = worker.transfer;
     transfer.run_channel_stride = method_.writes_planes ? tile.rows * tile.length : 1;
     transfer.run_pixel_stride = method_.writes_planes ? 1 : transfer.channels;

@@ -101,7 +101,7 @@ Tiling::Tiling(const TensorView& output, std::int64_t pixels) {
   count_ = across_ * divide_up(height_, rows_);
 }
 
-Tile Tiling::operator[](std::int64_t index) const {
+OutputTile Tiling::operator[](std::int64_t index) const {
   if (count_ == 1) return {0, rows_, length_, width_};
   const std::int64_t y = index / across_ * rows_;
   const std::int64_t x = index % across_ * length_;

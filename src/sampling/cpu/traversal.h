@@ -23,7 +23,9 @@ inline std::int64_t pixel_count(const TensorView& image) {
 inline int layer_axis(const Sampler& sampler) { return 5 - sampler.dims; }
 
 // So large a result would not stay in the caches anyway.
-inline bool is_worth_streaming(const TensorView& result) { return result.byte_count() >= 8 << 20; }
+inline bool suits_non_temporal_stores(const TensorView& result) {
+  return result.byte_count() >= 8 << 20;
+}
 
 template <class View>
 View channels_of(const View& image, std::int64_t n, std::int64_t first, std::int64_t count) {
@@ -108,7 +110,7 @@ inline double nanoseconds_per_pixel(const Sampler& sampler, std::int64_t channel
 }
 
 // `rows` stretches of `length` pixels, `pitch` apart in C order.
-struct Tile {
+struct OutputTile {
   std::int64_t begin;
   std::int64_t rows;
   std::int64_t length;
@@ -136,7 +138,7 @@ class Tiling {
   std::int64_t max_pixels() const { return rows_ * length_; }
   // From a run to the next one.
   std::int64_t pixels_ahead() const { return rows_ > 1 ? width_ : kRunPixels; }
-  Tile operator[](std::int64_t index) const;
+  OutputTile operator[](std::int64_t index) const;
 
  private:
   // A narrow image counts as one long row.
@@ -185,13 +187,13 @@ void run_steps(const Context& context, std::int64_t count, double nanoseconds_pe
 template <class W>
 class Locator {
  public:
-  Locator(const Sources& sources, const Sampler& sampler, bool with_slopes,
+  Locator(const Sources& sources, const Sampler& sampler, bool with_derivatives,
           std::int64_t pixels_ahead, const Context& context)
       : sources_(sources),
         kernel_(locate_kernel<W>(tap_count(sampler.mode), sampler.dims, sources.in_float64())),
         windows_(context, 1),
         source_(sources.common()) {
-    source_.with_slopes = with_slopes;
+    source_.with_derivatives = with_derivatives;
     source_.pixels_ahead = pixels_ahead;
   }
 

@@ -39,7 +39,7 @@ struct SampleBackward {
   using Weight = RealOf<T>;
   using Window = sampling::Window<Weight, kTaps, kDims>;
   struct Shared {
-    Weight slopes[kDims][kThreads];
+    Weight derivatives[kDims][kThreads];
   };
 
   Tiling tiling;
@@ -56,13 +56,13 @@ struct SampleBackward {
   FOVEAL_DEVICE void operator()(const Block& block, Shared& shared) const {
     block.each_thread([&](int thread) {
       const Tiling::Seat seat = tiling.seat(block.index, thread);
-      Weight slopes[kDims] = {};
+      Weight derivatives[kDims] = {};
       if (seat.is_taken) {
         const Window window = locator.window<Weight, kTaps, kDims>(seat.point);
-        if (!window.outside()) differentiate(window, seat, slopes);
+        if (!window.outside()) differentiate(window, seat, derivatives);
       }
       FOVEAL_UNROLL
-      for (int axis = 0; axis < kDims; ++axis) shared.slopes[axis][thread] = slopes[axis];
+      for (int axis = 0; axis < kDims; ++axis) shared.derivatives[axis][thread] = derivatives[axis];
     });
     if (grad_points.data == nullptr) return;
     tiling.lanes() > 1 ? block.barrier() : block.skip_barrier();
@@ -73,7 +73,8 @@ struct SampleBackward {
       for (int axis = 0; axis < kDims; ++axis) {
         Weight sum = 0;
         FOVEAL_NO_UNROLL
-        for (int lane = 0; lane < tiling.lanes(); ++lane) sum += shared.slopes[axis][thread + lane];
+        for (int lane = 0; lane < tiling.lanes(); ++lane)
+          sum += shared.derivatives[axis][thread + lane];
         grad_points.write(seat.point, axis, sum);
       }
     });
@@ -94,7 +95,7 @@ struct SampleBackward {
   }
 
   FOVEAL_DEVICE void differentiate(const Window& window, const Tiling::Seat& seat,
-                                   Weight* slopes) const requires(kTaps != 2) {
+                                   Weight* derivatives) const requires(kTaps != 2) {
     const double scale = grad_input.scale();
     for_own_channels(seat, [&](std::int64_t plane, Weight grad) {
       if (grad_input.floating != nullptr) {
@@ -110,14 +111,15 @@ struct SampleBackward {
       window.differentiate(image.strides, fill, read, own);
       FOVEAL_UNROLL
       for (int axis = 0; axis < kDims; ++axis)
-        slopes[axis] = std::fma(grad, own[axis], slopes[axis]);
+        derivatives[axis] = std::fma(grad, own[axis], derivatives[axis]);
     });
   }
 
-  // Sums each corner's value over the channels first, so that the slopes are applied only once. The
-  // values are taken relative to one corner, which the slopes cannot see, to lose less to rounding.
+  // Sums each corner's value over the channels first, so that the derivatives are applied only
+  // once. The values are taken relative to one corner, which the derivatives cannot see, to lose
+  // less to rounding.
   FOVEAL_DEVICE void differentiate(const Window& window, const Tiling::Seat& seat,
-                                   Weight* slopes) const requires(kTaps == 2) {
+                                   Weight* derivatives) const requires(kTaps == 2) {
     constexpr int kCorners = 1 << kDims;
     const Corners<Weight, kDims> corners(window, image);
     const double scale = grad_input.scale();
@@ -149,9 +151,9 @@ struct SampleBackward {
         FOVEAL_UNROLL
         for (int other = 0; other < kDims; ++other) {
           const auto& taps = window.taps[other];
-          term *= other == axis ? taps.slope[k >> other & 1] : taps.weight[k >> other & 1];
+          term *= other == axis ? taps.derivative[k >> other & 1] : taps.weight[k >> other & 1];
         }
-        slopes[axis] += term;
+        derivatives[axis] += term;
       }
     }
   }

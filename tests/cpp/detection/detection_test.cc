@@ -142,15 +142,15 @@ TEST(SortRanks, EqualsTheStandardSort) {
   for (const std::uint32_t count : {33U, 5000U, 20'000U, 70'000U}) {
     for (const int bits : {0, 3, 12, 32}) {
       for (const bool has_outlier : {false, true}) {
-        std::vector<Rank> ranks(count);
+        std::vector<KeyedIndex> ranks(count);
         for (std::uint32_t i = 0; i < count; ++i) {
           ranks[i] =
-              make_rank(static_cast<std::uint32_t>(std::uint64_t{engine()} >> (32 - bits)), i);
+              keyed_index(static_cast<std::uint32_t>(std::uint64_t{engine()} >> (32 - bits)), i);
         }
-        if (has_outlier) ranks[7] = make_rank(~0U, 7);
-        std::vector<Rank> expected = ranks;
+        if (has_outlier) ranks[7] = keyed_index(~0U, 7);
+        std::vector<KeyedIndex> expected = ranks;
         std::sort(expected.begin(), expected.end());
-        sort_ranks(ranks, {});
+        sort_by_key(ranks, {});
         EXPECT_TRUE(ranks == expected) << count << " keys of " << bits << " bits";
       }
     }

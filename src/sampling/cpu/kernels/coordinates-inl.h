@@ -1,10 +1,10 @@
 // A run's coordinates, from a grid, a flow or a matrix.
 
-#if defined(FOVEAL_GRID_SAMPLE_COORDINATES_INL_H_) == defined(HWY_TARGET_TOGGLE)
-#ifdef FOVEAL_GRID_SAMPLE_COORDINATES_INL_H_
-#undef FOVEAL_GRID_SAMPLE_COORDINATES_INL_H_
+#if defined(FOVEAL_SAMPLING_COORDINATES_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef FOVEAL_SAMPLING_COORDINATES_INL_H_
+#undef FOVEAL_SAMPLING_COORDINATES_INL_H_
 #else
-#define FOVEAL_GRID_SAMPLE_COORDINATES_INL_H_
+#define FOVEAL_SAMPLING_COORDINATES_INL_H_
 #endif
 
 #include <hwy/highway.h>
@@ -42,17 +42,17 @@ void apply_transform(const Source& source, std::int64_t begin, int count, RunOf<
   const Tag<double> d;
   constexpr int kRows = kPerspective ? 3 : kDims;  // NOLINT(bugprone-branch-clone)
   for_each_row(source, begin, count, [&](int at, int length, auto x, auto y, auto z) FOVEAL_LAMBDA {
-    Vec<double> slope[kRows];
+    Vec<double> per_column[kRows];
     Vec<double> start[kRows];
     for (int r = 0; r < kRows; ++r) {
-      slope[r] = hn::Set(d, source.transform.m[r][0]);
+      per_column[r] = hn::Set(d, source.transform.m[r][0]);
       start[r] = hn::Set(d, at_row_start(source.transform, r, kDims, double(y), double(z)));
     }
     Vec<double> xs = count_from<double>(x);
     for (int i = at; i < at + length; i += kLanes<double>) {
       for (int r = 0; r < kDims; ++r) {
-        Vec<double> position = slope[r] * xs + start[r];
-        if constexpr (kPerspective) position = position / (slope[2] * xs + start[2]);
+        Vec<double> position = per_column[r] * xs + start[r];
+        if constexpr (kPerspective) position = position / (per_column[2] * xs + start[2]);
         hn::StoreU(position, d, out[r] + i);
       }
       xs = xs + hn::Set(d, kLanes<double>);

@@ -1,10 +1,10 @@
 // The derivatives of a blend by the position, whatever the lanes are.
 
-#if defined(FOVEAL_GRID_SAMPLE_SLOPES_INL_H_) == defined(HWY_TARGET_TOGGLE)
-#ifdef FOVEAL_GRID_SAMPLE_SLOPES_INL_H_
-#undef FOVEAL_GRID_SAMPLE_SLOPES_INL_H_
+#if defined(FOVEAL_SAMPLING_DERIVATIVES_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef FOVEAL_SAMPLING_DERIVATIVES_INL_H_
+#undef FOVEAL_SAMPLING_DERIVATIVES_INL_H_
 #else
-#define FOVEAL_GRID_SAMPLE_SLOPES_INL_H_
+#define FOVEAL_SAMPLING_DERIVATIVES_INL_H_
 #endif
 
 #include <hwy/highway.h>
@@ -20,7 +20,7 @@ namespace foveal::sampling::HWY_NAMESPACE {
 // values in one of the windows' tables. Taps are subtracted before they are weighted, which keeps a
 // large mean from costing precision.
 template <class W, int kTaps, int kDims>
-class Slopes {
+class Derivatives {
  public:
   using V = Vec<W>;
   using Row = std::array<V, kTaps>;
@@ -42,9 +42,9 @@ class Slopes {
     return gradient;
   }
 
-  static HWY_INLINE void add(Gradient& sums, V factor, const Gradient& slopes) {
+  static HWY_INLINE void add(Gradient& sums, V factor, const Gradient& derivatives) {
     for (int axis = 0; axis < kDims; ++axis)
-      sums[axis] = hn::MulAdd(factor, slopes[axis], sums[axis]);
+      sums[axis] = hn::MulAdd(factor, derivatives[axis], sums[axis]);
   }
 
  private:
@@ -78,28 +78,27 @@ class Slopes {
     }
   }
 
-  // The blend of the axes so far, and its slope along each of them.
-  struct Sloped {
+  // The blend of the axes so far, and its derivative along each of them.
+  struct Dual {
     V value;
-    Gradient slope;
+    Gradient derivative;
   };
 
   // Blends part(0) to part(3) along kAxis.
   template <int kAxis, class Entry, class Part>
-  static HWY_INLINE Sloped combine(const Windows<W>& windows, const Entry& entry,
-                                   const Part& part) {
-    Sloped parts[4];
+  static HWY_INLINE Dual combine(const Windows<W>& windows, const Entry& entry, const Part& part) {
+    Dual parts[4];
     for_each_tap<4, (kAxis > 0)>([&](int k) FOVEAL_LAMBDA { parts[k] = part(k); });
     const auto blend = [&](const RunOf<W>* table, auto term) FOVEAL_LAMBDA {
       return weighted_sum<4>([&](int k) FOVEAL_LAMBDA { return entry(table[k]); }, term);
     };
     const auto value = [&](int k) FOVEAL_LAMBDA { return parts[k].value; };
-    Sloped result{};
+    Dual result{};
     result.value = blend(windows.weight[kAxis], value);
-    result.slope[kAxis] = blend(windows.slope[kAxis], value);
+    result.derivative[kAxis] = blend(windows.derivative[kAxis], value);
     for (int axis = 0; axis < kAxis; ++axis) {
-      result.slope[axis] =
-          blend(windows.weight[kAxis], [&](int k) FOVEAL_LAMBDA { return parts[k].slope[axis]; });
+      result.derivative[axis] = blend(
+          windows.weight[kAxis], [&](int k) FOVEAL_LAMBDA { return parts[k].derivative[axis]; });
     }
     return result;
   }
@@ -112,14 +111,14 @@ class Slopes {
       return combine<1>(windows, entry, [&](int y) FOVEAL_LAMBDA {
         const Row row = y == 0 && z == 0 ? first_row : load_row(y, z);
         return combine<0>(windows, entry, [&](int x) FOVEAL_LAMBDA {
-          return Sloped{row[x] - first_row[0], {}};
+          return Dual{row[x] - first_row[0], {}};
         });
       });
     };
     if constexpr (kDims == 2) {
-      return slice(0).slope;
+      return slice(0).derivative;
     } else {
-      return combine<2>(windows, entry, slice).slope;
+      return combine<2>(windows, entry, slice).derivative;
     }
   }
 };

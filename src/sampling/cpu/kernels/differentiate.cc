@@ -36,7 +36,7 @@ HWY_INLINE void store_gradients(const Windows<W>& windows, std::ptrdiff_t i,
 
 // Lanes are pixels.
 template <class W, int kTaps, int kDims>
-class PlanarDerivative : Slopes<W, kTaps, kDims> {
+class PlanarDerivative : Derivatives<W, kTaps, kDims> {
  public:
   static void run(const Windows<W>& windows, const Lattice& lattice,
                   const Differentiation<W>& task) {
@@ -51,12 +51,12 @@ class PlanarDerivative : Slopes<W, kTaps, kDims> {
   }
 
  private:
-  using Base = Slopes<W, kTaps, kDims>;
+  using Base = Derivatives<W, kTaps, kDims>;
   using Base::add, Base::zero, typename Base::Gradient, typename Base::Row, typename Base::V;
 
   template <class LoadRow>
-  static HWY_INLINE Gradient slopes_of(const Windows<W>& windows, std::ptrdiff_t i,
-                                       const LoadRow& load_row) {
+  static HWY_INLINE Gradient derivatives_of(const Windows<W>& windows, std::ptrdiff_t i,
+                                            const LoadRow& load_row) {
     const auto entry = [i](const W* table) FOVEAL_LAMBDA { return hn::Load(Tag<W>(), table + i); };
     return Base::of(windows, entry, load_row);
   }
@@ -82,7 +82,7 @@ class PlanarDerivative : Slopes<W, kTaps, kDims> {
             return gather_row<kTaps, kDense>(plane + y * strides[1] + z * strides[2], offsets,
                                              strides[0]);
           };
-          add(sums, hn::LoadU(Tag<W>(), factors), slopes_of(windows, i, row));
+          add(sums, hn::LoadU(Tag<W>(), factors), derivatives_of(windows, i, row));
         }
         if (end == task.channels) return store_gradients(windows, i, sums, task);
         earlier[i / kLanes<W>] = sums;
@@ -91,9 +91,9 @@ class PlanarDerivative : Slopes<W, kTaps, kDims> {
     }
   }
 
-  static HWY_INLINE Gradient edge_slopes(const Windows<W>& windows, int i,
-                                         const Edges<W, kTaps, kDims>& edges, const W* plane,
-                                         const Lattice& lattice, V fill) {
+  static HWY_INLINE Gradient edge_derivatives(const Windows<W>& windows, int i,
+                                              const Edges<W, kTaps, kDims>& edges, const W* plane,
+                                              const Lattice& lattice, V fill) {
     if constexpr (kTaps == 2) {
       constexpr int kSlices = kDims - 1;
       const LaneOffsets<W> offsets(edges.offsets);
@@ -111,9 +111,9 @@ class PlanarDerivative : Slopes<W, kTaps, kDims> {
           for (int x = 0; x < 2; ++x) edges.move_back(2, rows[0][y][x], rows[1][y][x], fill, fill);
         }
       }
-      return slopes_of(windows, i, [&](int y, int z) FOVEAL_LAMBDA { return rows[z][y]; });
+      return derivatives_of(windows, i, [&](int y, int z) FOVEAL_LAMBDA { return rows[z][y]; });
     } else {
-      return slopes_of(windows, i, [&](int y, int z) FOVEAL_LAMBDA {
+      return derivatives_of(windows, i, [&](int y, int z) FOVEAL_LAMBDA {
         auto row_inside = edges.inside[1][y];
         if constexpr (kDims == 3) row_inside = hn::And(row_inside, edges.inside[2][z]);
         Row row;
@@ -139,7 +139,7 @@ class PlanarDerivative : Slopes<W, kTaps, kDims> {
         if constexpr (kTaps == 2) LaneOffsets<W>(edges.offsets).prefetch_past(plane, task.ahead);
         prefetch(factors, task.run_ahead);
         add(sums, load_first(d, factors, windows.count - i),
-            edge_slopes(windows, i, edges, plane, lattice, fill));
+            edge_derivatives(windows, i, edges, plane, lattice, fill));
       }
       for (V& sum : sums) sum = hn::IfThenZeroElse(outside_lanes(windows, i), sum);
       store_gradients(windows, i, sums, task, i + kLanes<W> <= windows.count);
@@ -150,7 +150,7 @@ class PlanarDerivative : Slopes<W, kTaps, kDims> {
 
 // Lanes are channels, until the sums of a vector's pixels are folded into one lane each.
 template <class W, int kTaps, int kDims>
-class PackedDerivative : Slopes<W, kTaps, kDims> {
+class PackedDerivative : Derivatives<W, kTaps, kDims> {
  public:
   static void run(const Windows<W>& windows, const Lattice& lattice,
                   const Differentiation<W>& task) {
@@ -160,7 +160,7 @@ class PackedDerivative : Slopes<W, kTaps, kDims> {
   }
 
  private:
-  using Base = Slopes<W, kTaps, kDims>;
+  using Base = Derivatives<W, kTaps, kDims>;
   using Base::add, Base::zero, typename Base::Gradient, typename Base::Row, typename Base::V;
 
   template <int kChannels>

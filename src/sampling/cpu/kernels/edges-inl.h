@@ -1,10 +1,10 @@
 // Vectors of windows that may have taps outside the lattice, which here spans the whole image.
 
-#if defined(FOVEAL_GRID_SAMPLE_EDGES_INL_H_) == defined(HWY_TARGET_TOGGLE)
-#ifdef FOVEAL_GRID_SAMPLE_EDGES_INL_H_
-#undef FOVEAL_GRID_SAMPLE_EDGES_INL_H_
+#if defined(FOVEAL_SAMPLING_EDGES_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef FOVEAL_SAMPLING_EDGES_INL_H_
+#undef FOVEAL_SAMPLING_EDGES_INL_H_
 #else
-#define FOVEAL_GRID_SAMPLE_EDGES_INL_H_
+#define FOVEAL_SAMPLING_EDGES_INL_H_
 #endif
 
 #include <hwy/highway.h>

@@ -4,11 +4,11 @@
 // hardware's gathers where those are good and twice as fast elsewhere, and by loading 64 bits at a
 // time it fetches neighbouring taps together.
 
-#if defined(FOVEAL_GRID_SAMPLE_GATHER_INL_H_) == defined(HWY_TARGET_TOGGLE)
-#ifdef FOVEAL_GRID_SAMPLE_GATHER_INL_H_
-#undef FOVEAL_GRID_SAMPLE_GATHER_INL_H_
+#if defined(FOVEAL_SAMPLING_GATHER_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef FOVEAL_SAMPLING_GATHER_INL_H_
+#undef FOVEAL_SAMPLING_GATHER_INL_H_
 #else
-#define FOVEAL_GRID_SAMPLE_GATHER_INL_H_
+#define FOVEAL_SAMPLING_GATHER_INL_H_
 #endif
 
 #include <hwy/highway.h>

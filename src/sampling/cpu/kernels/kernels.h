@@ -93,7 +93,7 @@ struct Windows {
   RunOf<W> weight[3][4];
   // For the coordinates' gradient: the cubic weights' derivatives by the position, and the
   // position's by the coordinate.
-  RunOf<W> slope[3][4];
+  RunOf<W> derivative[3][4];
   RunOf<W> scale[3];
   // A last vector that is not full is always an edge. Single taps are located without `outside`.
   VectorList interior, edge, outside;
@@ -145,7 +145,7 @@ struct Source {
   std::int64_t axis_stride;
   std::int64_t readable_pixels;  // Those of later images too, if they follow without a gap.
   std::int64_t pixels_ahead;     // From a run to one that comes soon.
-  bool with_slopes;
+  bool with_derivatives;
 };
 
 // Locates the `count` output pixels from `begin`, in C order.
@@ -186,8 +186,8 @@ struct Transfer {
   // Bytes from a place in the lattice, and in the run, to one that is needed soon.
   std::ptrdiff_t ahead;
   std::ptrdiff_t run_ahead;
-  bool streams;  // Each pixel fills whole cache lines, which may be written past the caches.
-  Sweep sweep;   // For the kernels whose lanes are channels.
+  bool non_temporal;  // Each pixel fills whole cache lines, which may be written past the caches.
+  Sweep sweep;        // For the kernels whose lanes are channels.
 };
 
 template <class W>

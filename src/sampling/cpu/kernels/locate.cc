@@ -51,7 +51,7 @@ HWY_INLINE auto to_index(V whole) {
 
 // Replaces the fractions, which are stored as the second weights. Compilers vectorise it.
 template <class W>
-void expand_cubic(int axis, bool with_slopes, Windows<W>& windows) {
+void expand_cubic(int axis, bool with_derivatives, Windows<W>& windows) {
   const int count = static_cast<int>(round_up(windows.count, kLanes<W>));
   const auto tabulate = [&](RunOf<W>* table, auto function) FOVEAL_LAMBDA {
     for (int i = 0; i < count; ++i) {
@@ -60,7 +60,8 @@ void expand_cubic(int axis, bool with_slopes, Windows<W>& windows) {
       for (int k = 0; k < 4; ++k) table[k][i] = values[k];
     }
   };
-  if (with_slopes) tabulate(windows.slope[axis], [](W t, W* out) { tap_slopes<4>(t, out); });
+  if (with_derivatives)
+    tabulate(windows.derivative[axis], [](W t, W* out) { tap_derivatives<4>(t, out); });
   tabulate(windows.weight[axis], [](W t, W* out) { tap_weights<4>(t, out); });
 }
 
@@ -75,13 +76,13 @@ class Locate {
     } else {
       (suits_fixed_point(source, lattice) ? locate_in_fixed_point : locate<false>)(source, lattice,
                                                                                    begin, windows);
-      for (int axis = 0; axis < kDims && source.with_slopes; ++axis) {
+      for (int axis = 0; axis < kDims && source.with_derivatives; ++axis) {
         std::fill_n(windows.scale[axis], round_up(count, kLanes<W>),
                     W(axes_of(lattice)[axis].scale));
       }
     }
     if constexpr (kTaps == 4) {
-      for (int axis = 0; axis < kDims; ++axis) expand_cubic(axis, source.with_slopes, windows);
+      for (int axis = 0; axis < kDims; ++axis) expand_cubic(axis, source.with_derivatives, windows);
     }
   }
 
@@ -126,7 +127,7 @@ class Locate {
     Axis<Real> axes[kDims];  // The stores cannot change this copy.
     for (int axis = 0; axis < kDims; ++axis) axes[axis] = axes_of(lattice)[axis];
     const bool normalized = source.sampler.normalized;
-    const bool with_slopes = source.with_slopes;
+    const bool with_derivatives = source.with_derivatives;
     const auto first_taps = [&](std::ptrdiff_t i, bool is_full, Index* first) FOVEAL_LAMBDA {
       V positions[kDims][kParts];
       for (int part = 0; part < kParts; ++part) {
@@ -139,7 +140,8 @@ class Locate {
           if (normalized)
             position = (position + set(1)) * set(axes[axis].scale) + set(axes[0].origin);
           if constexpr (kPadded) {
-            position = pad(position, axes[axis], with_slopes ? windows.scale[axis] + j : nullptr);
+            position =
+                pad(position, axes[axis], with_derivatives ? windows.scale[axis] + j : nullptr);
           }
           positions[axis][part] = position;
         }
@@ -173,10 +175,10 @@ class Locate {
           hn::Set(di, static_cast<std::int32_t>(bits_as<std::int64_t>(kFixedPointBias) >> 32));
       alignas(simd::kMaxVectorBytes) static constexpr double kLowerLanes[] = {0, 1, 4, 5};
       const auto row = [&](int at, int length, auto x, auto y, auto z) FOVEAL_LAMBDA {
-        V slope[kDims];
+        V per_column[kDims];
         V start[kDims];
         for (int axis = 0; axis < kDims; ++axis) {
-          slope[axis] = set(source.transform.m[axis][0]);
+          per_column[axis] = set(source.transform.m[axis][0]);
           start[axis] = set(at_row_start(source.transform, axis, kDims, double(y), double(z)));
         }
         V xs = hn::Load(D(), kLowerLanes) + set(x);
@@ -185,7 +187,7 @@ class Locate {
           for (int axis = 0; axis < kDims; ++axis) {
             const auto fixed = [&](V column) FOVEAL_LAMBDA {
               return hn::BitCast(
-                  d, hn::MulAdd(slope[axis], column, start[axis]) + set(kFixedPointBias));
+                  d, hn::MulAdd(per_column[axis], column, start[axis]) + set(kFixedPointBias));
             };
             const auto [fraction, whole] = part_words(fixed(xs), fixed(xs + set(2)));
             const auto halved = hn::BitCast(di, hn::ShiftRight<1>(hn::BitCast(du, fraction)));

@@ -19,7 +19,7 @@ struct Packed {
   using V = Vec<W>;
 
   static void run(const Windows<W>& windows, const Lattice& lattice, const Transfer& transfer) {
-    const bool is_plain = lattice.stride[0] == transfer.channels && !transfer.streams;
+    const bool is_plain = lattice.stride[0] == transfer.channels && !transfer.non_temporal;
     with_fixed_channels<T, kTaps>(
         is_plain ? transfer.channels : 0,
         [&]<int kChannels>() FOVEAL_LAMBDA { blend_run<kChannels>(windows, lattice, transfer); });
@@ -71,15 +71,15 @@ struct Packed {
     for (; c + 2 * kLanes<W> <= transfer.channels; c += 2 * kLanes<W>) {
       prefetch<kSecondLevelCache>(swept, c * kBytes);
       prefetch(lower, c * kBytes);
-      store(blend(c), out + c, transfer.streams);
-      store(blend(c + kLanes<W>), out + c + kLanes<W>, transfer.streams);
+      store(blend(c), out + c, transfer.non_temporal);
+      store(blend(c + kLanes<W>), out + c + kLanes<W>, transfer.non_temporal);
     }
     write_channels(out, c, transfer, blend);
   }
 
-  static HWY_INLINE void store(V value, T* to, bool streams) {
+  static HWY_INLINE void store(V value, T* to, bool non_temporal) {
     if constexpr (std::is_same_v<T, W>) {
-      if (streams) return hn::Stream(value, Tag<W>(), to);
+      if (non_temporal) return hn::Stream(value, Tag<W>(), to);
     }
     store_converted(value, Tag<W>(), to);
   }
@@ -90,7 +90,7 @@ struct Packed {
                                         const Blend& blend) {
     for (std::int64_t next = begin; next < transfer.channels; next += kLanes<W>) {
       const std::int64_t c = std::min(next, transfer.channels - kLanes<W>);
-      store(blend(c), out + c, transfer.streams);
+      store(blend(c), out + c, transfer.non_temporal);
     }
   }
 

@@ -1,10 +1,10 @@
 // The walk over a run of the kernels whose lanes are channels.
 
-#if defined(FOVEAL_GRID_SAMPLE_PIXELS_INL_H_) == defined(HWY_TARGET_TOGGLE)
-#ifdef FOVEAL_GRID_SAMPLE_PIXELS_INL_H_
-#undef FOVEAL_GRID_SAMPLE_PIXELS_INL_H_
+#if defined(FOVEAL_SAMPLING_PIXELS_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef FOVEAL_SAMPLING_PIXELS_INL_H_
+#undef FOVEAL_SAMPLING_PIXELS_INL_H_
 #else
-#define FOVEAL_GRID_SAMPLE_PIXELS_INL_H_
+#define FOVEAL_SAMPLING_PIXELS_INL_H_
 #endif
 
 #include <hwy/highway.h>

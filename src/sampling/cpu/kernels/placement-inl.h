@@ -1,10 +1,10 @@
 // From the windows' first taps to their offsets, and to the lists of vectors.
 
-#if defined(FOVEAL_GRID_SAMPLE_PLACEMENT_INL_H_) == defined(HWY_TARGET_TOGGLE)
-#ifdef FOVEAL_GRID_SAMPLE_PLACEMENT_INL_H_
-#undef FOVEAL_GRID_SAMPLE_PLACEMENT_INL_H_
+#if defined(FOVEAL_SAMPLING_PLACEMENT_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef FOVEAL_SAMPLING_PLACEMENT_INL_H_
+#undef FOVEAL_SAMPLING_PLACEMENT_INL_H_
 #else
-#define FOVEAL_GRID_SAMPLE_PLACEMENT_INL_H_
+#define FOVEAL_SAMPLING_PLACEMENT_INL_H_
 #endif
 
 #include <hwy/highway.h>
@@ -115,7 +115,7 @@ void confine(const Lattice& lattice, int taps, Windows<W>& windows) {
 }
 
 // Places a run whose count is set. first_taps(i, is_full, first) gives those of the vector at pixel
-// i, and sees that they are stored. Interior vectors, which are the most, are settled at once, and
+// i, and sees that they are stored. Interior vectors, which are the most, are placed at once, and
 // so is a single tap, which is either inside or outside.
 template <int kTaps, int kDims, class W, class FirstTaps>
 HWY_INLINE void place_run(const Lattice& lattice, Windows<W>& windows,
