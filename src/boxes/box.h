@@ -9,7 +9,7 @@
 
 // The two comparisons that define NMS. Every operation rounds as torchvision's does, so none may be
 // reordered or fused, and the division must be a true one.
-namespace foveal {
+namespace foveal::boxes {
 
 template <class T>
 struct Box {
@@ -61,4 +61,4 @@ FOVEAL_HOST_DEVICE ScoreKey<T> score_key(T score) {
   return std::isnan(score) ? 0 : bits ^ flip;
 }
 
-}  // namespace foveal
+}  // namespace foveal::boxes

@@ -10,7 +10,7 @@
 #include "core/prefetch.h"
 #include "simd/width.h"
 
-namespace foveal {
+namespace foveal::boxes {
 
 // The widest vector of boxes.
 inline constexpr std::int64_t kMostBoxLanes = simd::kMaxLanes<float>;
@@ -61,4 +61,4 @@ struct BoxColumns {
   Box<T> operator[](std::size_t i) const { return {x1[i], y1[i], x2[i], y2[i]}; }
 };
 
-}  // namespace foveal
+}  // namespace foveal::boxes

@@ -7,7 +7,7 @@
 #include "boxes/box_columns.h"
 #include "core/parallel.h"
 
-namespace foveal {
+namespace foveal::boxes {
 namespace {
 
 constexpr double kNanosecondsPerBoxAndPass = 4;
@@ -230,4 +230,4 @@ std::uint32_t BoxGrid<T>::choose_cells(const Survey& survey) {
 template class BoxGrid<float>;
 template class BoxGrid<double>;
 
-}  // namespace foveal
+}  // namespace foveal::boxes

@@ -11,7 +11,7 @@
 #include "boxes/ranking.h"
 #include "core/scratch.h"
 
-namespace foveal {
+namespace foveal::boxes {
 
 // Numbers boxes with slots, so that all that can overlap a given box lie in a few runs of slots.
 //
@@ -162,4 +162,4 @@ class BoxGrid {
   Scratch<KeyedIndex> slots_;
 };
 
-}  // namespace foveal
+}  // namespace foveal::boxes

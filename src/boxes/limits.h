@@ -7,7 +7,7 @@
 
 #include "core/checks.h"
 
-namespace foveal {
+namespace foveal::boxes {
 
 // The most boxes in one suppression, and the longest side of a feature map or of a RoI's result.
 inline constexpr std::int64_t kMaxDetectionSize = std::numeric_limits<std::int32_t>::max();
@@ -24,4 +24,4 @@ inline std::int64_t check_max_output(std::string_view op, std::string_view name,
   return check_at_least(op, name, max_output.value_or(Dim::kUnbounded), 0).hi;
 }
 
-}  // namespace foveal
+}  // namespace foveal::boxes

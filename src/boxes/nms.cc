@@ -4,7 +4,7 @@
 #include "boxes/select.h"
 #include "layout/dense_array.h"
 
-namespace foveal {
+namespace foveal::boxes {
 
 Spec infer_suppression(std::string_view op, const Spec& boxes, const Spec& scores,
                        const std::optional<Spec>& classes, const NmsOptions& options) {
@@ -40,14 +40,14 @@ NmsPlan plan_nms(std::string_view op, const TensorView& boxes, const TensorView&
 std::int64_t nms_cpu(const NmsPlan& plan, const Context& context) {
   const Scratch<KeyedIndex> room(context, plan.scores.size(0));
   const std::span<KeyedIndex> candidates = visit_real(plan.scores.dtype(), [&]<class T>() {
-    return rank_scores(DenseArray<T>(plan.scores, context).span(), {plan.score_threshold},
+    return rank_scores(layout::DenseArray<T>(plan.scores, context).span(), {plan.score_threshold},
                        room.data(), context);
   });
-  std::optional<DenseArray<std::int64_t>> classes;
+  std::optional<layout::DenseArray<std::int64_t>> classes;
   if (plan.classes) classes.emplace(*plan.classes, context);
 
   const std::span<KeyedIndex> kept = visit_real(plan.boxes.dtype(), [&]<class T>() {
-    const DenseArray<T> corners(plan.boxes, context);
+    const layout::DenseArray<T> corners(plan.boxes, context);
     const Selection<T> selection{plan.op, reinterpret_cast<const Box<T>*>(corners.data()),
                                  classes ? classes->data() : nullptr, plan.iou_threshold,
                                  plan.max_output};
@@ -58,4 +58,4 @@ std::int64_t nms_cpu(const NmsPlan& plan, const Context& context) {
   return std::ssize(kept);
 }
 
-}  // namespace foveal
+}  // namespace foveal::boxes

@@ -6,7 +6,7 @@
 
 #include "foveal/ops/nms.h"
 
-namespace foveal {
+namespace foveal::boxes {
 
 // For nms, batched_nms and nms_padded. The views have any strides and may be unaligned.
 struct NmsPlan {
@@ -32,4 +32,4 @@ NmsPlan plan_nms(std::string_view op, const TensorView& boxes, const TensorView&
 std::int64_t nms_cpu(const NmsPlan& plan, const Context& context);
 std::int64_t nms_cuda(const NmsPlan& plan, const Context& context);
 
-}  // namespace foveal
+}  // namespace foveal::boxes

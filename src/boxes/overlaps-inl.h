@@ -10,7 +10,7 @@
 #include "boxes/box_columns.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace foveal::HWY_NAMESPACE {
+namespace foveal::boxes::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
@@ -51,7 +51,7 @@ class OverlapTest {
   hn::Vec<BoxTag<T>> limit_;
 };
 
-}  // namespace foveal::HWY_NAMESPACE
+}  // namespace foveal::boxes::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #endif

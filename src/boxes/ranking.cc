@@ -16,7 +16,7 @@
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
-namespace foveal::HWY_NAMESPACE {
+namespace foveal::boxes::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
 template <class T>
@@ -42,11 +42,11 @@ std::size_t write_indices_above(const T* values, std::size_t count, T threshold,
   return found;
 }
 
-}  // namespace foveal::HWY_NAMESPACE
+}  // namespace foveal::boxes::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace foveal {
+namespace foveal::boxes {
 namespace {
 
 void add_keys(const float* scores, std::span<KeyedIndex> ranks, const Context& context) {
@@ -121,5 +121,5 @@ template std::span<KeyedIndex> rank_scores(std::span<const float>, ScoreFilter, 
 template std::span<KeyedIndex> rank_scores(std::span<const double>, ScoreFilter, KeyedIndex*,
                                            const Context&);
 
-}  // namespace foveal
+}  // namespace foveal::boxes
 #endif

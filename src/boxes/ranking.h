@@ -8,7 +8,7 @@
 #include "foveal/context.h"
 
 // A candidate's rank is its score's key and its index, so the smaller of two ranks is the better.
-namespace foveal {
+namespace foveal::boxes {
 
 // Writes the indices of the values above `threshold`, as ranks with no key yet, and returns them.
 // `room` has a place for each value.
@@ -42,4 +42,4 @@ std::span<KeyedIndex> filter_ranks(std::span<const KeyedIndex> from, KeyedIndex*
   return {to, count};
 }
 
-}  // namespace foveal
+}  // namespace foveal::boxes

@@ -9,7 +9,7 @@
 #include "core/parallel.h"
 #include "core/scratch.h"
 
-namespace foveal {
+namespace foveal::boxes {
 namespace {
 
 constexpr double kNanosecondsPerBox = 25;
@@ -164,4 +164,4 @@ template std::span<KeyedIndex> select_boxes(const Selection<float>&, std::span<K
 template std::span<KeyedIndex> select_boxes(const Selection<double>&, std::span<KeyedIndex>,
                                             const Context&);
 
-}  // namespace foveal
+}  // namespace foveal::boxes

@@ -7,7 +7,7 @@
 #include "boxes/box.h"
 #include "boxes/ranking.h"
 
-namespace foveal {
+namespace foveal::boxes {
 
 // One run of NMS on the CPU.
 template <class T>
@@ -25,4 +25,4 @@ template <class T>
 std::span<KeyedIndex> select_boxes(const Selection<T>& selection, std::span<KeyedIndex> candidates,
                                    const Context& context);
 
-}  // namespace foveal
+}  // namespace foveal::boxes

@@ -9,7 +9,7 @@
 
 // Ways to run greedy NMS, at an iou_limit, among the boxes that `ranks` name. They set
 // suppressed[index] for each of those boxes, and for no other.
-namespace foveal {
+namespace foveal::boxes {
 
 // Tests each kept box against all worse ones. The ranks must be sorted.
 template <class T>
@@ -29,4 +29,4 @@ std::span<const KeyedIndex> suppress_by_best(const Box<T>* boxes, std::span<cons
                                              T limit, bool* suppressed, Scratch<KeyedIndex>& room,
                                              const Context& context);
 
-}  // namespace foveal
+}  // namespace foveal::boxes

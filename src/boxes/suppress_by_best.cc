@@ -11,7 +11,7 @@
 #include "boxes/overlaps-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace foveal::HWY_NAMESPACE {
+namespace foveal::boxes::HWY_NAMESPACE {
 namespace {
 
 // Returns the ranks other than `best` whose boxes it does not overlap. They are in `rest`, which
@@ -44,11 +44,11 @@ std::span<const KeyedIndex> drop_overlapped(const Box<T>* boxes, std::span<const
 }
 
 }  // namespace
-}  // namespace foveal::HWY_NAMESPACE
+}  // namespace foveal::boxes::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace foveal {
+namespace foveal::boxes {
 namespace {
 
 // A pass over the boxes costs about this fraction of a grid, so it must decide as many of them.
@@ -98,5 +98,5 @@ template std::span<const KeyedIndex> suppress_by_best(const Box<double>*,
                                                       std::span<const KeyedIndex>, double, bool*,
                                                       Scratch<KeyedIndex>&, const Context&);
 
-}  // namespace foveal
+}  // namespace foveal::boxes
 #endif

@@ -25,7 +25,7 @@
 
 #ifndef FOVEAL_BOXES_SUPPRESS_BY_GRID_ONCE
 #define FOVEAL_BOXES_SUPPRESS_BY_GRID_ONCE
-namespace foveal {
+namespace foveal::boxes {
 namespace {
 
 // Set in a rank, it makes it worse than every open one.
@@ -66,7 +66,7 @@ void write(T& shared, T value) {
 }
 
 }  // namespace
-}  // namespace foveal
+}  // namespace foveal::boxes
 #endif
 
 #undef HWY_TARGET_INCLUDE
@@ -77,7 +77,7 @@ void write(T& shared, T value) {
 #include "boxes/overlaps-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace foveal::HWY_NAMESPACE {
+namespace foveal::boxes::HWY_NAMESPACE {
 namespace {
 
 // The slots whose boxes overlap that in `slot`, perhaps itself, and perhaps some twice. It tests
@@ -174,11 +174,11 @@ void decide_slots(std::string_view op, const Field<T>& shared_field, KeyedIndex 
 }
 
 }  // namespace
-}  // namespace foveal::HWY_NAMESPACE
+}  // namespace foveal::boxes::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace foveal {
+namespace foveal::boxes {
 
 namespace {
 
@@ -259,5 +259,5 @@ template void suppress_by_grid(std::string_view, const Box<float>*, std::span<co
 template void suppress_by_grid(std::string_view, const Box<double>*, std::span<const KeyedIndex>,
                                double, bool*, const Context&);
 
-}  // namespace foveal
+}  // namespace foveal::boxes
 #endif

@@ -13,7 +13,7 @@
 #include "boxes/overlaps-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace foveal::HWY_NAMESPACE {
+namespace foveal::boxes::HWY_NAMESPACE {
 namespace {
 
 // Decides boxes from the best on, until so few of the rest are open that they deserve to be packed
@@ -61,11 +61,11 @@ std::span<const KeyedIndex> scan(const Box<T>* boxes, std::span<const KeyedIndex
 }
 
 }  // namespace
-}  // namespace foveal::HWY_NAMESPACE
+}  // namespace foveal::boxes::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace foveal {
+namespace foveal::boxes {
 
 template <class T>
 void suppress_by_scan(std::string_view op, const Box<T>* boxes, std::span<const KeyedIndex> ranks,
@@ -90,5 +90,5 @@ template void suppress_by_scan(std::string_view, const Box<float>*, std::span<co
 template void suppress_by_scan(std::string_view, const Box<double>*, std::span<const KeyedIndex>,
                                double, bool*, const Context&);
 
-}  // namespace foveal
+}  // namespace foveal::boxes
 #endif

@@ -12,7 +12,7 @@
 #include "foveal/dtype.h"
 
 // Between the elements that are stored and the numbers that are blended.
-namespace foveal::sampling {
+namespace foveal {
 
 template <class Real, class T>
 FOVEAL_HOST_DEVICE Real to_real(T element) {
@@ -72,4 +72,4 @@ FOVEAL_HOST_DEVICE inline void store_element(double value, void* address, DType 
   });
 }
 
-}  // namespace foveal::sampling
+}  // namespace foveal

@@ -4,7 +4,7 @@
 
 #include "core/arithmetic.h"
 
-namespace foveal {
+namespace foveal::layout {
 namespace {
 
 // An insertion sort, because the axes are few and nearly always in order.
@@ -46,4 +46,4 @@ CanonicalCopy canonicalize(const MutableTensorView& to, const TensorView& from) 
   return copy;
 }
 
-}  // namespace foveal
+}  // namespace foveal::layout

@@ -6,7 +6,7 @@
 #include "foveal/context.h"
 #include "foveal/tensor.h"
 
-namespace foveal {
+namespace foveal::layout {
 
 // Strides are in bytes.
 struct CopyAxis {
@@ -42,4 +42,4 @@ CanonicalCopy canonicalize(const MutableTensorView& to, const TensorView& from);
 void copy_cpu(const CanonicalCopy& copy, const Context& context);
 void copy_cuda(const CanonicalCopy& copy, const Context& context);
 
-}  // namespace foveal
+}  // namespace foveal::layout

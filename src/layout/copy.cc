@@ -7,11 +7,11 @@ namespace foveal {
 
 void copy_view(const MutableTensorView& to, const TensorView& from, const Context& context) {
   if (from.byte_count() == 0) return;
-  const CanonicalCopy copy = canonicalize(to, from);
+  const layout::CanonicalCopy copy = layout::canonicalize(to, from);
 #ifdef FOVEAL_WITH_CUDA
-  if (!copy.device.is_cpu()) return copy_cuda(copy, context);
+  if (!copy.device.is_cpu()) return layout::copy_cuda(copy, context);
 #endif
-  copy_cpu(copy, context);
+  layout::copy_cpu(copy, context);
 }
 
 StagedView::StagedView(const TensorView& view, bool can_borrow, const Context& context)

@@ -8,8 +8,7 @@
 #include "layout/canonical.h"
 #include "layout/tile_plan.h"
 
-namespace foveal {
-namespace layout {
+namespace foveal::layout {
 namespace {
 
 constexpr double kNanosecondsPerByte = 0.08;
@@ -125,29 +124,28 @@ void copy_woven_tiles(const TilePlan& plan, TileCursor& cursor, std::int64_t cou
 }
 
 }  // namespace
-}  // namespace layout
 
 void copy_cpu(const CanonicalCopy& copy, const Context& context) {
-  const layout::TilePlan plan(copy);
-  const std::int64_t tiles = layout::TileCursor(plan).tile_count();
+  const TilePlan plan(copy);
+  const std::int64_t tiles = TileCursor(plan).tile_count();
   const std::int64_t tile_bytes = plan.tile_rows * plan.pattern.row_group.cells *
                                   plan.tile_columns * plan.pattern.group.bytes();
-  const double nanoseconds = static_cast<double>(tile_bytes) * layout::kNanosecondsPerByte;
+  const double nanoseconds = static_cast<double>(tile_bytes) * kNanosecondsPerByte;
   parallel_for(context, tiles, nanoseconds, [&](std::int64_t begin, std::int64_t end) {
-    layout::TileCursor cursor(plan);
+    TileCursor cursor(plan);
     cursor.seek(begin);
     switch (plan.route) {
-      case layout::Route::kDirect:
+      case Route::kDirect:
         copy_tiles(plan, cursor, end - begin);
         break;
-      case layout::Route::kStaged:
+      case Route::kStaged:
         copy_staged_tiles(plan, cursor, end - begin, context);
         break;
-      case layout::Route::kWoven:
+      case Route::kWoven:
         copy_woven_tiles(plan, cursor, end - begin, context);
     }
-    if (plan.non_temporal) layout::fence_non_temporal_stores();
+    if (plan.non_temporal) fence_non_temporal_stores();
   });
 }
 
-}  // namespace foveal
+}  // namespace foveal::layout

@@ -26,7 +26,7 @@ std::int64_t alignment_of(std::int64_t offsets) {
 }
 
 // The copy's pointers and the strides of all its axes but two, ORed together.
-std::int64_t offsets_without(const CanonicalCopy& copy, int skipped, int also_skipped) {
+std::int64_t offsets_without(const layout::CanonicalCopy& copy, int skipped, int also_skipped) {
   std::int64_t offsets = address(copy.to) | address(copy.from);
   for (int i = 0; i < copy.axes.size(); ++i) {
     if (i != skipped && i != also_skipped)
@@ -35,7 +35,8 @@ std::int64_t offsets_without(const CanonicalCopy& copy, int skipped, int also_sk
   return offsets;
 }
 
-AxisWalk walk_without(AxisWalk walk, const CanonicalCopy& copy, int skipped, int also_skipped) {
+AxisWalk walk_without(AxisWalk walk, const layout::CanonicalCopy& copy, int skipped,
+                      int also_skipped) {
   for (int i = copy.axes.size() - 1; i >= 0; --i) {
     if (i != skipped && i != also_skipped) walk.add(copy.axes[i]);
   }
@@ -45,16 +46,16 @@ AxisWalk walk_without(AxisWalk walk, const CanonicalCopy& copy, int skipped, int
 // The two axes of a transpose: the source's rows, which are dense in the target, and its columns.
 struct Matrix {
   AxisWalk others;
-  CopyAxis rows;
-  CopyAxis columns;
+  layout::CopyAxis rows;
+  layout::CopyAxis columns;
   std::int64_t other_offsets;
 };
 
 template <class Word, int kChannels, bool kToPlanes>
 bool try_interleave(const Stream& stream, const Matrix& matrix) {
   using Kernel = Interleave<Word, kChannels, kToPlanes>;
-  const CopyAxis& channels = kToPlanes ? matrix.columns : matrix.rows;
-  const CopyAxis& pixels = kToPlanes ? matrix.rows : matrix.columns;
+  const layout::CopyAxis& channels = kToPlanes ? matrix.columns : matrix.rows;
+  const layout::CopyAxis& pixels = kToPlanes ? matrix.rows : matrix.columns;
   const std::int64_t pixel_stride = kToPlanes ? pixels.from_stride : pixels.to_stride;
   const std::int64_t plane_stride = kToPlanes ? channels.to_stride : channels.from_stride;
   if (channels.size != kChannels || pixel_stride != kChannels * sizeof(Word) ||
@@ -88,7 +89,7 @@ void transpose(const Stream& stream, const Matrix& matrix) {
 }
 
 template <class Word>
-bool try_transposes(const Stream& stream, const CanonicalCopy& copy) {
+bool try_transposes(const Stream& stream, const layout::CanonicalCopy& copy) {
   constexpr int kLanes = kWidestAccess / sizeof(Word);
   const int rows = copy.axes.size() - 1;
   int columns = rows - 1;
@@ -115,10 +116,10 @@ bool try_transposes(const Stream& stream, const CanonicalCopy& copy) {
 }
 
 template <class Word, int kLanes>
-void gather(const Stream& stream, const CanonicalCopy& copy) {
+void gather(const Stream& stream, const layout::CanonicalCopy& copy) {
   using Kernel = GatherWords<Word, kLanes>;
   const int last = copy.axes.size() - 1;
-  const CopyAxis& inner = copy.axes[last];
+  const layout::CopyAxis& inner = copy.axes[last];
   AxisWalk items(copy);
   items.add({inner.size / kLanes, inner.to_stride * kLanes, inner.from_stride * kLanes});
   items = walk_without(items, copy, last, last);
@@ -127,10 +128,10 @@ void gather(const Stream& stream, const CanonicalCopy& copy) {
 }
 
 template <class Word>
-void gather_rows(const Stream& stream, const CanonicalCopy& copy) {
+void gather_rows(const Stream& stream, const layout::CanonicalCopy& copy) {
   using Kernel = GatherRows<Word>;
   const int last = copy.axes.size() - 1;
-  const CopyAxis& inner = copy.axes[last];
+  const layout::CopyAxis& inner = copy.axes[last];
   const AxisWalk rows = walk_without(AxisWalk(copy), copy, last, last);
   const std::int64_t spacing = divide_up(inner.size, Kernel::kWords);
   const std::int64_t threads = rows.count() * spacing;
@@ -141,7 +142,7 @@ void gather_rows(const Stream& stream, const CanonicalCopy& copy) {
 }
 
 template <class Word>
-void copy_words(const Stream& stream, const CanonicalCopy& copy) {
+void copy_words(const Stream& stream, const layout::CanonicalCopy& copy) {
   if (try_transposes<Word>(stream, copy)) return;
   constexpr int kLanes = std::min<int>(4, kWidestAccess / sizeof(Word));
   std::int64_t targets = address(copy.to) | copy.axes.back().size * sizeof(Word);
@@ -155,24 +156,24 @@ void copy_words(const Stream& stream, const CanonicalCopy& copy) {
   gather<Word, 1>(stream, copy);
 }
 
-void copy_elements(const Stream& stream, CanonicalCopy copy);
+void copy_elements(const Stream& stream, layout::CanonicalCopy copy);
 
-void copy_in_halves(const Stream& stream, const CanonicalCopy& copy) {
-  const CopyAxis outer = copy.axes[0];
+void copy_in_halves(const Stream& stream, const layout::CanonicalCopy& copy) {
+  const layout::CopyAxis outer = copy.axes[0];
   const std::int64_t cuts[] = {0, outer.size / 2, outer.size};
   for (int half = 0; half < 2; ++half) {
-    CanonicalCopy part = copy;
+    layout::CanonicalCopy part = copy;
     part.to += cuts[half] * outer.to_stride;
     part.from += cuts[half] * outer.from_stride;
     part.axes[0].size = cuts[half + 1] - cuts[half];
     if (part.axes[0].size == 1) {
-      part.axes = Axes<CopyAxis>(std::span(copy.axes.begin() + 1, copy.axes.end()));
+      part.axes = Axes<layout::CopyAxis>(std::span(copy.axes.begin() + 1, copy.axes.end()));
     }
     copy_elements(stream, part);
   }
 }
 
-void copy_elements(const Stream& stream, CanonicalCopy copy) {
+void copy_elements(const Stream& stream, layout::CanonicalCopy copy) {
   // A dense row is one long element, which is then cut into the widest words that it allows.
   if (!copy.axes.empty() && copy.axes.back().to_stride == copy.element_bytes &&
       copy.axes.back().from_stride == copy.element_bytes) {
@@ -183,7 +184,7 @@ void copy_elements(const Stream& stream, CanonicalCopy copy) {
     return stream.copy(copy.to, copy.from, static_cast<std::size_t>(copy.element_bytes));
   }
   std::int64_t bytes = copy.element_bytes;
-  for (const CopyAxis& axis : copy.axes) bytes *= axis.size;
+  for (const layout::CopyAxis& axis : copy.axes) bytes *= axis.size;
   if (bytes > kMaxBytesPerLaunch || copy.axes.size() == kMaxRank)
     return copy_in_halves(stream, copy);
 
@@ -206,10 +207,10 @@ void copy_elements(const Stream& stream, CanonicalCopy copy) {
 }  // namespace
 }  // namespace foveal::cuda
 
-namespace foveal {
+namespace foveal::layout {
 
 void copy_cuda(const CanonicalCopy& copy, const Context& context) {
   cuda::copy_elements(cuda::Stream("copy", copy.device, context), copy);
 }
 
-}  // namespace foveal
+}  // namespace foveal::layout

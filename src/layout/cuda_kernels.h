@@ -21,10 +21,10 @@ struct Addresses {
 // Turns a flat index below 2^31 into the two addresses.
 class AxisWalk {
  public:
-  explicit AxisWalk(const CanonicalCopy& copy) : start_{copy.to, copy.from} {}
+  explicit AxisWalk(const layout::CanonicalCopy& copy) : start_{copy.to, copy.from} {}
 
   // The axis that is added first runs fastest.
-  void add(const CopyAxis& axis) {
+  void add(const layout::CopyAxis& axis) {
     if (axis.size > 1) steps_[rank_++] = {Divisor(axis.size), axis.to_stride, axis.from_stride};
     count_ *= axis.size;
   }

@@ -10,7 +10,7 @@
 #include "layout/copy.h"
 #include "simd/convert.h"
 
-namespace foveal {
+namespace foveal::layout {
 
 // A CPU view's elements in C order as T, borrowed where they already are that. T is float or double
 // for a view of any float dtype, and int64_t for one of int32 or int64.
@@ -25,7 +25,7 @@ class DenseArray {
     } else {
       if constexpr (std::is_same_v<T, float>) {
         if (size_of(view.dtype()) == 2) {
-          widen_row(dense_.data(), view.dtype(), converted_.data(), converted_.size());
+          simd::widen_row(dense_.data(), view.dtype(), converted_.data(), converted_.size());
           return;
         }
       }
@@ -51,4 +51,4 @@ class DenseArray {
   Scratch<T> converted_;
 };
 
-}  // namespace foveal
+}  // namespace foveal::layout

@@ -15,7 +15,7 @@
 #include "simd/elements-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace foveal::HWY_NAMESPACE {
+namespace foveal::layout::HWY_NAMESPACE {
 namespace {
 namespace hn = hwy::HWY_NAMESPACE;
 using simd::HWY_NAMESPACE::load_converted;
@@ -135,13 +135,13 @@ MatrixCopy choose_copy(DType to, DType from) {
 }
 
 }  // namespace
-}  // namespace foveal::HWY_NAMESPACE
+}  // namespace foveal::layout::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace foveal {
+namespace foveal::layout {
 
 MatrixCopy matrix_copy(DType to, DType from) { return FOVEAL_DISPATCH(choose_copy)(to, from); }
 
-}  // namespace foveal
+}  // namespace foveal::layout
 #endif

@@ -5,7 +5,7 @@
 
 #include "foveal/dtype.h"
 
-namespace foveal {
+namespace foveal::layout {
 
 // Aligned elements. Strides are in bytes.
 struct Matrix {
@@ -23,4 +23,4 @@ using MatrixCopy = void (*)(Matrix to, Matrix from, std::int64_t rows, std::int6
 // Between float32 and a 16-bit float, or from float32, float64 or int32 to the same.
 MatrixCopy matrix_copy(DType to, DType from);
 
-}  // namespace foveal
+}  // namespace foveal::layout

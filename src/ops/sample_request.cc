@@ -27,18 +27,18 @@ View planned_coordinates(const View& view, std::int64_t batch) {
   return view.rank() == 4 ? rearrange(view, {0, kNewAxis, 1, 2, 3}) : view;
 }
 
-Sampler planned_sampler(Sampler sampler, const TensorView& input) {
+sampling::Sampler planned_sampler(sampling::Sampler sampler, const TensorView& input) {
   sampler.dims = input.rank() - 2;
   const double fill = sampler.padding == Padding::kZeros ? sampler.fill : 0;
-  sampler.fill = sampling::with_element_type(input.dtype(), [&](auto element) {
-    return sampling::to_real<double>(sampling::to_element<decltype(element)>(fill));
+  sampler.fill = with_element_type(input.dtype(), [&](auto element) {
+    return to_real<double>(to_element<decltype(element)>(fill));
   });
   return sampler;
 }
 
 }  // namespace
 
-Tensor run_sample(const Descriptor<SamplePlan>& op, const TensorView& input,
+Tensor run_sample(const Descriptor<sampling::SamplePlan>& op, const TensorView& input,
                   const TensorView& coordinates, const SampleRequest& request, const Output& out,
                   const Context& context) {
   const Spec spec = infer_sample(op.name, input.spec(), coordinates.spec(), request);
@@ -53,7 +53,7 @@ Tensor run_sample(const Descriptor<SamplePlan>& op, const TensorView& input,
   return result;
 }
 
-SampleGradients run_sample_backward(const Descriptor<SampleBackwardPlan>& op,
+SampleGradients run_sample_backward(const Descriptor<sampling::SampleBackwardPlan>& op,
                                     const TensorView& grad_output, const TensorView& input,
                                     const TensorView& coordinates, const SampleRequest& request,
                                     const SampleBackwardOptions& backward, const Context& context) {
@@ -61,7 +61,7 @@ SampleGradients run_sample_backward(const Descriptor<SampleBackwardPlan>& op,
       infer_sample_backward(op.name, grad_output.spec(), input.spec(), coordinates.spec(), request);
   const Inputs inputs = {grad_output, input, coordinates};
   const Device device = common_device(op, inputs);
-  SampleBackwardPlan plan{
+  sampling::SampleBackwardPlan plan{
       .op = op.name,
       .sampler = planned_sampler(request.sampler, input),
       .input = planned_image(input, request.layout),

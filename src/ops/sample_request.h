@@ -15,26 +15,25 @@ inline constexpr DType kSampleDTypes[] = {DType::kFloat32,  DType::kFloat64, DTy
 inline constexpr std::span<const DType> kSampleFloatDTypes = std::span(kSampleDTypes).first(4);
 
 // Both take the backward pass's input names, which are the forward's after "grad_output".
-constexpr Descriptor<SamplePlan> describe_sample(std::string_view name,
-                                                 std::span<const std::string_view> inputs,
-                                                 std::span<const std::string_view> attributes,
-                                                 decltype(Operator::rule) infer) {
+constexpr Descriptor<sampling::SamplePlan> describe_sample(
+    std::string_view name, std::span<const std::string_view> inputs,
+    std::span<const std::string_view> attributes, decltype(Operator::rule) infer) {
   return {{name, inputs.subspan(1), attributes, kSampleDTypes, infer},
-          sample_cpu,
-          FOVEAL_IF_CUDA(sample_cuda)};
+          sampling::sample_cpu,
+          FOVEAL_IF_CUDA(sampling::sample_cuda)};
 }
 
-constexpr Descriptor<SampleBackwardPlan> describe_sample_backward(
+constexpr Descriptor<sampling::SampleBackwardPlan> describe_sample_backward(
     std::string_view name, std::span<const std::string_view> inputs,
     std::span<const std::string_view> attributes, decltype(Operator::rule) infer) {
   return {{name, inputs, attributes, kSampleFloatDTypes, infer},
-          sample_backward_cpu,
-          FOVEAL_IF_CUDA(sample_backward_cuda)};
+          sampling::sample_backward_cpu,
+          FOVEAL_IF_CUDA(sampling::sample_backward_cuda)};
 }
 
 // Any of their options, in one form. The sampler's `dims` comes later, from the shapes.
 struct SampleRequest {
-  Sampler sampler;
+  sampling::Sampler sampler;
   Layout layout;
   std::optional<Layout> output_layout;
   Shape size;  // Of the result, if a matrix gives the coordinates.
@@ -47,11 +46,11 @@ Spec infer_sample(std::string_view op, const Spec& input, const Spec& coordinate
 Spec infer_sample_backward(std::string_view op, const Spec& grad_output, const Spec& input,
                            const Spec& coordinates, const SampleRequest& request);
 
-Tensor run_sample(const Descriptor<SamplePlan>& op, const TensorView& input,
+Tensor run_sample(const Descriptor<sampling::SamplePlan>& op, const TensorView& input,
                   const TensorView& coordinates, const SampleRequest& request, const Output& out,
                   const Context& context);
 
-SampleGradients run_sample_backward(const Descriptor<SampleBackwardPlan>& op,
+SampleGradients run_sample_backward(const Descriptor<sampling::SampleBackwardPlan>& op,
                                     const TensorView& grad_output, const TensorView& input,
                                     const TensorView& coordinates, const SampleRequest& request,
                                     const SampleBackwardOptions& backward, const Context& context);

@@ -15,12 +15,13 @@ struct Extent {
   Axes<Dim> spatial;
 };
 
-std::string_view coordinates_name(const Sampler& sampler) {
+std::string_view coordinates_name(const sampling::Sampler& sampler) {
   if (sampler.has_matrix()) return "matrix";
-  return sampler.source == CoordinateSource::kGrid ? "grid" : "flow";
+  return sampler.source == sampling::CoordinateSource::kGrid ? "grid" : "flow";
 }
 
-void check_dtypes(std::string_view op, DType input, DType coordinates, const Sampler& sampler) {
+void check_dtypes(std::string_view op, DType input, DType coordinates,
+                  const sampling::Sampler& sampler) {
   check_dtype(op, "input", input, kSampleDTypes);
   if (is_integer(input) && size_of(input) >= 4 && sampler.mode != SampleMode::kNearest) {
     fail_type(op, "input of ", input, " is a label map, for which mode must be 'nearest'");

@@ -13,7 +13,7 @@
 #include "resample/weighted_sum-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace foveal::HWY_NAMESPACE {
+namespace foveal::resample::HWY_NAMESPACE {
 namespace {
 
 template <class T, class Sum>
@@ -132,11 +132,11 @@ BlendKernels<T> kernels_for([[maybe_unused]] WeightWidth width) {
   return {blend_rows<T, WeightWidth::kFull>, blend_columns<T, WeightWidth::kFull>};
 }
 
-}  // namespace foveal::HWY_NAMESPACE
+}  // namespace foveal::resample::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace foveal {
+namespace foveal::resample {
 
 template <class T>
 BlendKernels<T> blend_kernels(WeightWidth width) {
@@ -147,5 +147,5 @@ template BlendKernels<std::uint8_t> blend_kernels(WeightWidth);
 template BlendKernels<float> blend_kernels(WeightWidth);
 template BlendKernels<double> blend_kernels(WeightWidth);
 
-}  // namespace foveal
+}  // namespace foveal::resample
 #endif

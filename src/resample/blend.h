@@ -8,7 +8,7 @@
 
 // The two passes' kernels, for samples of uint8, float or double. They touch nothing outside their
 // rows, and their results do not depend on the SIMD target.
-namespace foveal {
+namespace foveal::resample {
 
 // The rows that the horizontal pass takes at a time: one for each lane of the widest vector.
 template <class T>
@@ -49,4 +49,4 @@ struct BlendKernels {
 template <class T>
 BlendKernels<T> blend_kernels(WeightWidth width);
 
-}  // namespace foveal
+}  // namespace foveal::resample

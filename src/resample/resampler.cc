@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace foveal {
+namespace foveal::resample {
 namespace {
 
 // A chunk's columns, inputs and outputs together, stay in the first-level cache.
@@ -204,4 +204,4 @@ template class Resampler<std::uint8_t>;
 template class Resampler<float>;
 template class Resampler<double>;
 
-}  // namespace foveal
+}  // namespace foveal::resample

@@ -9,7 +9,7 @@
 #include "resample/blend.h"
 #include "resample/taps.h"
 
-namespace foveal {
+namespace foveal::resample {
 
 struct ResamplingOptions {
   std::int64_t channels = 1;  // Interleaved in the source's rows.
@@ -49,4 +49,4 @@ class Resampler {
   image::RowStream<T>* output_;
 };
 
-}  // namespace foveal
+}  // namespace foveal::resample

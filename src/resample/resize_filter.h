@@ -8,7 +8,7 @@
 
 // Pillow's antialiasing filters. Its pixels depend on the last bit of these doubles, so the order
 // of the operations matters and none may be fused.
-namespace foveal {
+namespace foveal::resample {
 
 // Where the filter ends, in pixels.
 FOVEAL_HOST_DEVICE constexpr double filter_radius(ResizeMode mode) {
@@ -134,4 +134,4 @@ FOVEAL_HOST_DEVICE constexpr bool is_vertical_first(PassOrder order, std::int64_
   return order == PassOrder::kPillow13 && height - new_height > 2 * (width - new_width);
 }
 
-}  // namespace foveal
+}  // namespace foveal::resample

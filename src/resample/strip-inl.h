@@ -18,7 +18,7 @@
 #include "simd/width.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace foveal::HWY_NAMESPACE {
+namespace foveal::resample::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
@@ -117,7 +117,7 @@ HWY_NOINLINE void columns_to_rows(const T* HWY_RESTRICT columns, std::int64_t co
 }
 
 }  // namespace
-}  // namespace foveal::HWY_NAMESPACE
+}  // namespace foveal::resample::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #endif

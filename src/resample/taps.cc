@@ -6,7 +6,7 @@
 
 #include "core/arithmetic.h"
 
-namespace foveal {
+namespace foveal::resample {
 namespace {
 
 template <class Weight>
@@ -219,4 +219,4 @@ template Taps<WeightPair> rounded_for<std::uint8_t>(const ExactTaps&);
 template Taps<float> rounded_for<float>(const ExactTaps&);
 template Taps<double> rounded_for<double>(const ExactTaps&);
 
-}  // namespace foveal
+}  // namespace foveal::resample

@@ -7,7 +7,7 @@
 #include "foveal/ops/resize.h"
 #include "resample/resize_filter.h"
 
-namespace foveal {
+namespace foveal::resample {
 
 // One axis of a resize as a banded matrix: each output is a weighted sum of consecutive inputs.
 template <class Weight>
@@ -71,4 +71,4 @@ bool is_identity(const ExactTaps& taps);
 template <class T>
 Taps<WeightFor<T>> rounded_for(const ExactTaps& taps);
 
-}  // namespace foveal
+}  // namespace foveal::resample

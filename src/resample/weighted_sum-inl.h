@@ -18,9 +18,13 @@
 #include "simd/pack-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace foveal::HWY_NAMESPACE {
+namespace foveal::resample::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
+using simd::HWY_NAMESPACE::Bytes;
+using simd::HWY_NAMESPACE::pack_bytes;
+using simd::HWY_NAMESPACE::Sums;
+using simd::HWY_NAMESPACE::Words;
 
 namespace {
 
@@ -195,7 +199,7 @@ HWY_INLINE T scalar_sum(const WeightFor<T>* weights, std::int64_t taps, const Sa
 }
 
 }  // namespace
-}  // namespace foveal::HWY_NAMESPACE
+}  // namespace foveal::resample::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #endif

@@ -4,7 +4,7 @@
 
 #include "core/real.h"
 
-namespace foveal {
+namespace foveal::roi {
 namespace {
 
 // Rough costs in cycles, for each channel.
@@ -75,7 +75,7 @@ void ReadSchedule::consider_repacking(double taps) {
   cycles_ = packed_cycles;
   dtype_ = real_dtype(dtype_);
   block_width_ = lanes_ = packed_width;
-  repack_ = matrix_copy(dtype_, input_.view().dtype());
+  repack_ = layout::matrix_copy(dtype_, input_.view().dtype());
   if (pixels_shared < pixels_apart) {
     // With fewer blocks than threads, an image is cut into bands to keep them busy.
     const std::int64_t threads = context_.executor->concurrency();
@@ -191,4 +191,4 @@ std::optional<BlockReader::Block> BlockReader::next() {
                                  ring_->columns.begin)};
 }
 
-}  // namespace foveal
+}  // namespace foveal::roi

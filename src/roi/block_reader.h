@@ -8,7 +8,7 @@
 #include "core/parallel.h"
 #include "roi/channel_blocks.h"
 
-namespace foveal {
+namespace foveal::roi {
 
 // How a forward pass gets each RoI's pixels, block by block. It takes the cheapest of three ways:
 // where they are, which for planes means one channel at a time; repacked for each RoI; or repacked
@@ -53,8 +53,8 @@ class ReadSchedule {
   const Context& context_;
   const Planes& input_;
   std::span<const Footprint> footprints_;
-  std::vector<Sweep> shared_sweeps_;  // If there are none, each footprint is a sweep.
-  MatrixCopy repack_ = nullptr;       // Null for reading in place.
+  std::vector<Sweep> shared_sweeps_;     // If there are none, each footprint is a sweep.
+  layout::MatrixCopy repack_ = nullptr;  // Null for reading in place.
   DType dtype_;
   int block_width_;
   int lanes_;
@@ -97,4 +97,4 @@ class BlockReader {
   std::int32_t next_row_ = 0;  // The first that has not been repacked.
 };
 
-}  // namespace foveal
+}  // namespace foveal::roi

@@ -5,7 +5,7 @@
 
 #include "core/sort.h"
 
-namespace foveal {
+namespace foveal::roi {
 
 void sort_footprints(std::span<Footprint> footprints, const Context& context) {
   if (footprints.size() < 2) return;
@@ -52,8 +52,8 @@ BlockView Planes::block_view(std::int64_t item, std::int64_t first_channel) cons
           strides[3]};
 }
 
-Matrix Planes::run(std::int64_t item, std::int64_t first_channel, std::int32_t y,
-                   std::int32_t x) const {
+layout::Matrix Planes::run(std::int64_t item, std::int64_t first_channel, std::int32_t y,
+                           std::int32_t x) const {
   const BlockView pixels = block_view(item, first_channel);
   return {pixels.row(y) + pixels.offset(x), pixels.channel_stride, pixels.pixel_stride};
 }
@@ -95,15 +95,15 @@ BinBuffer::BinBuffer(const Planes& planes, int lanes, DType dtype, const Context
       bin_bytes_(lanes * element_bytes_),
       run_count_(planes.height()),
       run_length_(planes.width()),
-      load_(matrix_copy(dtype, planes.view().dtype())),
-      store_(matrix_copy(planes.view().dtype(), dtype)),
+      load_(layout::matrix_copy(dtype, planes.view().dtype())),
+      store_(layout::matrix_copy(planes.view().dtype(), dtype)),
       memory_(context, saturating_multiply(run_count_ * run_length_, bin_bytes_)) {
   const Strides& strides = planes.view().byte_strides();
   if (strides[2] == run_length_ * strides[3]) run_length_ *= std::exchange(run_count_, 1);
   clear();  // Lanes past the last channel.
 }
 
-Matrix BinBuffer::from_row(std::int64_t y) const {
+layout::Matrix BinBuffer::from_row(std::int64_t y) const {
   return {memory_.data() + y * run_length_ * bin_bytes_, element_bytes_, bin_bytes_};
 }
 
@@ -119,4 +119,4 @@ void BinBuffer::store(std::int64_t roi, Channels channels) const {
   }
 }
 
-}  // namespace foveal
+}  // namespace foveal::roi

@@ -13,7 +13,7 @@
 
 // The RoI kernels work on a block of channels at a time, one in each vector lane, because all
 // channels share the geometry. These are the places where such blocks live.
-namespace foveal {
+namespace foveal::roi {
 
 inline constexpr int kNarrowBlock = 8;
 inline constexpr int kWideBlock = 16;
@@ -102,7 +102,8 @@ class Planes {
   int block_width_in_place() const;
   BlockView block_view(std::int64_t item, std::int64_t first_channel) const;
   // Channels by pixels, from (y, x) to the right.
-  Matrix run(std::int64_t item, std::int64_t first_channel, std::int32_t y, std::int32_t x) const;
+  layout::Matrix run(std::int64_t item, std::int64_t first_channel, std::int32_t y,
+                     std::int32_t x) const;
   // For a Lookahead: (y, x) in the one of the block's channels whose turn it is.
   const std::byte* row_in_turn(std::int64_t item, Channels block, std::size_t turn, std::int32_t y,
                                std::int32_t x) const {
@@ -128,7 +129,7 @@ struct RingShape {
   std::int64_t bytes() const { return rows * layout.row_stride; }
   BlockView block_view(std::byte* memory) const;
   // Channels by pixels.
-  Matrix row(std::byte* memory, std::int32_t y) const {
+  layout::Matrix row(std::byte* memory, std::int32_t y) const {
     return {block_view(memory).row(y), layout.channel_stride, layout.pixel_stride};
   }
 
@@ -164,7 +165,7 @@ class BinBuffer {
   void store(std::int64_t roi, Channels channels) const;
 
  private:
-  Matrix from_row(std::int64_t y) const;
+  layout::Matrix from_row(std::int64_t y) const;
 
   const Planes& planes_;
   int lanes_;
@@ -173,9 +174,9 @@ class BinBuffer {
   // Rows without gaps between them move as one.
   std::int32_t run_count_;
   std::int64_t run_length_;
-  MatrixCopy load_;
-  MatrixCopy store_;
+  layout::MatrixCopy load_;
+  layout::MatrixCopy store_;
   Scratch<std::byte> memory_;
 };
 
-}  // namespace foveal
+}  // namespace foveal::roi

@@ -9,13 +9,13 @@
 
 // Where the bins and samples of a footprint of interest (RoI) lie. The expressions round as
 // torchvision's do, so that the same pixels take part.
-namespace foveal {
+namespace foveal::roi {
 
 // A row of `boxes` holds the batch index, x1, y1, x2 and y2.
 inline constexpr int kRoiColumns = 5;
 
 template <class T>
-FOVEAL_HOST_DEVICE Box<T> scaled_box(const T* row, T scale) {
+FOVEAL_HOST_DEVICE boxes::Box<T> scaled_box(const T* row, T scale) {
   return {row[1] * scale, row[2] * scale, row[3] * scale, row[4] * scale};
 }
 
@@ -28,7 +28,7 @@ FOVEAL_HOST_DEVICE bool has_valid_batch_index(const T* row, std::int64_t batch_s
 // Everything below needs a valid RoI.
 template <class T>
 FOVEAL_HOST_DEVICE bool is_valid_roi(const T* row, T scale, std::int64_t batch_size) {
-  const Box<T> box = scaled_box(row, scale);
+  const boxes::Box<T> box = scaled_box(row, scale);
   return has_valid_batch_index(row, batch_size) && std::isfinite(box.width()) &&
          std::isfinite(box.height());
 }
@@ -150,4 +150,4 @@ struct PoolAxis {
   }
 };
 
-}  // namespace foveal
+}  // namespace foveal::roi

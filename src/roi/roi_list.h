@@ -8,7 +8,7 @@
 #include "roi/geometry.h"
 #include "roi/shape.h"
 
-namespace foveal {
+namespace foveal::roi {
 
 // The rows of `boxes` on the CPU, checked and scaled.
 template <class T>
@@ -29,7 +29,7 @@ class RoiList {
 
   std::int32_t size() const { return size_; }
   std::int64_t image(std::int32_t roi) const { return static_cast<std::int64_t>(*row(roi)); }
-  Box<T> box(std::int32_t roi) const { return scaled_box(row(roi), scale_); }
+  boxes::Box<T> box(std::int32_t roi) const { return scaled_box(row(roi), scale_); }
 
   // Of the scaled boxes, with each side lengthened by so much. It is 0 without boxes.
   double mean_area(double more_height, double more_width) const {
@@ -44,9 +44,9 @@ class RoiList {
  private:
   const T* row(std::int64_t roi) const { return rows_.data() + roi * kRoiColumns; }
 
-  DenseArray<T> rows_;
+  layout::DenseArray<T> rows_;
   std::int32_t size_;
   T scale_;
 };
 
-}  // namespace foveal
+}  // namespace foveal::roi

@@ -7,7 +7,7 @@
 #include "core/real.h"
 #include "roi/geometry.h"
 
-namespace foveal {
+namespace foveal::roi {
 
 Spec infer_roi_result(std::string_view op, const Spec& input, const Spec& boxes,
                       const RoiOptions& options) {
@@ -19,15 +19,15 @@ Spec infer_roi_result(std::string_view op, const Spec& input, const Spec& boxes,
   for (const int axis : {1, 2}) {
     const Dim side = map[channels_first ? axis + 1 : axis];
     check_at_least(op, "input's height and width", side, 1);
-    check_detection_size(op, "input's height and width", side);
+    boxes::check_detection_size(op, "input's height and width", side);
   }
   const DynamicShape rows = check_rank(op, "boxes", boxes.shape, 2, "[K, 5]");
   check_size(op, "boxes' last dimension", rows[1], kRoiColumns);
-  check_detection_size(op, "the number of boxes", rows[0]);
+  boxes::check_detection_size(op, "the number of boxes", rows[0]);
   if (rows[0].lo > 0) check_at_least(op, "the batch size of an input with boxes", map[0], 1);
   for (const std::int64_t side : options.output_size) {
     check_at_least(op, "output_size", side, 1);
-    check_detection_size(op, "output_size", side);
+    boxes::check_detection_size(op, "output_size", side);
   }
   if (!std::isfinite(options.spatial_scale)) {
     fail_argument(op, "spatial_scale must be finite, got ", options.spatial_scale);
@@ -66,4 +66,4 @@ void fail_invalid_roi(std::string_view op, std::int64_t index, const std::array<
                 row[1], ", ", row[2], ", ", row[3], ", ", row[4], ")");
 }
 
-}  // namespace foveal
+}  // namespace foveal::roi

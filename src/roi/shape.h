@@ -7,7 +7,7 @@
 #include "foveal/tensor.h"
 
 // What the RoI operators' shape functions and plans share.
-namespace foveal {
+namespace foveal::roi {
 
 // The options that roi_align and roi_pool have in common.
 struct RoiOptions {
@@ -33,4 +33,4 @@ Spec infer_roi_gradient(std::string_view op, const Spec& grad, const Spec& boxes
 [[noreturn]] void fail_invalid_roi(std::string_view op, std::int64_t index,
                                    const std::array<double, 5>& row, std::int64_t batch_size);
 
-}  // namespace foveal
+}  // namespace foveal::roi

@@ -9,7 +9,7 @@
 
 // One plan serves grid_sample and the three warps. Every image in it is viewed as [N, C, D, H, W],
 // with D = 1 in 2-D, whatever its layout. Views may have any strides and be unaligned.
-namespace foveal {
+namespace foveal::sampling {
 
 enum class CoordinateSource {
   kGrid,         // [N, D', H', W', dims], read in float64 if it is that, else in float32.
@@ -63,4 +63,4 @@ void sample_cuda(const SamplePlan& plan, const Context& context);
 void sample_backward_cpu(const SampleBackwardPlan& plan, const Context& context);
 void sample_backward_cuda(const SampleBackwardPlan& plan, const Context& context);
 
-}  // namespace foveal
+}  // namespace foveal::sampling

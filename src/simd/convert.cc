@@ -15,7 +15,7 @@
 #include "simd/pack-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace foveal::HWY_NAMESPACE {
+namespace foveal::simd::HWY_NAMESPACE {
 
 // Four vectors at a time, which share the shuffles. Returns how many samples it has done.
 std::int64_t narrow_to_bytes(const float* from, std::uint8_t* to, std::int64_t count) {
@@ -47,7 +47,7 @@ void convert_samples(const From* from, To* to, std::int64_t count) {
   const auto lanes = static_cast<std::int64_t>(hn::Lanes(d));
   if (count < lanes) {
     for (std::int64_t i = 0; i < count; ++i) {
-      to[i] = sampling::to_element<To>(sampling::to_real<float>(from[i]));
+      to[i] = to_element<To>(to_real<float>(from[i]));
     }
     return;
   }
@@ -67,11 +67,11 @@ constexpr auto kWiden = convert_samples<T, float>;
 template <class T>
 constexpr auto kNarrow = convert_samples<float, T>;
 
-}  // namespace foveal::HWY_NAMESPACE
+}  // namespace foveal::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace foveal {
+namespace foveal::simd {
 namespace {
 
 template <class Body>
@@ -93,5 +93,5 @@ void narrow_row(const float* from, void* to, DType dtype, std::int64_t count) {
   });
 }
 
-}  // namespace foveal
+}  // namespace foveal::simd
 #endif

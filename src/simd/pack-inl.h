@@ -12,7 +12,7 @@
 #include <cstdint>
 
 HWY_BEFORE_NAMESPACE();
-namespace foveal::HWY_NAMESPACE {
+namespace foveal::simd::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
@@ -38,7 +38,7 @@ HWY_INLINE Bytes pack_bytes(Sums a, Sums b, Sums c, Sums d) {
 #endif
 }
 
-}  // namespace foveal::HWY_NAMESPACE
+}  // namespace foveal::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #endif

@@ -16,7 +16,7 @@ inline constexpr int kChunkWords = 64;
 inline constexpr int kChunk = kChunkWords * kWordBits;
 
 template <class T>
-struct alignas(16) AlignedBox : Box<T> {};
+struct alignas(16) AlignedBox : boxes::Box<T> {};
 
 template <class T>
 struct BoxList {
@@ -119,13 +119,13 @@ struct FindRivals {
   // A bit for each of the first `count` staged boxes that overlaps the candidate.
   FOVEAL_DEVICE std::uint32_t overlapping(const Shared& shared, std::int64_t candidate,
                                           std::int64_t count) const {
-    const Box<T> own = state.candidates.boxes[candidate];
+    const boxes::Box<T> own = state.candidates.boxes[candidate];
     const std::int64_t own_class = state.candidates.class_of(candidate);
     // Most pairs are apart, and their IoU of 0 needs no division unless the limit is negative.
     std::uint32_t near = 0;
     const int staged = static_cast<int>(std::clamp<std::int64_t>(count, 0, int{kWordBits}));
     for (int i = 0; i < staged; ++i) {
-      const Box<T> other = shared.boxes[i];
+      const boxes::Box<T> other = shared.boxes[i];
       const bool apart =
           own.x2 <= other.x1 || other.x2 <= own.x1 || own.y2 <= other.y1 || other.y2 <= own.y1;
       if (!apart || state.limit < 0) near |= 1U << i;
@@ -133,7 +133,7 @@ struct FindRivals {
     std::uint32_t found = 0;
     for (; near != 0; near &= near - 1) {
       const int i = lowest_bit(near);
-      if (shared.classes[i] == own_class && overlaps<T>(shared.boxes[i], own, state.limit))
+      if (shared.classes[i] == own_class && boxes::overlaps<T>(shared.boxes[i], own, state.limit))
         found |= 1U << i;
     }
     return found;

@@ -18,10 +18,10 @@ template <class Score>
 struct MakeKeys {
   const Score* scores;
   std::int64_t stride;
-  KeyedIndices<ScoreKey<RealOf<Score>>> unsorted;
+  KeyedIndices<boxes::ScoreKey<RealOf<Score>>> unsorted;
 
   FOVEAL_DEVICE void operator()(std::int64_t i) const {
-    unsorted.keys[i] = score_key(static_cast<RealOf<Score>>(scores[i * stride]));
+    unsorted.keys[i] = boxes::score_key(static_cast<RealOf<Score>>(scores[i * stride]));
     unsorted.indices[i] = static_cast<std::uint32_t>(i);
   }
 };
@@ -79,15 +79,15 @@ void suppress_chunks(const Stream& stream, const Suppression<T>& state, std::int
 }
 
 template <class Stored, class ScoreReal>
-void suppress(const Stream& stream, const NmsPlan& plan, std::int64_t* kept_count,
+void suppress(const Stream& stream, const boxes::NmsPlan& plan, std::int64_t* kept_count,
               const Context& context) {
   using T = RealOf<Stored>;
-  using Key = ScoreKey<ScoreReal>;
+  using Key = boxes::ScoreKey<ScoreReal>;
   const std::int64_t count = plan.boxes.size(0);
   Suppression<T> state{.kept_indices = plan.kept,
                        .kept_count = kept_count,
                        .max_output = plan.max_output,
-                       .limit = iou_limit<T>(plan.iou_threshold)};
+                       .limit = boxes::iou_limit<T>(plan.iou_threshold)};
   KeyedIndices<Key> unsorted{};
   KeyedIndices<Key> sorted{};
   const auto memory = allocate_workspace(stream, context, [&](Workspace& workspace) {
@@ -127,13 +127,13 @@ void suppress(const Stream& stream, const NmsPlan& plan, std::int64_t* kept_coun
                   GatherCandidates<Stored, Key>{
                       state, boxes.data<Stored>(), boxes.stride(0), boxes.stride(1), classes,
                       sorted.keys, plan.score_threshold.has_value(),
-                      score_key(static_cast<ScoreReal>(plan.score_threshold.value_or(0)))});
+                      boxes::score_key(static_cast<ScoreReal>(plan.score_threshold.value_or(0)))});
   suppress_chunks(stream, state, count);
 }
 
 }  // namespace
 
-void queue_nms(const Stream& stream, const NmsPlan& plan, std::int64_t* kept_count,
+void queue_nms(const Stream& stream, const boxes::NmsPlan& plan, std::int64_t* kept_count,
                const Context& context) {
   visit_float_dtype(plan.boxes.dtype(), [&]<class Stored>() {
     visit_real(plan.scores.dtype(), [&]<class ScoreReal>() {
@@ -144,7 +144,7 @@ void queue_nms(const Stream& stream, const NmsPlan& plan, std::int64_t* kept_cou
 
 }  // namespace foveal::cuda
 
-namespace foveal {
+namespace foveal::boxes {
 
 std::int64_t nms_cuda(const NmsPlan& plan, const Context& context) {
   const cuda::Stream stream(plan.op, plan.boxes.device(), context);
@@ -155,4 +155,4 @@ std::int64_t nms_cuda(const NmsPlan& plan, const Context& context) {
   return count;
 }
 
-}  // namespace foveal
+}  // namespace foveal::boxes

@@ -4,7 +4,7 @@
 #include "ops/affine_grid/plan.h"
 #include "sampling/transform.h"
 
-namespace foveal {
+namespace foveal::ops {
 namespace {
 
 using sampling::Transform;
@@ -46,7 +46,7 @@ void write_rows(const AffineGridPlan& plan, const Centres& centres, std::int64_t
     T* out = plan.to.data<T>() + row * plan.width * kDims;
     for (std::int64_t x = 0; x < plan.width; ++x) {
       for (int r = 0; r < kDims; ++r) {
-        out[x * kDims + r] = sampling::to_element<T>(transform.m[r][0] * columns[x] + start[r]);
+        out[x * kDims + r] = to_element<T>(transform.m[r][0] * columns[x] + start[r]);
       }
     }
   }
@@ -63,7 +63,7 @@ Transform sum_rows(const AffineGridPlan& plan, const Centres& centres, std::int6
     double times_x[kDims] = {};
     for (std::int64_t x = 0; x < plan.width; ++x) {
       for (int r = 0; r < kDims; ++r) {
-        const auto gradient = sampling::to_real<double>(gradients[x * kDims + r]);
+        const auto gradient = to_real<double>(gradients[x * kDims + r]);
         plain[r] += gradient;
         times_x[r] += gradient * columns[x];
       }
@@ -118,4 +118,4 @@ void affine_grid_backward_cpu(const AffineGridPlan& plan, const Context& context
   }
 }
 
-}  // namespace foveal
+}  // namespace foveal::ops

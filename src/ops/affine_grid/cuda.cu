@@ -9,7 +9,7 @@ struct Centres {
   std::int64_t depth, height, width;
   bool align_corners;
 
-  explicit Centres(const AffineGridPlan& plan)
+  explicit Centres(const ops::AffineGridPlan& plan)
       : depth(plan.depth),
         height(plan.height),
         width(plan.width),
@@ -37,14 +37,14 @@ struct WriteGridPoint {
     sampling::Transform transform;
     for (int r = 0; r < kDims; ++r) {
       for (int c = 0; c <= kDims; ++c) {
-        transform.m[r][c] = sampling::to_real<double>(load(matrix + r * (kDims + 1) + c));
+        transform.m[r][c] = to_real<double>(load(matrix + r * (kDims + 1) + c));
       }
     }
     double centre[3];
     double position[kDims];
     centres.find(index % centres.count(), centre);
     sampling::apply(transform, kDims, false, centre, position);
-    for (int r = 0; r < kDims; ++r) grid[index * kDims + r] = sampling::to_element<T>(position[r]);
+    for (int r = 0; r < kDims; ++r) grid[index * kDims + r] = to_element<T>(position[r]);
   }
 };
 
@@ -59,7 +59,7 @@ struct AddGridGradient {
     double gradient[3] = {};
     centres.find(point, centre);
     for (int r = 0; r < kDims; ++r) {
-      gradient[r] = sampling::to_real<double>(gradients[(n * centres.count() + point) * kDims + r]);
+      gradient[r] = to_real<double>(gradients[(n * centres.count() + point) * kDims + r]);
     }
     sampling::add_gradient({}, kDims, false, centre, gradient, sum);
   }
@@ -77,7 +77,7 @@ struct WriteThetaGradient {
 };
 
 template <class Body>
-void visit_grid_type(const AffineGridPlan& plan, const Body& body) {
+void visit_grid_type(const ops::AffineGridPlan& plan, const Body& body) {
   visit_float_dtype(plan.to.dtype(), [&]<class T>() {
     plan.dims == 2 ? body.template operator()<T, 2>() : body.template operator()<T, 3>();
   });
@@ -86,7 +86,7 @@ void visit_grid_type(const AffineGridPlan& plan, const Body& body) {
 }  // namespace
 }  // namespace foveal::cuda
 
-namespace foveal {
+namespace foveal::ops {
 
 void affine_grid_cuda(const AffineGridPlan& plan, const Context& context) {
   const cuda::Stream stream("affine_grid", plan.to.device(), context);
@@ -110,4 +110,4 @@ void affine_grid_backward_cuda(const AffineGridPlan& plan, const Context& contex
   });
 }
 
-}  // namespace foveal
+}  // namespace foveal::ops

@@ -47,22 +47,23 @@ constexpr std::string_view kForwardInputs[] = {"theta"};
 constexpr std::string_view kBackwardInputs[] = {"grad_grid"};
 constexpr std::string_view kAttributes[] = {"size", "align_corners"};
 
-constexpr Descriptor<AffineGridPlan> kForward({.name = "affine_grid",
-                                               .inputs = kForwardInputs,
-                                               .attributes = kAttributes,
-                                               .dtypes = kFloatDTypes,
-                                               .rule = type_erased<infer_affine_grid>},
-                                              affine_grid_cpu, FOVEAL_IF_CUDA(affine_grid_cuda));
+constexpr Descriptor<ops::AffineGridPlan> kForward({.name = "affine_grid",
+                                                    .inputs = kForwardInputs,
+                                                    .attributes = kAttributes,
+                                                    .dtypes = kFloatDTypes,
+                                                    .rule = type_erased<infer_affine_grid>},
+                                                   ops::affine_grid_cpu,
+                                                   FOVEAL_IF_CUDA(ops::affine_grid_cuda));
 
-constexpr Descriptor<AffineGridPlan> kBackward({.name = "affine_grid_backward",
-                                                .inputs = kBackwardInputs,
-                                                .attributes = kAttributes,
-                                                .dtypes = kFloatDTypes,
-                                                .rule = type_erased<infer_backward>},
-                                               affine_grid_backward_cpu,
-                                               FOVEAL_IF_CUDA(affine_grid_backward_cuda));
+constexpr Descriptor<ops::AffineGridPlan> kBackward({.name = "affine_grid_backward",
+                                                     .inputs = kBackwardInputs,
+                                                     .attributes = kAttributes,
+                                                     .dtypes = kFloatDTypes,
+                                                     .rule = type_erased<infer_backward>},
+                                                    ops::affine_grid_backward_cpu,
+                                                    FOVEAL_IF_CUDA(ops::affine_grid_backward_cuda));
 
-Tensor run(const Descriptor<AffineGridPlan>& op, const TensorView& from, const Spec& spec,
+Tensor run(const Descriptor<ops::AffineGridPlan>& op, const TensorView& from, const Spec& spec,
            const AffineGridOptions& options, const Output& out, const Context& context) {
   Tensor result = prepare_output(op, spec, {from}, out, context);
   if (result.empty()) return result;

@@ -5,7 +5,7 @@
 #include "foveal/context.h"
 #include "foveal/tensor.h"
 
-namespace foveal {
+namespace foveal::ops {
 
 // Serves both directions. Forward, `from` is theta and `to` the grid. Backward, `from` is the
 // grid's gradient, which may be empty, and `to` theta's. Both are C-contiguous, aligned and of one
@@ -24,4 +24,4 @@ void affine_grid_cuda(const AffineGridPlan& plan, const Context& context);
 void affine_grid_backward_cpu(const AffineGridPlan& plan, const Context& context);
 void affine_grid_backward_cuda(const AffineGridPlan& plan, const Context& context);
 
-}  // namespace foveal
+}  // namespace foveal::ops

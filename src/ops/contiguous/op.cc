@@ -30,9 +30,9 @@ CopyPlan plan_copy(const TensorView& x) {
   if (x.byte_count() == 0) return {{x.element_count()}, {size_of(x.dtype())}, "none"};
   // Nothing is written, so any address will do for the target.
   const MutableTensorView target(const_cast<void*>(x.data()), x.dtype(), x.shape(), x.device());
-  const CanonicalCopy copy = canonicalize(target, x);
+  const layout::CanonicalCopy copy = layout::canonicalize(target, x);
   CopyPlan plan{.kernel = x.device().is_cpu() ? layout::TilePlan(copy).kernel_name : "cuda"};
-  for (const CopyAxis& axis : copy.axes) {
+  for (const layout::CopyAxis& axis : copy.axes) {
     plan.shape.push_back(axis.size);
     plan.byte_strides.push_back(axis.from_stride);
   }

@@ -18,7 +18,7 @@
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
-namespace foveal::HWY_NAMESPACE {
+namespace foveal::ops::HWY_NAMESPACE {
 namespace {
 namespace hn = hwy::HWY_NAMESPACE;
 
@@ -66,11 +66,11 @@ void find_best_classes(const T* scores, std::int64_t pitch, std::int64_t classes
 }
 
 }  // namespace
-}  // namespace foveal::HWY_NAMESPACE
+}  // namespace foveal::ops::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace foveal {
+namespace foveal::ops {
 namespace {
 
 constexpr std::string_view kName = "decode_detections";
@@ -92,9 +92,9 @@ struct Head {
   std::int64_t anchors;
 
   const T* scores(std::int64_t label) const { return data + (4 + label) * anchors; }
-  Box<T> box(std::int64_t anchor) const {
-    return Box<T>::from_center(data[anchor], data[anchors + anchor], data[2 * anchors + anchor],
-                               data[3 * anchors + anchor]);
+  boxes::Box<T> box(std::int64_t anchor) const {
+    return boxes::Box<T>::from_center(data[anchor], data[anchors + anchor],
+                                      data[2 * anchors + anchor], data[3 * anchors + anchor]);
   }
 };
 
@@ -116,7 +116,7 @@ template <class T>
 void suppress(const DecodeDetectionsPlan& plan, const Head<T>& head,
               std::vector<Candidate<T>>& candidates, const Context& context) {
   const std::int64_t count = std::ssize(candidates);
-  const Scratch<Box<T>> boxes(context, count);
+  const Scratch<boxes::Box<T>> boxes(context, count);
   const Scratch<T> scores(context, count);
   const Scratch<std::int64_t> classes(context, count);
   for (std::int64_t i = 0; i < count; ++i) {
@@ -125,10 +125,11 @@ void suppress(const DecodeDetectionsPlan& plan, const Head<T>& head,
     classes[i] = candidates[i].label;
   }
   const Scratch<KeyedIndex> room(context, count);
-  const Selection<T> selection{kName, boxes.data(), plan.class_agnostic ? nullptr : classes.data(),
-                               plan.iou_threshold, plan.max_output};
-  const std::span<KeyedIndex> kept =
-      select_boxes(selection, rank_scores<T>(scores.span(), {}, room.data(), context), context);
+  const boxes::Selection<T> selection{kName, boxes.data(),
+                                      plan.class_agnostic ? nullptr : classes.data(),
+                                      plan.iou_threshold, plan.max_output};
+  const std::span<KeyedIndex> kept = boxes::select_boxes(
+      selection, boxes::rank_scores<T>(scores.span(), {}, room.data(), context), context);
   std::vector<Candidate<T>> survivors(kept.size());
   std::transform(kept.begin(), kept.end(), survivors.begin(),
                  [&](KeyedIndex rank) { return candidates[index_of(rank)]; });
@@ -152,7 +153,7 @@ std::vector<Candidate<T>> decode_best_classes(const DecodeDetectionsPlan& plan, 
                });
   const Scratch<KeyedIndex> room(context, head.anchors);
   const std::span<KeyedIndex> passed =
-      find_above<T>(best.span(), static_cast<T>(plan.score_threshold), room.data());
+      boxes::find_above<T>(best.span(), static_cast<T>(plan.score_threshold), room.data());
   std::vector<Candidate<T>> candidates(passed.size());
   std::transform(passed.begin(), passed.end(), candidates.begin(),
                  [&](KeyedIndex rank) -> Candidate<T> {
@@ -194,7 +195,7 @@ class Slices {
     for (std::int32_t label = 0; label < head_.classes; ++label) {
       const std::span<const T> scores(head_.scores(label), head_.anchors);
       const T floor = std::nextafter(worst.score, threshold_);  // To let ties through.
-      for (const KeyedIndex anchor : find_above(scores, floor, room.data())) {
+      for (const KeyedIndex anchor : boxes::find_above(scores, floor, room.data())) {
         const Candidate<T> candidate{scores[anchor], static_cast<std::int32_t>(anchor), label};
         if (!(last_ < candidate && candidate < worst)) continue;
         slice.push_back(candidate);
@@ -237,7 +238,7 @@ std::vector<Candidate<T>> decode_all_classes(const DecodeDetectionsPlan& plan, c
 template <class T>
 std::vector<Detection> decode_image(const DecodeDetectionsPlan& plan, std::int64_t image,
                                     const Context& context) {
-  const DenseArray<T> values(subview(plan.predictions, image), context);
+  const layout::DenseArray<T> values(subview(plan.predictions, image), context);
   const Head<T> head{values.data(), plan.predictions.size(1) - 4, plan.predictions.size(2)};
   const std::vector<Candidate<T>> kept = plan.multi_label
                                              ? decode_all_classes(plan, head, context)
@@ -245,7 +246,7 @@ std::vector<Detection> decode_image(const DecodeDetectionsPlan& plan, std::int64
   std::vector<Detection> detections(kept.size());
   std::transform(kept.begin(), kept.end(), detections.begin(),
                  [&](const Candidate<T>& candidate) -> Detection {
-                   const Box<T> box = head.box(candidate.anchor);
+                   const boxes::Box<T> box = head.box(candidate.anchor);
                    const auto narrow = [](auto value) { return static_cast<float>(value); };
                    return {narrow(box.x1), narrow(box.y1),          narrow(box.x2),
                            narrow(box.y2), narrow(candidate.score), narrow(candidate.label)};
@@ -280,5 +281,5 @@ std::vector<Tensor> decode_detections_cpu(const DecodeDetectionsPlan& plan,
   return results;
 }
 
-}  // namespace foveal
+}  // namespace foveal::ops
 #endif

@@ -6,7 +6,7 @@
 #include "foveal/context.h"
 #include "foveal/tensor.h"
 
-namespace foveal {
+namespace foveal::ops {
 
 struct DecodeDetectionsPlan {
   // [B, 4 + C, N], of a float dtype, with any strides. An image has fewer than 2^31 candidates.
@@ -21,4 +21,4 @@ struct DecodeDetectionsPlan {
 // Each image's result.
 std::vector<Tensor> decode_detections_cpu(const DecodeDetectionsPlan& plan, const Context& context);
 
-}  // namespace foveal
+}  // namespace foveal::ops

@@ -5,7 +5,7 @@ namespace foveal {
 namespace {
 
 SampleRequest request_for(const GridSampleOptions& options) {
-  return {.sampler = {.source = CoordinateSource::kGrid,
+  return {.sampler = {.source = sampling::CoordinateSource::kGrid,
                       .mode = options.mode,
                       .padding = options.padding,
                       .align_corners = options.align_corners,
@@ -24,9 +24,9 @@ constexpr std::string_view kInputs[] = {"grad_output", "input", "grid"};
 constexpr std::string_view kAttributes[] = {"mode",        "padding_mode", "align_corners",
                                             "coordinates", "layout",       "output_layout"};
 
-constexpr Descriptor<SamplePlan> kForward =
+constexpr Descriptor<sampling::SamplePlan> kForward =
     describe_sample("grid_sample", kInputs, kAttributes, type_erased<infer_grid_sample>);
-constexpr Descriptor<SampleBackwardPlan> kBackward = describe_sample_backward(
+constexpr Descriptor<sampling::SampleBackwardPlan> kBackward = describe_sample_backward(
     "grid_sample_backward", kInputs, kAttributes, type_erased<infer_backward>);
 
 }  // namespace

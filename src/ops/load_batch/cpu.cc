@@ -13,6 +13,16 @@
 namespace foveal {
 namespace {
 
+using resample::drop_unused_ends;
+using resample::ExactTaps;
+using resample::kStripRows;
+using resample::mirror;
+using resample::pillow_taps;
+using resample::Resampler;
+using resample::Resampling;
+using resample::TapSpan;
+using resample::WeightWidth;
+
 constexpr std::int64_t kStrip = kStripRows<std::uint8_t>;
 
 // Returns the source pixels that the taps use.

@@ -12,6 +12,12 @@
 namespace foveal::cuda {
 namespace {
 
+using resample::AxisFilter;
+using resample::NearestWalk;
+using resample::TapSpan;
+using resample::to_fixed_weight;
+using resample::to_pixel;
+
 constexpr int kFrameThreads = 256;
 constexpr int kMaxChannels = ResultFormat::kMaxChannels;
 

@@ -11,6 +11,8 @@
 namespace foveal {
 namespace {
 
+using resample::kStripRows;
+
 class DecoderRows final : public image::RowStream<std::uint8_t> {
  public:
   DecoderRows(codec::Decoder& decoder, std::int64_t row_length, const Context& context)

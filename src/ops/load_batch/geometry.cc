@@ -8,6 +8,8 @@
 namespace foveal {
 namespace {
 
+using resample::is_vertical_first;
+
 // Resized sides beyond this could not be told apart as doubles, and no Pillow image has them.
 constexpr double kMaxResizedSide = 0x1p31;
 

@@ -21,8 +21,8 @@ struct WindowTaps {
   WindowTaps(const ImageGeometry& geometry, ResizeMode mode, AxisReduction y = {},
              AxisReduction x = {});
 
-  ExactTaps vertical;
-  ExactTaps horizontal;
+  resample::ExactTaps vertical;
+  resample::ExactTaps horizontal;
   Region region;
 };
 

@@ -8,7 +8,7 @@
 namespace foveal {
 namespace {
 
-using NmsDescriptor = Descriptor<NmsPlan, std::int64_t>;
+using NmsDescriptor = Descriptor<boxes::NmsPlan, std::int64_t>;
 
 constexpr std::string_view kInputs[] = {"boxes", "scores"};
 constexpr std::string_view kBatchedInputs[] = {"boxes", "scores", "classes"};
@@ -19,16 +19,16 @@ constexpr NmsDescriptor kNms({.name = "nms",
                               .attributes = kAttributes,
                               .dtypes = kFloatDTypes,
                               .rule = type_erased<infer_nms>},
-                             nms_cpu, FOVEAL_IF_CUDA(nms_cuda));
+                             boxes::nms_cpu, FOVEAL_IF_CUDA(boxes::nms_cuda));
 
 constexpr NmsDescriptor kBatchedNms({.name = "batched_nms",
                                      .inputs = kBatchedInputs,
                                      .attributes = kAttributes,
                                      .dtypes = kFloatDTypes,
                                      .rule = type_erased<infer_batched_nms>},
-                                    nms_cpu, FOVEAL_IF_CUDA(nms_cuda));
+                                    boxes::nms_cpu, FOVEAL_IF_CUDA(boxes::nms_cuda));
 
-Tensor run(const NmsDescriptor& op, Device device, NmsPlan plan, const Context& context) {
+Tensor run(const NmsDescriptor& op, Device device, boxes::NmsPlan plan, const Context& context) {
   const Placement where{device, context.stream};
   if (plan.max_output == 0) return context.allocator->allocate_result({0}, DType::kInt64, where);
   const Scratch<std::int64_t> kept(context, plan.max_output, device);
@@ -45,26 +45,26 @@ const Operator& nms_operator() { return kNms; }
 const Operator& batched_nms_operator() { return kBatchedNms; }
 
 Spec infer_nms(const Spec& boxes, const Spec& scores, const NmsOptions& options) {
-  return infer_suppression(kNms.name, boxes, scores, std::nullopt, options);
+  return boxes::infer_suppression(kNms.name, boxes, scores, std::nullopt, options);
 }
 
 Spec infer_batched_nms(const Spec& boxes, const Spec& scores, const Spec& classes,
                        const NmsOptions& options) {
-  return infer_suppression(kBatchedNms.name, boxes, scores, classes, options);
+  return boxes::infer_suppression(kBatchedNms.name, boxes, scores, classes, options);
 }
 
 Tensor nms(const TensorView& boxes, const TensorView& scores, const NmsOptions& options,
            const Context& context) {
   infer_nms(boxes.spec(), scores.spec(), options);
   return run(kNms, common_device(kNms, {boxes, scores}),
-             plan_nms(kNms.name, boxes, scores, std::nullopt, options), context);
+             boxes::plan_nms(kNms.name, boxes, scores, std::nullopt, options), context);
 }
 
 Tensor batched_nms(const TensorView& boxes, const TensorView& scores, const TensorView& classes,
                    const NmsOptions& options, const Context& context) {
   infer_batched_nms(boxes.spec(), scores.spec(), classes.spec(), options);
   return run(kBatchedNms, common_device(kBatchedNms, {boxes, scores, classes}),
-             plan_nms(kBatchedNms.name, boxes, scores, classes, options), context);
+             boxes::plan_nms(kBatchedNms.name, boxes, scores, classes, options), context);
 }
 
 }  // namespace foveal

@@ -1,7 +1,7 @@
 #include "boxes/cuda/nms.h"
 #include "ops/nms_padded/plan.h"
 
-namespace foveal {
+namespace foveal::ops {
 
 void nms_padded_cuda(const NmsPaddedPlan& plan, const Context& context) {
   const cuda::Stream stream(plan.nms.op, plan.nms.boxes.device(), context);
@@ -10,4 +10,4 @@ void nms_padded_cuda(const NmsPaddedPlan& plan, const Context& context) {
   cuda::queue_nms(stream, plan.nms, plan.count, context);
 }
 
-}  // namespace foveal
+}  // namespace foveal::ops

@@ -11,16 +11,17 @@ constexpr std::string_view kInputs[] = {"boxes", "scores"};
 constexpr std::string_view kAttributes[] = {"iou_threshold", "classes", "max_output",
                                             "score_threshold"};
 
-constexpr Descriptor<NmsPaddedPlan> kNmsPadded({.name = "nms_padded",
-                                                .inputs = kInputs,
-                                                .attributes = kAttributes,
-                                                .dtypes = kFloatDTypes,
-                                                .rule = type_erased<infer_nms_padded>},
-                                               nms_padded_cpu, FOVEAL_IF_CUDA(nms_padded_cuda));
+constexpr Descriptor<ops::NmsPaddedPlan> kNmsPadded({.name = "nms_padded",
+                                                     .inputs = kInputs,
+                                                     .attributes = kAttributes,
+                                                     .dtypes = kFloatDTypes,
+                                                     .rule = type_erased<infer_nms_padded>},
+                                                    ops::nms_padded_cpu,
+                                                    FOVEAL_IF_CUDA(ops::nms_padded_cuda));
 
 Spec padded_indices(const Spec& boxes, const Spec& scores, const std::optional<Spec>& classes,
                     const NmsOptions& options) {
-  const Spec kept = infer_suppression(kNmsPadded.name, boxes, scores, classes, options);
+  const Spec kept = boxes::infer_suppression(kNmsPadded.name, boxes, scores, classes, options);
   if (options.max_output) return {{*options.max_output}, kept.dtype};
   const auto length = [](const Spec& spec) {
     return spec.shape.has_rank() ? spec.shape[0] : Dim();
@@ -54,8 +55,8 @@ PaddedIndices nms_padded(const TensorView& boxes, const TensorView& scores,
   }
   PaddedIndices result{prepare_output(kNmsPadded, spec, {boxes, scores}, {}, context),
                        prepare_output(kNmsPadded, {{}, DType::kInt64}, {boxes}, {}, context)};
-  NmsPaddedPlan plan{plan_nms(kNmsPadded.name, boxes, scores, classes, options),
-                     result.indices.size(0), result.count.data<std::int64_t>()};
+  ops::NmsPaddedPlan plan{boxes::plan_nms(kNmsPadded.name, boxes, scores, classes, options),
+                          result.indices.size(0), result.count.data<std::int64_t>()};
   plan.nms.kept = result.indices.data<std::int64_t>();
   kNmsPadded.launch(boxes.device(), plan, context);
   return result;

@@ -14,12 +14,12 @@ constexpr std::string_view kInputs[] = {"boxes", "scores"};
 constexpr std::string_view kAttributes[] = {"max_output_per_class", "iou_threshold",
                                             "score_threshold", "center_point_box"};
 
-constexpr Descriptor<OnnxNmsPlan, Tensor> kOnnxNms({.name = kName,
-                                                    .inputs = kInputs,
-                                                    .attributes = kAttributes,
-                                                    .dtypes = kFloatDTypes,
-                                                    .rule = type_erased<infer_onnx_nms>},
-                                                   onnx_nms_cpu);
+constexpr Descriptor<ops::OnnxNmsPlan, Tensor> kOnnxNms({.name = kName,
+                                                         .inputs = kInputs,
+                                                         .attributes = kAttributes,
+                                                         .dtypes = kFloatDTypes,
+                                                         .rule = type_erased<infer_onnx_nms>},
+                                                        ops::onnx_nms_cpu);
 
 // ONNX takes a negative limit as 0.
 std::int64_t limit_per_class(const OnnxNmsOptions& options) {
@@ -38,7 +38,7 @@ Spec infer_onnx_nms(const Spec& boxes, const Spec& scores, const OnnxNmsOptions&
   check_size(kName, "boxes' last dimension", rows[2], 4);
   const Dim images = check_same(kName, "the batch sizes of boxes and scores", rows[0], table[0]);
   const Dim count = check_same(kName, "the box counts of boxes and scores", rows[1], table[2]);
-  check_detection_size(kName, "the number of boxes", count);
+  boxes::check_detection_size(kName, "the number of boxes", count);
   const auto threshold = static_cast<float>(options.iou_threshold);
   if (!(threshold >= 0 && threshold <= 1)) {
     fail_argument(kName, "iou_threshold must be from 0 to 1, got ", options.iou_threshold);
@@ -50,12 +50,13 @@ Spec infer_onnx_nms(const Spec& boxes, const Spec& scores, const OnnxNmsOptions&
 Tensor onnx_nms(const TensorView& boxes, const TensorView& scores, const OnnxNmsOptions& options,
                 const Context& context) {
   infer_onnx_nms(boxes.spec(), scores.spec(), options);
-  const OnnxNmsPlan plan{.boxes = boxes,
-                         .scores = scores,
-                         .center_point_box = options.center_point_box,
-                         .iou_threshold = static_cast<float>(options.iou_threshold),
-                         .score_threshold = round_to_dtype(options.score_threshold, scores.dtype()),
-                         .max_output_per_class = std::min(boxes.size(1), limit_per_class(options))};
+  const ops::OnnxNmsPlan plan{
+      .boxes = boxes,
+      .scores = scores,
+      .center_point_box = options.center_point_box,
+      .iou_threshold = static_cast<float>(options.iou_threshold),
+      .score_threshold = round_to_dtype(options.score_threshold, scores.dtype()),
+      .max_output_per_class = std::min(boxes.size(1), limit_per_class(options))};
   return kOnnxNms.launch(common_device(kOnnxNms, {boxes, scores}), plan, context);
 }
 

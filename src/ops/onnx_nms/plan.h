@@ -6,7 +6,7 @@
 #include "foveal/context.h"
 #include "foveal/tensor.h"
 
-namespace foveal {
+namespace foveal::ops {
 
 // The views have any strides and may be unaligned.
 struct OnnxNmsPlan {
@@ -21,4 +21,4 @@ struct OnnxNmsPlan {
 // It allocates the result itself, because the inferred bound can be six times the inputs' size.
 Tensor onnx_nms_cpu(const OnnxNmsPlan& plan, const Context& context);
 
-}  // namespace foveal
+}  // namespace foveal::ops

@@ -8,7 +8,7 @@
 #include "ops/resize/plan.h"
 #include "resample/blend.h"
 
-namespace foveal {
+namespace foveal::ops {
 namespace {
 
 // The input and the output, as [N, C, H, W] or as planes.
@@ -75,7 +75,7 @@ Images planes_for(const ResizePlan& plan, bool has_short_rows) {
 }
 
 // For the methods that need dense rows, and so pay for long ones with two transposes.
-Images dense_planes_for(const ResizePlan& plan, const ExactTaps& vertical,
+Images dense_planes_for(const ResizePlan& plan, const resample::ExactTaps& vertical,
                         std::int64_t short_row_bytes) {
   constexpr std::int64_t kManyPlanes = 12;
   const std::int64_t planes = plan.input.size(0) * plan.input.size(1);
@@ -85,11 +85,12 @@ Images dense_planes_for(const ResizePlan& plan, const ExactTaps& vertical,
   return planes_for(plan, planes >= kManyPlanes && bytes / used_rows < short_row_bytes);
 }
 
-ExactTaps taps_along(int axis, const ResizePlan& plan) {
+resample::ExactTaps taps_along(int axis, const ResizePlan& plan) {
   const std::int64_t from = plan.input.size(axis);
   const std::int64_t to = plan.output.size(axis);
-  return plan.is_backward ? transposed(torch_taps(plan.mode, plan.antialias, to, from))
-                          : torch_taps(plan.mode, plan.antialias, from, to);
+  return plan.is_backward
+             ? resample::transposed(resample::torch_taps(plan.mode, plan.antialias, to, from))
+             : resample::torch_taps(plan.mode, plan.antialias, from, to);
 }
 
 // Blends directly if that is possible and takes less than `nanoseconds`. It may use up the taps.
@@ -128,10 +129,10 @@ void resize_cpu(const ResizePlan& plan, const Context& context) {
 
   // The order decides how the result is rounded, so it depends on the sizes alone.
   const bool in_integers = plan.input.dtype() == DType::kUInt8 && plan.antialias;
-  taps.vertical_first =
-      in_integers ? is_vertical_first(plan.pass_order, plan.input.size(2), plan.input.size(3),
-                                      plan.output.size(2), plan.output.size(3))
-                  : pass_operations(taps, true) < pass_operations(taps, false);
+  taps.vertical_first = in_integers ? resample::is_vertical_first(
+                                          plan.pass_order, plan.input.size(2), plan.input.size(3),
+                                          plan.output.size(2), plan.output.size(3))
+                                    : pass_operations(taps, true) < pass_operations(taps, false);
   const Images planes = dense_planes_for(plan, taps.vertical, simd::kMaxVectorBytes);
   if (!in_integers &&
       try_direct_blend(plan, taps, nanoseconds_in_passes(planes.input, taps), context)) {
@@ -142,4 +143,4 @@ void resize_cpu(const ResizePlan& plan, const Context& context) {
   });
 }
 
-}  // namespace foveal
+}  // namespace foveal::ops

@@ -17,7 +17,7 @@
 #include "simd/elements-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace foveal::HWY_NAMESPACE {
+namespace foveal::ops::HWY_NAMESPACE {
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
@@ -34,10 +34,10 @@ struct TapPair {
 
 template <class Real>
 struct PairedAxis {
-  PairedAxis(const ExactTaps& taps, std::int64_t byte_stride)
+  PairedAxis(const resample::ExactTaps& taps, std::int64_t byte_stride)
       : pairs(taps.spans.size()), step(byte_stride) {
     for (std::int64_t output = 0; output < taps.outputs(); ++output) {
-      const TapSpan span = taps.span(output);
+      const resample::TapSpan span = taps.span(output);
       const double* weights = taps.weights_of(output);
       pairs.data()[output] = {
           span.first * step,
@@ -178,11 +178,11 @@ void blend_elements(const TensorView& input, const ResizeTaps& taps,
                blend);
 }
 
-}  // namespace foveal::HWY_NAMESPACE
+}  // namespace foveal::ops::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace foveal {
+namespace foveal::ops {
 
 void blend_directly(const TensorView& input, const ResizeTaps& taps,
                     const MutableTensorView& output, const Context& context) {
@@ -204,5 +204,5 @@ double nanoseconds_directly(const TensorView& input, const TensorView& output) {
          (7 + static_cast<double>(output.size(3)) * pixel);
 }
 
-}  // namespace foveal
+}  // namespace foveal::ops
 #endif

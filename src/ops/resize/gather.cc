@@ -5,7 +5,7 @@
 #include <cstring>
 #include <utility>
 
-namespace foveal {
+namespace foveal::ops {
 namespace {
 
 constexpr std::int64_t kMaxMoveBytes = 64;
@@ -97,4 +97,4 @@ void RowGather::operator()(std::span<const std::byte* const> rows, std::byte* ou
   }
 }
 
-}  // namespace foveal
+}  // namespace foveal::ops

@@ -7,7 +7,7 @@
 
 #include "foveal/tensor.h"
 
-namespace foveal {
+namespace foveal::ops {
 
 // Copies chosen pixels of a row next to each other, whatever the strides.
 class RowGather {
@@ -35,4 +35,4 @@ class RowGather {
   std::size_t moved_runs_ = 0;
 };
 
-}  // namespace foveal
+}  // namespace foveal::ops

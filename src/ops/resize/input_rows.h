@@ -12,7 +12,7 @@
 #include "ops/resize/planes.h"
 #include "simd/convert.h"
 
-namespace foveal {
+namespace foveal::ops {
 
 // The rows that a resize reads, with all the planes stacked.
 struct InputPlanes {
@@ -78,8 +78,8 @@ class InputRows final : public image::RowStream<T> {
     if constexpr (std::is_same_v<T, float>) {
       if (planes_.view.dtype() != DType::kFloat32) {
         if (planes_.gather) (*planes_.gather)({&row, 1}, gathered_.data());
-        return widen_row(planes_.gather ? gathered_.data() : row, planes_.view.dtype(), out,
-                         this->row_length());
+        return simd::widen_row(planes_.gather ? gathered_.data() : row, planes_.view.dtype(), out,
+                               this->row_length());
       }
     }
     if (planes_.gather) return (*planes_.gather)({&row, 1}, reinterpret_cast<std::byte*>(out));
@@ -90,4 +90,4 @@ class InputRows final : public image::RowStream<T> {
   Scratch<std::byte> gathered_;
 };
 
-}  // namespace foveal
+}  // namespace foveal::ops

@@ -5,11 +5,11 @@
 #include "resample/taps.h"
 
 // The CPU's ways to resize planes. Those that blend give the same bits.
-namespace foveal {
+namespace foveal::ops {
 
 struct ResizeTaps {
-  ExactTaps vertical;
-  ExactTaps horizontal;
+  resample::ExactTaps vertical;
+  resample::ExactTaps horizontal;
   bool vertical_first = false;
 };
 
@@ -30,4 +30,4 @@ void blend_directly(const TensorView& input, const ResizeTaps& taps,
                     const MutableTensorView& output, const Context& context);
 double nanoseconds_directly(const TensorView& input, const TensorView& output);
 
-}  // namespace foveal
+}  // namespace foveal::ops

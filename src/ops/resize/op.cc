@@ -19,19 +19,19 @@ constexpr std::string_view kGrad[] = {"grad"};
 constexpr std::string_view kAttributes[] = {"size",   "mode",          "antialias",
                                             "layout", "output_layout", "pass_order"};
 
-constexpr Descriptor<ResizePlan> kResize({.name = "resize",
-                                          .inputs = kInput,
-                                          .attributes = kAttributes,
-                                          .dtypes = kDTypes,
-                                          .rule = type_erased<infer_resize>},
-                                         resize_cpu);
+constexpr Descriptor<ops::ResizePlan> kResize({.name = "resize",
+                                               .inputs = kInput,
+                                               .attributes = kAttributes,
+                                               .dtypes = kDTypes,
+                                               .rule = type_erased<infer_resize>},
+                                              ops::resize_cpu);
 
-constexpr Descriptor<ResizePlan> kResizeBackward({.name = "resize_backward",
-                                                  .inputs = kGrad,
-                                                  .attributes = kAttributes,
-                                                  .dtypes = kFloatDTypes,
-                                                  .rule = type_erased<infer_resize_backward>},
-                                                 resize_cpu);
+constexpr Descriptor<ops::ResizePlan> kResizeBackward({.name = "resize_backward",
+                                                       .inputs = kGrad,
+                                                       .attributes = kAttributes,
+                                                       .dtypes = kFloatDTypes,
+                                                       .rule = type_erased<infer_resize_backward>},
+                                                      ops::resize_cpu);
 
 // How the operator's argument is read, and how its result is.
 struct Layouts {
@@ -71,7 +71,7 @@ View channels_first(const View& view, Layout layout) {
   return layout == Layout::kChannelsFirst ? view : view.permute({0, 3, 1, 2});
 }
 
-Tensor run(const Descriptor<ResizePlan>& op, const Spec& spec, const TensorView& image,
+Tensor run(const Descriptor<ops::ResizePlan>& op, const Spec& spec, const TensorView& image,
            const ResizeOptions& options, const Output& out, const Context& context) {
   Tensor result = prepare_output(op, spec, {image}, out, context);
   if (result.empty()) return result;

@@ -8,14 +8,18 @@
 #include "ops/resize/methods.h"
 #include "resample/resampler.h"
 
-namespace foveal {
+namespace foveal::ops {
 namespace {
 
 // Without antialiasing, a large reduction reads only some of the pixels.
-bool skips_rows(const ExactTaps& taps) { return taps.inputs > taps.outputs() * taps.stride; }
-bool skips_columns(const ExactTaps& taps) { return taps.inputs > 2 * taps.outputs() * taps.stride; }
+bool skips_rows(const resample::ExactTaps& taps) {
+  return taps.inputs > taps.outputs() * taps.stride;
+}
+bool skips_columns(const resample::ExactTaps& taps) {
+  return taps.inputs > 2 * taps.outputs() * taps.stride;
+}
 
-double used_inputs(const ExactTaps& taps, bool skips) {
+double used_inputs(const resample::ExactTaps& taps, bool skips) {
   return static_cast<double>(skips ? taps.outputs() * taps.stride : taps.inputs);
 }
 
@@ -44,8 +48,9 @@ void drain(image::RowStream<T>& stream, std::int64_t begin, std::int64_t end,
     for (std::int64_t row = begin; row < end; row += batch) {
       const std::int64_t count = std::min(batch, end - row);
       stream.write(row, count, strip.data(), length);
-      narrow_row(strip.data(), output.data<std::byte>() + row * length * size_of(output.dtype()),
-                 output.dtype(), count * length);
+      simd::narrow_row(strip.data(),
+                       output.data<std::byte>() + row * length * size_of(output.dtype()),
+                       output.dtype(), count * length);
     }
   }
 }
@@ -59,17 +64,18 @@ void blend_samples(const TensorView& input, ResizeTaps& taps, const MutableTenso
   std::optional<DenseView> dense;
   if (!gathers && !has_dense_rows(input)) dense.emplace(input, context);
   InputPlanes planes{dense ? *dense : input};
-  if (skips_rows(taps.vertical)) planes.rows = drop_unused_inputs(taps.vertical);
-  if (gathers) planes.gather.emplace(input, drop_unused_inputs(taps.horizontal));
-  const Resampling<T> resampling(taps.vertical, taps.horizontal,
-                                 {.channels = channels, .vertical_first = taps.vertical_first});
+  if (skips_rows(taps.vertical)) planes.rows = resample::drop_unused_inputs(taps.vertical);
+  if (gathers) planes.gather.emplace(input, resample::drop_unused_inputs(taps.horizontal));
+  const resample::Resampling<T> resampling(
+      taps.vertical, taps.horizontal,
+      {.channels = channels, .vertical_first = taps.vertical_first});
 
   const std::int64_t rows = stacked_rows(output);
   const std::int64_t band_rows = divide_up(rows, band_count(context, rows, nanoseconds));
   const std::int64_t bands = divide_up(rows, band_rows);
   parallel_tasks(context, bands, nanoseconds / static_cast<double>(bands), [&](TaskQueue& queue) {
     InputRows<T> source(planes, taps.horizontal.inputs * channels, context);
-    const Resampler<T> resampler(resampling, source, context);
+    const resample::Resampler<T> resampler(resampling, source, context);
     while (const auto band = queue.next()) {
       drain(resampler.output(), *band * band_rows, std::min(rows, (*band + 1) * band_rows), output,
             context);
@@ -119,4 +125,4 @@ void blend_in_passes(const TensorView& input, ResizeTaps taps, bool in_integers,
   blend(input, taps, output, context);
 }
 
-}  // namespace foveal
+}  // namespace foveal::ops

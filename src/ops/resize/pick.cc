@@ -6,12 +6,12 @@
 #include "ops/resize/input_rows.h"
 #include "ops/resize/methods.h"
 
-namespace foveal {
+namespace foveal::ops {
 namespace {
 
-std::vector<std::int64_t> first_inputs(const ExactTaps& taps) {
+std::vector<std::int64_t> first_inputs(const resample::ExactTaps& taps) {
   std::vector<std::int64_t> inputs(taps.spans.size());
-  std::ranges::transform(taps.spans, inputs.begin(), &TapSpan::first);
+  std::ranges::transform(taps.spans, inputs.begin(), &resample::TapSpan::first);
   return inputs;
 }
 
@@ -42,4 +42,4 @@ void pick_pixels(const TensorView& input, const ResizeTaps& taps, const MutableT
   parallel_for(context, stacked_rows(output), row_nanoseconds, pick_rows);
 }
 
-}  // namespace foveal
+}  // namespace foveal::ops

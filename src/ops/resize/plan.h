@@ -4,7 +4,7 @@
 #include "foveal/ops/resize.h"
 #include "foveal/tensor.h"
 
-namespace foveal {
+namespace foveal::ops {
 
 struct ResizePlan {
   // Both are seen as [N, C, H, W], have any strides and are not empty.
@@ -19,4 +19,4 @@ struct ResizePlan {
 
 void resize_cpu(const ResizePlan& plan, const Context& context);
 
-}  // namespace foveal
+}  // namespace foveal::ops

@@ -7,7 +7,7 @@
 
 // The kernels see images as [N, P, H, W, C]. Either P or C is the number of channels, and the other
 // is 1. The rows of all the planes are numbered as one stack.
-namespace foveal {
+namespace foveal::ops {
 
 inline std::int64_t stacked_rows(const TensorView& planes) {
   return planes.size(0) * planes.size(1) * planes.size(2);
@@ -52,4 +52,4 @@ struct StackedRow {
   std::int64_t image;
 };
 
-}  // namespace foveal
+}  // namespace foveal::ops

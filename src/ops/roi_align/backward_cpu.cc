@@ -8,7 +8,7 @@
 #include "ops/roi_align/few_samples.h"
 #include "ops/roi_align/kernels.h"
 
-namespace foveal {
+namespace foveal::ops {
 namespace {
 
 constexpr std::string_view kName = "roi_align_backward";
@@ -22,29 +22,29 @@ constexpr double kNanosecondsPerZeroByte = 0.05;
 // Sums one block of one image in a ring, and writes out each row once no later RoI can reach it.
 class RingWriter {
  public:
-  RingWriter(const Planes& target, const RingShape& shape, const Context& context)
+  RingWriter(const roi::Planes& target, const roi::RingShape& shape, const Context& context)
       : target_(target),
         shape_(shape),
         memory_(context, shape.bytes()),
-        unpack_(matrix_copy(target.view().dtype(), real_dtype(target.view().dtype()))) {
+        unpack_(layout::matrix_copy(target.view().dtype(), real_dtype(target.view().dtype()))) {
     std::fill(memory_.begin(), memory_.end(), std::byte{0});
   }
 
-  BlockView block_view() const { return shape_.block_view(memory_.data()); }
+  roi::BlockView block_view() const { return shape_.block_view(memory_.data()); }
 
-  void write_rows(std::int64_t image, Channels channels, IndexRange rows) const {
+  void write_rows(std::int64_t image, roi::Channels channels, roi::IndexRange rows) const {
     for (std::int32_t y = rows.begin; y < rows.end; ++y) {
-      const Matrix sums = shape_.row(memory_.data(), y);
+      const layout::Matrix sums = shape_.row(memory_.data(), y);
       unpack_(target_.run(image, channels.first, y, 0), sums, channels.count, target_.width());
       std::fill_n(sums.data, shape_.layout.row_stride, std::byte{0});
     }
   }
 
  private:
-  const Planes& target_;
-  RingShape shape_;
+  const roi::Planes& target_;
+  roi::RingShape shape_;
   Scratch<std::byte> memory_;
-  MatrixCopy unpack_;
+  layout::MatrixCopy unpack_;
 };
 
 void fill_with_zeros(const MutableTensorView& dense, const Context& context) {
@@ -58,7 +58,7 @@ void fill_with_zeros(const MutableTensorView& dense, const Context& context) {
 template <class T>
 void backward(const RoiAlignBackwardPlan& plan, const Context& context) {
   const std::int64_t images = plan.grad_input.size(0);
-  const RoiList<T> rois(kName, plan.boxes, plan.sampling.spatial_scale, images, context);
+  const roi::RoiList<T> rois(kName, plan.boxes, plan.sampling.spatial_scale, images, context);
   if (rois.size() == 0) return fill_with_zeros(plan.grad_input, context);
   if (const FewSamples<T> few(rois, plan.grad_input, plan.grad, plan.sampling);
       few.suits_spread()) {
@@ -67,14 +67,14 @@ void backward(const RoiAlignBackwardPlan& plan, const Context& context) {
   }
 
   AlignGeometry<T> geometry(rois, plan.grad_input, plan.grad, plan.sampling, context);
-  const std::span<Footprint> footprints = geometry.footprints();
-  sort_footprints(footprints, context);
-  const Planes grad(plan.grad, context);
-  const Planes target(plan.grad_input, context);
+  const std::span<roi::Footprint> footprints = geometry.footprints();
+  roi::sort_footprints(footprints, context);
+  const roi::Planes grad(plan.grad, context);
+  const roi::Planes target(plan.grad_input, context);
 
   double taps = 0;
   std::int32_t tallest = 1;
-  for (const Footprint& footprint : footprints) {
+  for (const roi::Footprint& footprint : footprints) {
     taps += footprint.taps;
     tallest = std::max(tallest, footprint.rows.size());
   }
@@ -82,7 +82,7 @@ void backward(const RoiAlignBackwardPlan& plan, const Context& context) {
     return taps * (width > 1 ? kNanosecondsPerVectorTap : kNanosecondsPerScalarTap);
   };
   const auto pixels = static_cast<double>(images * target.height() * target.width());
-  const int ring_width = packed_block_width(target.channels());
+  const int ring_width = roi::packed_block_width(target.channels());
   const double in_place_cost = tap_cost(target.block_width_in_place());
   const double ring_cost = tap_cost(ring_width) + pixels * kNanosecondsPerRingPixel;
   // A 16-bit float is too coarse to sum in.
@@ -90,7 +90,7 @@ void backward(const RoiAlignBackwardPlan& plan, const Context& context) {
   const int width = in_place ? target.block_width_in_place() : ring_width;
   const std::int64_t channels_per_thread =
       divide_up(target.channels(), divide_up(context.executor->concurrency(), images));
-  const int lanes = in_place ? block_size_in_place(width, channels_per_thread, grad) : width;
+  const int lanes = in_place ? roi::block_size_in_place(width, channels_per_thread, grad) : width;
   const std::int64_t blocks = divide_up(target.channels(), lanes);
   if (blocks > 1) geometry.tabulate();
   if (in_place) fill_with_zeros(plan.grad_input, context);
@@ -98,27 +98,29 @@ void backward(const RoiAlignBackwardPlan& plan, const Context& context) {
 
   const auto worker = [&](TaskQueue& queue) {
     typename AlignGeometry<T>::Cursor cursor(geometry);
-    const BinBuffer buffer(grad, lanes, kDType<T>, context);
+    const roi::BinBuffer buffer(grad, lanes, kDType<T>, context);
     std::optional<RingWriter> ring;
     if (!in_place) {
       ring.emplace(target,
-                   RingShape(tallest, target.height(), {0, target.width()}, width, kDType<T>),
+                   roi::RingShape(tallest, target.height(), {0, target.width()}, width, kDType<T>),
                    context);
     }
     while (const auto task = queue.next()) {
       check_interrupted(kName, context);
       const std::int64_t image = *task / blocks;
-      const Channels channels = target.block(*task % blocks * lanes, lanes);
-      const BlockView sums = ring ? ring->block_view() : target.block_view(image, channels.first);
+      const roi::Channels channels = target.block(*task % blocks * lanes, lanes);
+      const roi::BlockView sums =
+          ring ? ring->block_view() : target.block_view(image, channels.first);
       std::int32_t next_row = 0;
-      const std::span<const Footprint> own = footprints_of(image, footprints);
+      const std::span<const roi::Footprint> own = roi::footprints_of(image, footprints);
       for (std::size_t i = 0; i < own.size(); ++i) {
-        const Footprint& footprint = own[i];
+        const roi::Footprint& footprint = own[i];
         if (footprint.rows.empty()) continue;
         if (ring) ring->write_rows(image, channels, {next_row, footprint.rows.begin});
         next_row = footprint.rows.begin;
-        const Lookahead ahead(buffer.address(own[std::min(i + 1, own.size() - 1)].roi, channels),
-                              target.row_in_turn(image, channels, i, next_row, 0));
+        const roi::Lookahead ahead(
+            buffer.address(own[std::min(i + 1, own.size() - 1)].roi, channels),
+            target.row_in_turn(image, channels, i, next_row, 0));
         buffer.load(footprint.roi, channels);
         spread(cursor.taps(footprint.roi), sums, buffer.table<T>(channels), ahead);
       }
@@ -135,4 +137,4 @@ void roi_align_backward_cpu(const RoiAlignBackwardPlan& plan, const Context& con
   visit_real(plan.grad.dtype(), [&]<class T>() { backward<T>(plan, context); });
 }
 
-}  // namespace foveal
+}  // namespace foveal::ops

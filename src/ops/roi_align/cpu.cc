@@ -2,29 +2,29 @@
 #include "ops/roi_align/kernels.h"
 #include "roi/block_reader.h"
 
-namespace foveal {
+namespace foveal::ops {
 namespace {
 
 constexpr std::string_view kName = "roi_align";
 
 template <class T>
 void align(const RoiAlignPlan& plan, const Context& context) {
-  const RoiList<T> rois(kName, plan.boxes, plan.sampling.spatial_scale, plan.input.size(0),
-                        context);
+  const roi::RoiList<T> rois(kName, plan.boxes, plan.sampling.spatial_scale, plan.input.size(0),
+                             context);
   const FewSamples<T> few(rois, plan.input, plan.output, plan.sampling);
   if (few.suits_align()) return few.align(plan.output, context);
 
   AlignGeometry<T> geometry(rois, plan.input, plan.output, plan.sampling, context);
-  const Planes input(plan.input, context);
-  const Planes output(plan.output, context);
-  const ReadSchedule schedule(kName, input, output, geometry.footprints(), context);
+  const roi::Planes input(plan.input, context);
+  const roi::Planes output(plan.output, context);
+  const roi::ReadSchedule schedule(kName, input, output, geometry.footprints(), context);
   if (schedule.revisits_rois()) geometry.tabulate();
   const AlignKernel<T> average = average_kernel<T>(schedule.dtype(), schedule.block_width());
 
   schedule.run([&](TaskQueue& queue) {
-    BlockReader reader(schedule, queue);
+    roi::BlockReader reader(schedule, queue);
     typename AlignGeometry<T>::Cursor cursor(geometry);
-    const BinBuffer buffer(output, schedule.lanes(), kDType<T>, context);
+    const roi::BinBuffer buffer(output, schedule.lanes(), kDType<T>, context);
     while (const auto block = reader.next()) {
       const RoiTaps<T>& taps = cursor.taps(block->roi);
       if (taps.y.bins.size() < output.height() || taps.x.bins.size() < output.width())
@@ -42,4 +42,4 @@ void roi_align_cpu(const RoiAlignPlan& plan, const Context& context) {
   visit_real(plan.input.dtype(), [&]<class T>() { align<T>(plan, context); });
 }
 
-}  // namespace foveal
+}  // namespace foveal::ops

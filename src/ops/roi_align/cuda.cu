@@ -123,7 +123,7 @@ template <class Real>
 class Rois {
  public:
   Rois(const Stream& stream, const TensorView& maps, const TensorView& boxes,
-       const TensorView& result, const RoiAlignSampling& sampling, const Context& context)
+       const TensorView& result, const ops::RoiAlignSampling& sampling, const Context& context)
       : stream_(stream), given_(boxes, context), bins_(result.size(2) * result.size(3)) {
     if (std::max(bins_, maps.size(1)) > kMaxBlocks - kTileBins) {
       fail_argument(stream.op(), "on CUDA a RoI must have fewer than 2^31 bins and channels");
@@ -158,9 +158,10 @@ class Rois {
     std::vector<Real> rows(static_cast<std::size_t>(given_.element_count()));
     stream_.download(rows.data(), grid_.rows, rows.size() * sizeof(Real));
     for (std::int64_t index = 0; index < given_.size(0); ++index) {
-      const Real* row = rows.data() + index * kRoiColumns;
-      if (is_valid_roi(row, grid_.scale, grid_.batch)) continue;
-      fail_invalid_roi(stream_.op(), index, {row[0], row[1], row[2], row[3], row[4]}, grid_.batch);
+      const Real* row = rows.data() + index * roi::kRoiColumns;
+      if (roi::is_valid_roi(row, grid_.scale, grid_.batch)) continue;
+      roi::fail_invalid_roi(stream_.op(), index, {row[0], row[1], row[2], row[3], row[4]},
+                            grid_.batch);
     }
   }
 
@@ -193,7 +194,7 @@ class Rois {
 };
 
 template <class T>
-void align(const Stream& stream, const RoiAlignPlan& plan, const Context& context) {
+void align(const Stream& stream, const ops::RoiAlignPlan& plan, const Context& context) {
   const Rois<RealOf<T>> rois(stream, plan.input, plan.boxes, plan.output, plan.sampling, context);
   const StagedImage input(plan.input, rois.prefer_channels_last(), context);
   // The device idles from the end of this wait until the launch, so all else is queued before it.
@@ -208,7 +209,7 @@ void align(const Stream& stream, const RoiAlignPlan& plan, const Context& contex
 }
 
 template <class T>
-void align_backward(const Stream& stream, const RoiAlignBackwardPlan& plan,
+void align_backward(const Stream& stream, const ops::RoiAlignBackwardPlan& plan,
                     const Context& context) {
   const Rois<RealOf<T>> rois(stream, plan.grad_input, plan.boxes, plan.grad, plan.sampling,
                              context);
@@ -227,7 +228,7 @@ void align_backward(const Stream& stream, const RoiAlignBackwardPlan& plan,
 }  // namespace
 }  // namespace foveal::cuda
 
-namespace foveal {
+namespace foveal::ops {
 
 void roi_align_cuda(const RoiAlignPlan& plan, const Context& context) {
   const cuda::Stream stream("roi_align", plan.input.device(), context);
@@ -244,4 +245,4 @@ void roi_align_backward_cuda(const RoiAlignBackwardPlan& plan, const Context& co
                     [&]<class T>() { cuda::align_backward<T>(stream, plan, context); });
 }
 
-}  // namespace foveal
+}  // namespace foveal::ops

@@ -41,20 +41,20 @@ struct alignas(8) SampleOffsets {
 // repeated by every bin in its row or column and by each of that bin's lanes.
 template <class Real>
 struct RoiSide {
-  AlignAxis<Real> axis;
+  roi::AlignAxis<Real> axis;
   bool is_listed;  // Else there are too many.
   SampleOffsets<Real> list[kListedSamples];
 
-  FOVEAL_DEVICE static SampleOffsets<Real> locate(const AlignAxis<Real>& axis, const MapAxis& map,
-                                                  int bin, int sample) {
+  FOVEAL_DEVICE static SampleOffsets<Real> locate(const roi::AlignAxis<Real>& axis,
+                                                  const MapAxis& map, int bin, int sample) {
     const Real position = axis.position(bin, sample);
-    if (!is_visible(position, map.pixels)) return {};
-    const SampleTaps<Real> taps = sample_taps(position, map.pixels);
+    if (!roi::is_visible(position, map.pixels)) return {};
+    const roi::SampleTaps<Real> taps = roi::sample_taps(position, map.pixels);
     return {taps.low * map.stride, taps.high * map.stride, taps.high_weight, true};
   }
 
   // One thread's part in setting all this up, for `index` below kListedSamples.
-  FOVEAL_DEVICE void fill(const AlignAxis<Real>& given, const MapAxis& map, int index) {
+  FOVEAL_DEVICE void fill(const roi::AlignAxis<Real>& given, const MapAxis& map, int index) {
     const std::int64_t count = std::int64_t{map.bins} * given.samples;
     if (index == 0) {
       axis = given;
@@ -96,7 +96,7 @@ template <class Real>
 struct RoiGrid {
   const Real* rows;
   Real scale;
-  RoiAlignSampling sampling;
+  ops::RoiAlignSampling sampling;
   std::int64_t batch, batch_stride, channel_stride;
   int channels;
   MapAxis axes[2];  // x, y
@@ -117,10 +117,10 @@ struct RoiGrid {
   FOVEAL_DEVICE void locate_samples(const TilePlace& place, int thread, RoiTile<Real>& tile) const {
     const int side = thread / kListedSamples;
     if (side >= 2) return;
-    const Real* row = rows + std::int64_t{place.roi} * kRoiColumns;
-    const bool is_valid = is_valid_roi(row, scale, batch);
-    const Box<Real> box = scaled_box(row, scale);
-    AlignAxis<Real> axis{};
+    const Real* row = rows + std::int64_t{place.roi} * roi::kRoiColumns;
+    const bool is_valid = roi::is_valid_roi(row, scale, batch);
+    const boxes::Box<Real> box = roi::scaled_box(row, scale);
+    roi::AlignAxis<Real> axis{};
     if (is_valid) {
       axis = {side == 0 ? box.x1 : box.y1, side == 0 ? box.x2 : box.y2, axes[side].bins,
               sampling.sampling_ratio, sampling.aligned};
@@ -152,8 +152,8 @@ struct RoiGrid {
     const RoiSide<Real>& down = tile.sides[1];
     std::uint32_t bin_y = place.first_bin + bin;
     const std::uint32_t bin_x = bin_columns.peel(bin_y);
-    const IndexRange ys = down.axis.samples_to_visit(bin_y, axes[1].pixels);
-    const IndexRange xs = across.axis.samples_to_visit(bin_x, axes[0].pixels);
+    const roi::IndexRange ys = down.axis.samples_to_visit(bin_y, axes[1].pixels);
+    const roi::IndexRange xs = across.axis.samples_to_visit(bin_x, axes[0].pixels);
     const Real share =
         1 / (static_cast<Real>(down.axis.samples) * static_cast<Real>(across.axis.samples));
     const auto sample_y = down.samples_of(bin_y, axes[1]);

@@ -7,7 +7,7 @@
 #include "core/parallel.h"
 #include "roi/channel_blocks.h"
 
-namespace foveal {
+namespace foveal::ops {
 namespace {
 
 // Up to so many samples in a RoI have no taps to share, however many channels there are.
@@ -44,13 +44,13 @@ struct AxisLayout {
 
 // Calls visit(sample) for each that is in the image.
 template <class T, class Visit>
-void visit_axis(const AlignAxis<T>& axis, const AxisLayout& layout, const Visit& visit) {
+void visit_axis(const roi::AlignAxis<T>& axis, const AxisLayout& layout, const Visit& visit) {
   for (std::int32_t bin = 0; bin < layout.bins; ++bin) {
-    const IndexRange samples = axis.samples_to_visit(bin, layout.size);
+    const roi::IndexRange samples = axis.samples_to_visit(bin, layout.size);
     for (std::int32_t i = samples.begin; i < samples.end; ++i) {
       const T position = axis.position(bin, i);
-      if (!is_visible(position, layout.size)) continue;
-      const auto [low, high, weight] = sample_taps(position, layout.size);
+      if (!roi::is_visible(position, layout.size)) continue;
+      const auto [low, high, weight] = roi::sample_taps(position, layout.size);
       visit(AxisSample<T>{bin * layout.bin_stride, low * layout.pixel_stride,
                           high * layout.pixel_stride, 1 - weight, weight});
     }
@@ -78,9 +78,11 @@ class FewSamples<T>::Walker {
   // the division by the number of samples.
   template <class Pixel, class Bin, class Visit>
   void walk(std::int32_t roi, Pixel* maps, Bin* bins, const Visit& visit) {
-    const Box<T> box = rois_.box(roi);
-    const AlignAxis<T> down(box.y1, box.y2, y_.bins, sampling_.sampling_ratio, sampling_.aligned);
-    const AlignAxis<T> across(box.x1, box.x2, x_.bins, sampling_.sampling_ratio, sampling_.aligned);
+    const boxes::Box<T> box = rois_.box(roi);
+    const roi::AlignAxis<T> down(box.y1, box.y2, y_.bins, sampling_.sampling_ratio,
+                                 sampling_.aligned);
+    const roi::AlignAxis<T> across(box.x1, box.x2, x_.bins, sampling_.sampling_ratio,
+                                   sampling_.aligned);
     columns_.clear();
     visit_axis(across, x_, [&](const AxisSample<T>& x) { columns_.push_back(x); });
     if (columns_.empty()) return;
@@ -100,7 +102,7 @@ class FewSamples<T>::Walker {
   }
 
  private:
-  const RoiList<T>& rois_;
+  const roi::RoiList<T>& rois_;
   RoiAlignSampling sampling_;
   AxisLayout y_;
   AxisLayout x_;
@@ -113,8 +115,8 @@ class FewSamples<T>::Walker {
 };
 
 template <class T>
-FewSamples<T>::FewSamples(const RoiList<T>& rois, const TensorView& maps, const TensorView& bins,
-                          const RoiAlignSampling& sampling)
+FewSamples<T>::FewSamples(const roi::RoiList<T>& rois, const TensorView& maps,
+                          const TensorView& bins, const RoiAlignSampling& sampling)
     : rois_(rois),
       maps_(maps),
       bins_(bins),
@@ -131,7 +133,7 @@ FewSamples<T>::FewSamples(const RoiList<T>& rois, const TensorView& maps, const 
 template <class T>
 bool FewSamples<T>::suits_align() const {
   const std::int64_t channels = maps_.size(1);
-  const bool fills_vectors = maps_.stride(1) == 1 && channels % kNarrowBlock == 0;
+  const bool fills_vectors = maps_.stride(1) == 1 && channels % roi::kNarrowBlock == 0;
   return suits_spread() ||
          (can_read_ && !fills_vectors && samples_per_roi_ <= kMostUnsharedSamples);
 }
@@ -183,4 +185,4 @@ void FewSamples<T>::spread(const MutableTensorView& maps) const {
 template class FewSamples<float>;
 template class FewSamples<double>;
 
-}  // namespace foveal
+}  // namespace foveal::ops

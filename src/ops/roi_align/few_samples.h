@@ -5,7 +5,7 @@
 #include "ops/roi_align/plan.h"
 #include "roi/roi_list.h"
 
-namespace foveal {
+namespace foveal::ops {
 
 // With few samples in a RoI, and few channels to put in vectors, tables of taps cost more than they
 // save. Such calls go sample by sample.
@@ -14,7 +14,7 @@ class FewSamples {
  public:
   // `maps` is the input or its gradient, and `bins` the result or its gradient. All must outlive
   // it.
-  FewSamples(const RoiList<T>& rois, const TensorView& maps, const TensorView& bins,
+  FewSamples(const roi::RoiList<T>& rois, const TensorView& maps, const TensorView& bins,
              const RoiAlignSampling& sampling);
 
   bool suits_align() const;
@@ -27,7 +27,7 @@ class FewSamples {
  private:
   class Walker;
 
-  const RoiList<T>& rois_;
+  const roi::RoiList<T>& rois_;
   const TensorView& maps_;
   const TensorView& bins_;
   RoiAlignSampling sampling_;
@@ -35,4 +35,4 @@ class FewSamples {
   double samples_per_roi_;  // On average, and roughly.
 };
 
-}  // namespace foveal
+}  // namespace foveal::ops

@@ -10,7 +10,7 @@
 #include "simd/elements-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace foveal::HWY_NAMESPACE {
+namespace foveal::ops::HWY_NAMESPACE {
 namespace {
 namespace hn = hwy::HWY_NAMESPACE;
 using simd::HWY_NAMESPACE::load_converted;
@@ -36,7 +36,7 @@ class BinTaps {
  public:
   using T = hn::TFromD<D>;
 
-  BinTaps(const Tap<T>* taps, int count, const BlockView& pixels)
+  BinTaps(const Tap<T>* taps, int count, const roi::BlockView& pixels)
       : taps_(taps), count_(count), pixels_(pixels) {
     for (int i = 0; i < kCount; ++i) {
       offsets_[i] = locate(i);
@@ -58,7 +58,7 @@ class BinTaps {
 
   const Tap<T>* taps_;
   int count_;
-  const BlockView& pixels_;
+  const roi::BlockView& pixels_;
   std::int64_t offsets_[kCount + 1];
   hn::Vec<D> weights_[kCount + 1];
 };
@@ -95,7 +95,7 @@ struct Kernels {
 
   template <class Across>
   static HWY_INLINE void average(const Tap<T>* down, int rows, const Across& across,
-                                 const BlockView& pixels, T* bin) {
+                                 const roi::BlockView& pixels, T* bin) {
     const D d;
     Vector total[kVectors];
     for (Vector& sum : total) sum = hn::Zero(d);
@@ -110,7 +110,7 @@ struct Kernels {
 
   template <class Across>
   static HWY_INLINE void spread(const Tap<T>* down, int rows, const Across& across,
-                                const BlockView& pixels, const T* bin) {
+                                const roi::BlockView& pixels, const T* bin) {
     const D d;
     for (const Tap<T>* end = down + rows; down != end; ++down) {
       std::byte* row = pixels.row(down->pixel);
@@ -129,8 +129,8 @@ struct Kernels {
 
   // The arguments are copies that no store can alias.
   template <Direction kDirection, int kAcross>
-  static HWY_NOINLINE void run_with(const RoiTaps<T> taps, const BlockView block_view,
-                                    const BinTable<T> bins, Lookahead ahead) {
+  static HWY_NOINLINE void run_with(const RoiTaps<T> taps, const roi::BlockView block_view,
+                                    const roi::BinTable<T> bins, roi::Lookahead ahead) {
     const Tap<T>* x_taps = taps.x.taps;
     for (std::int32_t x = taps.x.bins.begin; x < taps.x.bins.end; ++x, x_taps += taps.x.per_bin) {
       const BinTaps<D, Axis::kAcross, kAcross> across(x_taps, taps.x.per_bin, block_view);
@@ -139,7 +139,7 @@ struct Kernels {
         const Tap<T>* down = taps.y.taps;
         T* bin = bins.data + (taps.y.bins.begin * bins.columns + x) * bins.lanes + first_channel;
         for (std::int32_t left = taps.y.bins.size(); left > 0; --left) {
-          BlockView pixels = block_view;
+          roi::BlockView pixels = block_view;
           pixels.data += first_channel * block_view.channel_stride;
           for (int group = 0; group < groups; ++group, pixels.data += kWidth * sizeof(Element)) {
             if (kWidth > 1) ahead.advance(kWidth * sizeof(T));
@@ -154,7 +154,7 @@ struct Kernels {
         }
       };
       // A long pixel is read in one run, which the hardware prefetches.
-      if (kWidth == kWideBlock && bins.channels > kWidth) {
+      if (kWidth == roi::kWideBlock && bins.channels > kWidth) {
         run_column(0, bins.channels / kWidth);
       } else {
         for (int channel = 0; channel < bins.channels; channel += kWidth) run_column(channel, 1);
@@ -164,11 +164,11 @@ struct Kernels {
 
   // Where bins share their columns or leave few out, each row of bins is first blended down into a
   // line. That takes fewer steps, and reads the pixels in the order of memory.
-  static HWY_NOINLINE void average_by_lines(const RoiTaps<T> taps, const BlockView block_view,
-                                            const BinTable<T> bins, Lookahead ahead) {
+  static HWY_NOINLINE void average_by_lines(const RoiTaps<T> taps, const roi::BlockView block_view,
+                                            const roi::BinTable<T> bins, roi::Lookahead ahead) {
     HWY_ALIGN T line[kMostLinePixels * kWidth];
-    const IndexRange columns = taps.x.pixels;
-    const BlockView in_line{
+    const roi::IndexRange columns = taps.x.pixels;
+    const roi::BlockView in_line{
         reinterpret_cast<std::byte*>(line), sizeof(T), 0, kWidth * sizeof(T), 0, columns.begin};
     const Tap<T>* y_taps = taps.y.taps;
     for (std::int32_t y = taps.y.bins.begin; y < taps.y.bins.end; ++y, y_taps += taps.y.per_bin) {
@@ -197,8 +197,8 @@ struct Kernels {
   }
 
   template <Direction kDirection>
-  static void run(const RoiTaps<T>& taps, const BlockView& pixels, const BinTable<T>& bins,
-                  Lookahead ahead) {
+  static void run(const RoiTaps<T>& taps, const roi::BlockView& pixels,
+                  const roi::BinTable<T>& bins, roi::Lookahead ahead) {
     if constexpr (kDirection == Direction::kForward && kWidth > 1 && std::is_same_v<Element, T>) {
       const std::int64_t x_taps = std::int64_t{taps.x.bins.size()} * taps.x.per_bin;
       if (bins.lanes == kWidth &&
@@ -214,24 +214,24 @@ struct Kernels {
 
 template <class Element>
 AlignKernel<RealOf<Element>> choose_average(int block_width) {
-  return visit_block_width(block_width, []<int kWidth>() {
+  return roi::visit_block_width(block_width, []<int kWidth>() {
     return &Kernels<Element, kWidth>::template run<Direction::kForward>;
   });
 }
 
 template <class T>
 AlignKernel<T> choose_spread(int block_width) {
-  return visit_block_width(block_width, []<int kWidth>() {
+  return roi::visit_block_width(block_width, []<int kWidth>() {
     return &Kernels<T, kWidth>::template run<Direction::kBackward>;
   });
 }
 
 }  // namespace
-}  // namespace foveal::HWY_NAMESPACE
+}  // namespace foveal::ops::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace foveal {
+namespace foveal::ops {
 
 template <class T>
 AlignKernel<T> average_kernel([[maybe_unused]] DType dtype, int block_width) {
@@ -252,5 +252,5 @@ template AlignKernel<double> average_kernel(DType, int);
 template AlignKernel<float> spread_kernel(int);
 template AlignKernel<double> spread_kernel(int);
 
-}  // namespace foveal
+}  // namespace foveal::ops
 #endif

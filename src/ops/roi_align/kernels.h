@@ -2,12 +2,12 @@
 
 #include "ops/roi_align/taps.h"
 
-namespace foveal {
+namespace foveal::ops {
 
 // One RoI and one block of channels.
 template <class T>
-using AlignKernel = void (*)(const RoiTaps<T>& taps, const BlockView& pixels,
-                             const BinTable<T>& bins, Lookahead ahead);
+using AlignKernel = void (*)(const RoiTaps<T>& taps, const roi::BlockView& pixels,
+                             const roi::BinTable<T>& bins, roi::Lookahead ahead);
 
 // It writes the bins that have taps, from pixels of this dtype.
 template <class T>
@@ -17,4 +17,4 @@ AlignKernel<T> average_kernel(DType dtype, int block_width);
 template <class T>
 AlignKernel<T> spread_kernel(int block_width);
 
-}  // namespace foveal
+}  // namespace foveal::ops

@@ -21,20 +21,21 @@ constexpr std::string_view kBackwardAttributes[] = {
     "aligned",     "layout",      "output_layout"};
 constexpr auto kAttributes = std::span(kBackwardAttributes).subspan(1);
 
-constexpr Descriptor<RoiAlignPlan> kRoiAlign({.name = "roi_align",
-                                              .inputs = kInputs,
-                                              .attributes = kAttributes,
-                                              .dtypes = kFloatDTypes,
-                                              .rule = type_erased<infer_roi_align>},
-                                             roi_align_cpu, FOVEAL_IF_CUDA(roi_align_cuda));
+constexpr Descriptor<ops::RoiAlignPlan> kRoiAlign({.name = "roi_align",
+                                                   .inputs = kInputs,
+                                                   .attributes = kAttributes,
+                                                   .dtypes = kFloatDTypes,
+                                                   .rule = type_erased<infer_roi_align>},
+                                                  ops::roi_align_cpu,
+                                                  FOVEAL_IF_CUDA(ops::roi_align_cuda));
 
-constexpr Descriptor<RoiAlignBackwardPlan> kBackward(
+constexpr Descriptor<ops::RoiAlignBackwardPlan> kBackward(
     {.name = "roi_align_backward",
      .inputs = kBackwardInputs,
      .attributes = kBackwardAttributes,
      .dtypes = kFloatDTypes,
      .rule = type_erased<infer_roi_align_backward>},
-    roi_align_backward_cpu, FOVEAL_IF_CUDA(roi_align_backward_cuda));
+    ops::roi_align_backward_cpu, FOVEAL_IF_CUDA(ops::roi_align_backward_cuda));
 
 void check_sampling_ratio(std::string_view op, std::int64_t ratio) {
   if (ratio > kMaxSamplingRatio) {
@@ -42,7 +43,7 @@ void check_sampling_ratio(std::string_view op, std::int64_t ratio) {
   }
 }
 
-RoiAlignSampling sampling_of(const RoiAlignOptions& options) {
+ops::RoiAlignSampling sampling_of(const RoiAlignOptions& options) {
   const auto ratio = static_cast<std::int32_t>(std::max<std::int64_t>(options.sampling_ratio, 0));
   return {options.spatial_scale, ratio, options.aligned};
 }
@@ -54,14 +55,14 @@ const Operator& roi_align_backward_operator() { return kBackward; }
 
 Spec infer_roi_align(const Spec& input, const Spec& boxes, const RoiAlignOptions& options) {
   check_sampling_ratio(kRoiAlign.name, options.sampling_ratio);
-  return infer_roi_result(kRoiAlign.name, input, boxes, RoiOptions(options));
+  return roi::infer_roi_result(kRoiAlign.name, input, boxes, roi::RoiOptions(options));
 }
 
 Spec infer_roi_align_backward(const Spec& grad, const Spec& boxes,
                               const RoiAlignBackwardOptions& options) {
   check_sampling_ratio(kBackward.name, options.forward.sampling_ratio);
-  return infer_roi_gradient(kBackward.name, grad, boxes, options.input_shape,
-                            RoiOptions(options.forward));
+  return roi::infer_roi_gradient(kBackward.name, grad, boxes, options.input_shape,
+                                 roi::RoiOptions(options.forward));
 }
 
 Tensor roi_align(const TensorView& input, const TensorView& boxes, const RoiAlignOptions& options,
@@ -69,7 +70,7 @@ Tensor roi_align(const TensorView& input, const TensorView& boxes, const RoiAlig
   const Spec spec = infer_roi_align(input.spec(), boxes.spec(), options);
   Tensor result = prepare_output(kRoiAlign, spec, {input, boxes}, out, context);
   if (result.empty()) return result;
-  const RoiOptions common(options);
+  const roi::RoiOptions common(options);
   write_dense(result, context, [&](const MutableTensorView& dense) {
     kRoiAlign.launch(input.device(),
                      {as_channels_first(input, common.layout), boxes,
@@ -85,7 +86,7 @@ Tensor roi_align_backward(const TensorView& grad, const TensorView& boxes,
   const Spec spec = infer_roi_align_backward(grad.spec(), boxes.spec(), options);
   Tensor result = prepare_output(kBackward, spec, {grad, boxes}, out, context);
   if (result.empty()) return result;
-  const RoiOptions common(options.forward);
+  const roi::RoiOptions common(options.forward);
   write_dense(result, context, [&](const MutableTensorView& dense) {
     kBackward.launch(grad.device(),
                      {as_channels_first(grad, common.output_layout), boxes,

@@ -11,7 +11,7 @@
 //
 // Geometry and sums are computed in RealOf the maps' dtype, to which `boxes` are converted first.
 // The kernel checks each box with is_valid_roi, and refuses one with fail_invalid_roi.
-namespace foveal {
+namespace foveal::ops {
 
 struct RoiAlignSampling {
   double spatial_scale;
@@ -39,4 +39,4 @@ void roi_align_cuda(const RoiAlignPlan& plan, const Context& context);
 void roi_align_backward_cpu(const RoiAlignBackwardPlan& plan, const Context& context);
 void roi_align_backward_cuda(const RoiAlignBackwardPlan& plan, const Context& context);
 
-}  // namespace foveal
+}  // namespace foveal::ops

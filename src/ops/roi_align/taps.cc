@@ -2,22 +2,23 @@
 
 #include <algorithm>
 
-namespace foveal {
+namespace foveal::ops {
 namespace {
 
 template <class T>
-IndexRange touched_pixels(const AlignAxis<T>& axis, std::int32_t bins, std::int32_t size) {
+roi::IndexRange touched_pixels(const roi::AlignAxis<T>& axis, std::int32_t bins,
+                               std::int32_t size) {
   if (axis.samples == 0) return {0, 0};
   const T first = axis.position(0, 0);
   const T last = axis.position(bins - 1, axis.samples - 1);
   const auto [low, high] = std::minmax(first, last);
   if (high < -1 || low > static_cast<T>(size)) return {0, 0};
-  return {sample_taps(low, size).low, sample_taps(high, size).high + 1};
+  return {roi::sample_taps(low, size).low, roi::sample_taps(high, size).high + 1};
 }
 
 // A close bound on an axis's taps, except for bins that reach far outside the image.
 template <class T>
-double expected_taps(const AlignAxis<T>& axis, std::int32_t bins, IndexRange pixels) {
+double expected_taps(const roi::AlignAxis<T>& axis, std::int32_t bins, roi::IndexRange pixels) {
   const double apart = 2.0 * axis.samples * bins;
   return std::min(apart, pixels.size() + 2.0 * bins);
 }
@@ -37,7 +38,7 @@ void add_weight(std::vector<Tap<double>>& taps, std::size_t bin_start, std::int3
 }  // namespace
 
 template <class T>
-AlignGeometry<T>::AlignGeometry(const RoiList<T>& rois, const TensorView& maps,
+AlignGeometry<T>::AlignGeometry(const roi::RoiList<T>& rois, const TensorView& maps,
                                 const TensorView& bins, const RoiAlignSampling& sampling,
                                 const Context& context)
     : context_(context),
@@ -50,10 +51,10 @@ AlignGeometry<T>::AlignGeometry(const RoiList<T>& rois, const TensorView& maps,
       footprints_(context, rois_.size()) {
   double taps = 0;
   for (std::int32_t roi = 0; roi < rois_.size(); ++roi) {
-    const AlignAxis<T> y = down(rois_.box(roi));
-    const AlignAxis<T> x = across(rois_.box(roi));
-    IndexRange rows = touched_pixels(y, bins_down_, height_);
-    IndexRange columns = touched_pixels(x, bins_across_, width_);
+    const roi::AlignAxis<T> y = down(rois_.box(roi));
+    const roi::AlignAxis<T> x = across(rois_.box(roi));
+    roi::IndexRange rows = touched_pixels(y, bins_down_, height_);
+    roi::IndexRange columns = touched_pixels(x, bins_across_, width_);
     if (rows.empty() || columns.empty()) rows = columns = {0, 0};
     const double y_taps = expected_taps(y, bins_down_, rows);
     const double x_taps = expected_taps(x, bins_across_, columns);
@@ -72,7 +73,7 @@ void AlignGeometry<T>::tabulate() {
   tabulated_.resize(rois_.size());
   Cursor cursor(*this);
   Tap<T>* next = table_.data();
-  for (const Footprint& footprint : footprints_) {
+  for (const roi::Footprint& footprint : footprints_) {
     cursor.compute(footprint.roi);
     if (std::ssize(cursor.y_taps_) + std::ssize(cursor.x_taps_) > table_.end() - next) return;
     RoiTaps<T>& taps = tabulated_[footprint.roi] = cursor.current_;
@@ -86,7 +87,7 @@ void AlignGeometry<T>::tabulate() {
 template <class T>
 void AlignGeometry<T>::Cursor::compute(std::int32_t roi) {
   const AlignGeometry& g = geometry_;
-  const Box<T> box = g.rois_.box(roi);
+  const boxes::Box<T> box = g.rois_.box(roi);
   roi_ = roi;
   current_ = {compute_axis(g.down(box), g.bins_down_, g.height_, y_taps_),
               compute_axis(g.across(box), g.bins_across_, g.width_, x_taps_)};
@@ -95,20 +96,20 @@ void AlignGeometry<T>::Cursor::compute(std::int32_t roi) {
 }
 
 template <class T>
-AxisTaps<T> AlignGeometry<T>::Cursor::compute_axis(const AlignAxis<T>& axis, std::int32_t bins,
+AxisTaps<T> AlignGeometry<T>::Cursor::compute_axis(const roi::AlignAxis<T>& axis, std::int32_t bins,
                                                    std::int32_t size, std::vector<Tap<T>>& taps) {
   merged_.clear();
   bin_starts_.assign(1, 0);
-  IndexRange visible{0, 0};
+  roi::IndexRange visible{0, 0};
   std::size_t per_bin = 0;
   for (std::int32_t bin = 0; bin < bins; ++bin) {
     const std::size_t start = merged_.size();
-    const IndexRange samples = axis.samples_to_visit(bin, size);
+    const roi::IndexRange samples = axis.samples_to_visit(bin, size);
     for (std::int32_t i = 0; i < samples.size(); ++i) {
       const T position =
           axis.position(bin, axis.bin_size < 0 ? samples.end - 1 - i : samples.begin + i);
-      if (!is_visible(position, size)) continue;
-      const SampleTaps<T> sample = sample_taps(position, size);
+      if (!roi::is_visible(position, size)) continue;
+      const roi::SampleTaps<T> sample = roi::sample_taps(position, size);
       add_weight(merged_, start, sample.low, 1.0 - sample.high_weight);
       add_weight(merged_, start, sample.high, sample.high_weight);
     }
@@ -134,7 +135,7 @@ AxisTaps<T> AlignGeometry<T>::Cursor::compute_axis(const AlignAxis<T>& axis, std
     const double share = last.weight * mean / static_cast<double>(per_bin - whole);
     std::fill(next + whole, next + per_bin, Tap<T>{last.pixel, static_cast<T>(share)});
   }
-  IndexRange pixels{size, 0};
+  roi::IndexRange pixels{size, 0};
   for (const Tap<double>& tap : merged_) {
     pixels = {std::min(pixels.begin, tap.pixel), std::max(pixels.end, tap.pixel + 1)};
   }
@@ -144,4 +145,4 @@ AxisTaps<T> AlignGeometry<T>::Cursor::compute_axis(const AlignAxis<T>& axis, std
 template class AlignGeometry<float>;
 template class AlignGeometry<double>;
 
-}  // namespace foveal
+}  // namespace foveal::ops

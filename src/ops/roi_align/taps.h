@@ -9,7 +9,7 @@
 
 // A bin's samples form a grid and each is bilinear, so the bin is a weighted sum over rows of
 // weighted sums over columns. Samples that share a pixel along an axis share one tap.
-namespace foveal {
+namespace foveal::ops {
 
 template <class T>
 struct Tap {
@@ -19,10 +19,10 @@ struct Tap {
 
 template <class T>
 struct AxisTaps {
-  IndexRange bins;  // The others have no sample in the image, and are 0.
+  roi::IndexRange bins;  // The others have no sample in the image, and are 0.
   std::int32_t per_bin;
-  const Tap<T>* taps;  // For each of `bins` in turn.
-  IndexRange pixels;   // All that the taps name.
+  const Tap<T>* taps;      // For each of `bins` in turn.
+  roi::IndexRange pixels;  // All that the taps name.
 };
 
 template <class T>
@@ -35,10 +35,10 @@ template <class T>
 class AlignGeometry {
  public:
   // `maps` is the input or its gradient, and `bins` the result or its gradient.
-  AlignGeometry(const RoiList<T>& rois, const TensorView& maps, const TensorView& bins,
+  AlignGeometry(const roi::RoiList<T>& rois, const TensorView& maps, const TensorView& bins,
                 const RoiAlignSampling& sampling, const Context& context);
 
-  std::span<Footprint> footprints() const { return footprints_.span(); }
+  std::span<roi::Footprint> footprints() const { return footprints_.span(); }
 
   // Works out the taps now, for passes that come back to each RoI. It leaves out those for which a
   // table no larger than the tensors has no room.
@@ -62,7 +62,7 @@ class AlignGeometry {
     friend AlignGeometry;
 
     void compute(std::int32_t roi);
-    AxisTaps<T> compute_axis(const AlignAxis<T>& axis, std::int32_t bins, std::int32_t size,
+    AxisTaps<T> compute_axis(const roi::AlignAxis<T>& axis, std::int32_t bins, std::int32_t size,
                              std::vector<Tap<T>>& taps);
 
     const AlignGeometry& geometry_;
@@ -75,24 +75,24 @@ class AlignGeometry {
   };
 
  private:
-  AlignAxis<T> down(const Box<T>& box) const {
+  roi::AlignAxis<T> down(const boxes::Box<T>& box) const {
     return {box.y1, box.y2, bins_down_, sampling_.sampling_ratio, sampling_.aligned};
   }
-  AlignAxis<T> across(const Box<T>& box) const {
+  roi::AlignAxis<T> across(const boxes::Box<T>& box) const {
     return {box.x1, box.x2, bins_across_, sampling_.sampling_ratio, sampling_.aligned};
   }
 
   const Context& context_;
-  const RoiList<T>& rois_;
+  const roi::RoiList<T>& rois_;
   RoiAlignSampling sampling_;
   std::int32_t height_;
   std::int32_t width_;
   std::int32_t bins_down_;
   std::int32_t bins_across_;
-  Scratch<Footprint> footprints_;
+  Scratch<roi::Footprint> footprints_;
   std::int64_t table_size_;
   Scratch<Tap<T>> table_;
   std::vector<RoiTaps<T>> tabulated_;
 };
 
-}  // namespace foveal
+}  // namespace foveal::ops

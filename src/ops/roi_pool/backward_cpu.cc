@@ -11,7 +11,7 @@
 #include "roi/channel_blocks.h"
 #include "roi/roi_list.h"
 
-namespace foveal {
+namespace foveal::ops {
 namespace {
 
 constexpr std::string_view kName = "roi_pool_backward";
@@ -42,14 +42,14 @@ class PoolGradient {
   int channels_per_task() const {
     const std::int64_t fitting = kBytesPerTask / (pixels_ * size_of(kDType<T>));
     return static_cast<int>(
-        std::clamp<std::int64_t>(fitting, is_planar_ ? 1 : kNarrowBlock, kWideBlock));
+        std::clamp<std::int64_t>(fitting, is_planar_ ? 1 : roi::kNarrowBlock, roi::kWideBlock));
   }
-  Channels block(std::int64_t index) const {
+  roi::Channels block(std::int64_t index) const {
     return target_.block(index * channels_per_task(), channels_per_task());
   }
   std::int64_t spare_size() const { return in_place_ ? 0 : block(0).count * pixels_; }
 
-  void write(std::int64_t image, Channels channels, std::span<const Footprint> footprints,
+  void write(std::int64_t image, roi::Channels channels, std::span<const roi::Footprint> footprints,
              T* spare) const {
     auto* const target = reinterpret_cast<Element*>(target_.block_view(image, channels.first).data);
     T* const sums = in_place_ ? reinterpret_cast<T*>(target) : spare;
@@ -67,7 +67,7 @@ class PoolGradient {
     std::fill_n(sums, channels.count * pixels_, 0);
     for_each_bin(channels, footprints, add);
     if (in_place_) return;
-    const MatrixCopy store = matrix_copy(kDType<Element>, kDType<T>);
+    const layout::MatrixCopy store = layout::matrix_copy(kDType<Element>, kDType<T>);
     for (std::int32_t y = 0; y < target_.height(); ++y) {
       auto* row = reinterpret_cast<std::byte*>(sums + std::int64_t{y} * target_.width());
       store(target_.run(image, channels.first, y, 0),
@@ -79,7 +79,8 @@ class PoolGradient {
   // Calls visit(pixel, grad) for each bin with a maximum. Pixels count on through the block's
   // planes.
   template <class Visit>
-  void for_each_bin(Channels channels, std::span<const Footprint> footprints, Visit visit) const {
+  void for_each_bin(roi::Channels channels, std::span<const roi::Footprint> footprints,
+                    Visit visit) const {
     const std::int64_t bins = bins_;
     const std::int64_t pixels = pixels_;
     const auto first_bin = [&](std::size_t footprint) {
@@ -109,9 +110,9 @@ class PoolGradient {
     }
   }
 
-  DenseArray<T> grad_;
+  layout::DenseArray<T> grad_;
   DenseView argmax_;
-  Planes target_;
+  roi::Planes target_;
   std::int64_t bins_;
   std::int64_t pixels_;
   bool is_planar_;
@@ -122,10 +123,10 @@ template <class Element>
 void backward(const RoiPoolBackwardPlan& plan, const Context& context) {
   using T = RealOf<Element>;
   const std::int64_t images = plan.grad_input.size(0);
-  const RoiList<T> rois(kName, plan.boxes, plan.spatial_scale, images, context);
-  const Scratch<Footprint> footprints(context, rois.size());
+  const roi::RoiList<T> rois(kName, plan.boxes, plan.spatial_scale, images, context);
+  const Scratch<roi::Footprint> footprints(context, rois.size());
   for (std::int32_t roi = 0; roi < rois.size(); ++roi) footprints[roi] = {roi, rois.image(roi)};
-  if (images > 1) sort_footprints(footprints.span(), context);
+  if (images > 1) roi::sort_footprints(footprints.span(), context);
 
   const PoolGradient<Element> gradient(plan, context);
   const std::int64_t blocks = divide_up(plan.grad_input.size(1), gradient.channels_per_task());
@@ -139,7 +140,7 @@ void backward(const RoiPoolBackwardPlan& plan, const Context& context) {
                      check_interrupted(kName, context);
                      const std::int64_t image = *task / blocks;
                      gradient.write(image, gradient.block(*task % blocks),
-                                    footprints_of(image, footprints.span()), spare.data());
+                                    roi::footprints_of(image, footprints.span()), spare.data());
                    }
                  });
 }
@@ -150,4 +151,4 @@ void roi_pool_backward_cpu(const RoiPoolBackwardPlan& plan, const Context& conte
   visit_float_dtype(plan.grad.dtype(), [&]<class Element>() { backward<Element>(plan, context); });
 }
 
-}  // namespace foveal
+}  // namespace foveal::ops

@@ -14,13 +14,14 @@
 #include "simd/elements-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace foveal::HWY_NAMESPACE {
+namespace foveal::ops::HWY_NAMESPACE {
 namespace {
 namespace hn = hwy::HWY_NAMESPACE;
 
 template <class Element, int kWidth, bool kWithArgmax>
-HWY_INLINE void pool_bin(IndexRange rows, IndexRange columns, std::int32_t image_width,
-                         const BlockView& pixels, RealOf<Element>* values, std::int32_t* argmax) {
+HWY_INLINE void pool_bin(roi::IndexRange rows, roi::IndexRange columns, std::int32_t image_width,
+                         const roi::BlockView& pixels, RealOf<Element>* values,
+                         std::int32_t* argmax) {
   using T = RealOf<Element>;
   const hn::CappedTag<T, kWidth> d;
   const hn::RebindToSigned<decltype(d)> d_places;
@@ -56,12 +57,13 @@ HWY_INLINE void pool_bin(IndexRange rows, IndexRange columns, std::int32_t image
 
 // One RoI and one block of channels. `argmax` is laid out like `values`.
 template <class Element, int kWidth, bool kWithArgmax>
-void pool_block(const PoolBins& bins, const BlockView& block_view,
-                const BinTable<RealOf<Element>>& values, std::int32_t* argmax, Lookahead ahead) {
+void pool_block(const PoolBins& bins, const roi::BlockView& block_view,
+                const roi::BinTable<RealOf<Element>>& values, std::int32_t* argmax,
+                roi::Lookahead ahead) {
   std::int64_t bin = 0;
-  for (const IndexRange rows : bins.rows) {
-    for (const IndexRange columns : bins.columns) {
-      BlockView pixels = block_view;
+  for (const roi::IndexRange rows : bins.rows) {
+    for (const roi::IndexRange columns : bins.columns) {
+      roi::BlockView pixels = block_view;
       for (std::int64_t lane = bin; lane < bin + values.channels; lane += kWidth) {
         ahead.advance(kWidth * sizeof(Element));
         pool_bin<Element, kWidth, kWithArgmax>(rows, columns, bins.image_width, pixels,
@@ -75,17 +77,17 @@ void pool_block(const PoolBins& bins, const BlockView& block_view,
 }
 
 template <class T>
-using PoolKernel = decltype(&pool_block<T, kWideBlock, true>);
+using PoolKernel = decltype(&pool_block<T, roi::kWideBlock, true>);
 
 template <class T>
 PoolKernel<T> choose_pool_kernel([[maybe_unused]] DType dtype, int block_width, bool with_argmax) {
   const auto choose = [&]<class Element>() -> PoolKernel<T> {
-    if (block_width == kWideBlock) {
-      return with_argmax ? pool_block<Element, kWideBlock, true>
-                         : pool_block<Element, kWideBlock, false>;
+    if (block_width == roi::kWideBlock) {
+      return with_argmax ? pool_block<Element, roi::kWideBlock, true>
+                         : pool_block<Element, roi::kWideBlock, false>;
     }
-    return with_argmax ? pool_block<Element, kNarrowBlock, true>
-                       : pool_block<Element, kNarrowBlock, false>;
+    return with_argmax ? pool_block<Element, roi::kNarrowBlock, true>
+                       : pool_block<Element, roi::kNarrowBlock, false>;
   };
   if constexpr (std::is_same_v<T, double>) {
     return choose.template operator()<double>();
@@ -95,11 +97,11 @@ PoolKernel<T> choose_pool_kernel([[maybe_unused]] DType dtype, int block_width, 
 }
 
 }  // namespace
-}  // namespace foveal::HWY_NAMESPACE
+}  // namespace foveal::ops::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace foveal {
+namespace foveal::ops {
 namespace {
 
 constexpr std::string_view kName = "roi_pool";
@@ -108,14 +110,14 @@ constexpr std::string_view kName = "roi_pool";
 constexpr double kMostPixelsForPlanes = 200;
 
 template <class T>
-Scratch<Footprint> find_footprints(const Pooling<T>& pooling, const Context& context) {
-  const Planes& output = pooling.output;
-  Scratch<Footprint> footprints(context, pooling.rois.size());
+Scratch<roi::Footprint> find_footprints(const Pooling<T>& pooling, const Context& context) {
+  const roi::Planes& output = pooling.output;
+  Scratch<roi::Footprint> footprints(context, pooling.rois.size());
   PoolBins bins(pooling.input, output);
   for (std::int32_t roi = 0; roi < pooling.rois.size(); ++roi) {
     bins.place(pooling.rois.box(roi));
-    IndexRange rows{bins.rows.front().begin, bins.rows.back().end};
-    IndexRange columns{bins.columns.front().begin, bins.columns.back().end};
+    roi::IndexRange rows{bins.rows.front().begin, bins.rows.back().end};
+    roi::IndexRange columns{bins.columns.front().begin, bins.columns.back().end};
     if (rows.empty() || columns.empty()) rows = columns = {0, 0};
     const double taps =
         (1.0 * rows.size() + output.height()) * (1.0 * columns.size() + output.width());
@@ -125,10 +127,11 @@ Scratch<Footprint> find_footprints(const Pooling<T>& pooling, const Context& con
 }
 
 template <class T>
-void pool_blocks(const Pooling<T>& pooling, const ReadSchedule& schedule, const Context& context) {
+void pool_blocks(const Pooling<T>& pooling, const roi::ReadSchedule& schedule,
+                 const Context& context) {
   const auto kernel = FOVEAL_DISPATCH(choose_pool_kernel<T>)(
       schedule.dtype(), schedule.block_width(), pooling.argmax != nullptr);
-  std::optional<Planes> argmax;
+  std::optional<roi::Planes> argmax;
   if (pooling.argmax != nullptr) {
     const TensorView& output = pooling.output.view();
     Strides strides;
@@ -139,9 +142,9 @@ void pool_blocks(const Pooling<T>& pooling, const ReadSchedule& schedule, const 
   }
 
   schedule.run([&](TaskQueue& queue) {
-    BlockReader reader(schedule, queue);
-    const BinBuffer values(pooling.output, schedule.lanes(), kDType<T>, context);
-    std::optional<BinBuffer> places;
+    roi::BlockReader reader(schedule, queue);
+    const roi::BinBuffer values(pooling.output, schedule.lanes(), kDType<T>, context);
+    std::optional<roi::BinBuffer> places;
     if (argmax) places.emplace(*argmax, schedule.lanes(), DType::kInt32, context);
     PoolBins bins(pooling.input, pooling.output);
     std::int32_t placed_roi = -1;
@@ -159,15 +162,15 @@ void pool_blocks(const Pooling<T>& pooling, const ReadSchedule& schedule, const 
 
 template <class T>
 void pool(const RoiPoolPlan& plan, const Context& context) {
-  const RoiList<T> rois(kName, plan.boxes, plan.spatial_scale, plan.input.size(0), context);
-  const Planes input(plan.input, context);
-  const Planes output(plan.output, context);
+  const roi::RoiList<T> rois(kName, plan.boxes, plan.spatial_scale, plan.input.size(0), context);
+  const roi::Planes input(plan.input, context);
+  const roi::Planes output(plan.output, context);
   const Pooling<T> pooling{rois, input, output, plan.argmax,
                            rois.mean_area(output.height(), output.width())};
-  if (packed_block_width(input.channels()) > 1 &&
+  if (roi::packed_block_width(input.channels()) > 1 &&
       pooling.pixels_per_roi * static_cast<double>(input.channels()) > kMostPixelsForPlanes) {
-    const Scratch<Footprint> footprints = find_footprints(pooling, context);
-    const ReadSchedule schedule(kName, input, output, footprints.span(), context);
+    const Scratch<roi::Footprint> footprints = find_footprints(pooling, context);
+    const roi::ReadSchedule schedule(kName, input, output, footprints.span(), context);
     if (schedule.block_width() > 1) return pool_blocks(pooling, schedule, context);
   }
   pool_planes(pooling, context);
@@ -179,5 +182,5 @@ void roi_pool_cpu(const RoiPoolPlan& plan, const Context& context) {
   visit_real(plan.input.dtype(), [&]<class T>() { pool<T>(plan, context); });
 }
 
-}  // namespace foveal
+}  // namespace foveal::ops
 #endif

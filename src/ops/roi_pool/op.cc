@@ -19,28 +19,29 @@ constexpr std::string_view kBackwardAttributes[] = {"input_shape", "output_size"
 constexpr auto kAttributes = std::span(kBackwardAttributes).subspan(1);
 constexpr DType kArgmaxDTypes[] = {DType::kInt32};
 
-constexpr Descriptor<RoiPoolPlan> kRoiPool({.name = "roi_pool",
-                                            .inputs = kInputs,
-                                            .attributes = kAttributes,
-                                            .dtypes = kFloatDTypes,
-                                            .rule = type_erased<infer_roi_pool>},
-                                           roi_pool_cpu);
+constexpr Descriptor<ops::RoiPoolPlan> kRoiPool({.name = "roi_pool",
+                                                 .inputs = kInputs,
+                                                 .attributes = kAttributes,
+                                                 .dtypes = kFloatDTypes,
+                                                 .rule = type_erased<infer_roi_pool>},
+                                                ops::roi_pool_cpu);
 
-constexpr Descriptor<RoiPoolBackwardPlan> kBackward({.name = "roi_pool_backward",
-                                                     .inputs = kBackwardInputs,
-                                                     .attributes = kBackwardAttributes,
-                                                     .dtypes = kFloatDTypes,
-                                                     .rule = type_erased<infer_roi_pool_backward>},
-                                                    roi_pool_backward_cpu);
+constexpr Descriptor<ops::RoiPoolBackwardPlan> kBackward(
+    {.name = "roi_pool_backward",
+     .inputs = kBackwardInputs,
+     .attributes = kBackwardAttributes,
+     .dtypes = kFloatDTypes,
+     .rule = type_erased<infer_roi_pool_backward>},
+    ops::roi_pool_backward_cpu);
 
 // An argmax numbers the pixels of a plane in 32 bits.
 void check_plane_size(std::string_view op, const DynamicShape& input, Layout layout) {
   if (!input.has_rank()) return;
   const int height = layout == Layout::kChannelsFirst ? 2 : 1;
-  check_detection_size(op, "input's height times width", input[height] * input[height + 1]);
+  boxes::check_detection_size(op, "input's height times width", input[height] * input[height + 1]);
 }
 
-Tensor pool(const TensorView& input, const TensorView& boxes, const RoiOptions& options,
+Tensor pool(const TensorView& input, const TensorView& boxes, const roi::RoiOptions& options,
             Tensor result, std::int32_t* argmax, const Context& context) {
   if (result.empty()) return result;
   write_dense(result, context, [&](const MutableTensorView& dense) {
@@ -59,7 +60,7 @@ const Operator& roi_pool_operator() { return kRoiPool; }
 const Operator& roi_pool_backward_operator() { return kBackward; }
 
 Spec infer_roi_pool(const Spec& input, const Spec& boxes, const RoiPoolOptions& options) {
-  const Spec result = infer_roi_result(kRoiPool.name, input, boxes, RoiOptions(options));
+  const Spec result = roi::infer_roi_result(kRoiPool.name, input, boxes, roi::RoiOptions(options));
   check_plane_size(kRoiPool.name, input.shape, options.layout);
   return result;
 }
@@ -67,8 +68,8 @@ Spec infer_roi_pool(const Spec& input, const Spec& boxes, const RoiPoolOptions& 
 Spec infer_roi_pool_backward(const Spec& grad, const Spec& boxes, const Spec& argmax,
                              const RoiPoolBackwardOptions& options) {
   const std::string_view op = kBackward.name;
-  const Spec result =
-      infer_roi_gradient(op, grad, boxes, options.input_shape, RoiOptions(options.forward));
+  const Spec result = roi::infer_roi_gradient(op, grad, boxes, options.input_shape,
+                                              roi::RoiOptions(options.forward));
   check_plane_size(op, result.shape, options.forward.layout);
   check_dtype(op, "argmax", argmax.dtype, kArgmaxDTypes);
   const DynamicShape given = check_rank(op, "argmax", argmax.shape, 4, "like grad's");
@@ -81,7 +82,7 @@ Spec infer_roi_pool_backward(const Spec& grad, const Spec& boxes, const Spec& ar
 Tensor roi_pool(const TensorView& input, const TensorView& boxes, const RoiPoolOptions& options,
                 const Output& out, const Context& context) {
   const Spec spec = infer_roi_pool(input.spec(), boxes.spec(), options);
-  return pool(input, boxes, RoiOptions(options),
+  return pool(input, boxes, roi::RoiOptions(options),
               prepare_output(kRoiPool, spec, {input, boxes}, out, context), nullptr, context);
 }
 
@@ -91,8 +92,9 @@ RoiPoolResult roi_pool_with_argmax(const TensorView& input, const TensorView& bo
   const Tensor values = prepare_output(kRoiPool, spec, {input, boxes}, {}, context);
   const Tensor argmax =
       prepare_output(kRoiPool, {spec.shape, DType::kInt32}, {input, boxes}, {}, context);
-  return {pool(input, boxes, RoiOptions(options), values, argmax.data<std::int32_t>(), context),
-          argmax};
+  return {
+      pool(input, boxes, roi::RoiOptions(options), values, argmax.data<std::int32_t>(), context),
+      argmax};
 }
 
 Tensor roi_pool_backward(const TensorView& grad, const TensorView& boxes, const TensorView& argmax,
@@ -101,7 +103,7 @@ Tensor roi_pool_backward(const TensorView& grad, const TensorView& boxes, const 
   const Spec spec = infer_roi_pool_backward(grad.spec(), boxes.spec(), argmax.spec(), options);
   Tensor result = prepare_output(kBackward, spec, {grad, boxes, argmax}, out, context);
   if (result.empty()) return result;
-  const RoiOptions common(options.forward);
+  const roi::RoiOptions common(options.forward);
   write_dense(result, context, [&](const MutableTensorView& dense) {
     kBackward.launch(grad.device(),
                      {as_channels_first(grad, common.output_layout), boxes,

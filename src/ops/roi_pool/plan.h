@@ -7,7 +7,7 @@
 
 // The views, the precision and the checks on boxes are as in roi_align's plans. H * W is below
 // 2^31.
-namespace foveal {
+namespace foveal::ops {
 
 struct RoiPoolPlan {
   TensorView input;          // [N, C, H, W]
@@ -28,4 +28,4 @@ struct RoiPoolBackwardPlan {
 void roi_pool_cpu(const RoiPoolPlan& plan, const Context& context);
 void roi_pool_backward_cpu(const RoiPoolBackwardPlan& plan, const Context& context);
 
-}  // namespace foveal
+}  // namespace foveal::ops

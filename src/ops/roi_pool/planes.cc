@@ -4,7 +4,7 @@
 #include "core/parallel.h"
 #include "ops/roi_pool/bins.h"
 
-namespace foveal {
+namespace foveal::ops {
 namespace {
 
 constexpr double kNanosecondsPerPixel = 1;
@@ -24,14 +24,14 @@ std::int32_t select(bool is_chosen, std::int32_t chosen, std::int32_t other) {
 }
 
 template <class Element>
-RealOf<Element> pixel_at(const BlockView& pixels, std::int32_t y, std::int32_t x) {
+RealOf<Element> pixel_at(const roi::BlockView& pixels, std::int32_t y, std::int32_t x) {
   return static_cast<RealOf<Element>>(
       *reinterpret_cast<const Element*>(pixels.row(y) + pixels.offset(x)));
 }
 
 template <class Element, bool kWithArgmax, class T = RealOf<Element>>
-Maximum<T> search_small_bin(IndexRange rows, IndexRange columns, std::int32_t image_width,
-                            const BlockView& pixels) {
+Maximum<T> search_small_bin(roi::IndexRange rows, roi::IndexRange columns, std::int32_t image_width,
+                            const roi::BlockView& pixels) {
   Maximum<T> best{initial_maximum<T>(rows, columns), -1};
   for (std::int32_t y = rows.begin; y < rows.end; ++y) {
     for (std::int32_t x = columns.begin; x < columns.end; ++x) {
@@ -45,8 +45,8 @@ Maximum<T> search_small_bin(IndexRange rows, IndexRange columns, std::int32_t im
 
 // Only the row with the maximum is searched for its place.
 template <class Element, bool kWithArgmax, class T = RealOf<Element>>
-Maximum<T> search_large_bin(IndexRange rows, IndexRange columns, std::int32_t image_width,
-                            const BlockView& pixels) {
+Maximum<T> search_large_bin(roi::IndexRange rows, roi::IndexRange columns, std::int32_t image_width,
+                            const roi::BlockView& pixels) {
   T best = initial_maximum<T>(rows, columns);
   std::int32_t best_row = -1;
   const auto challenge = [&](std::int32_t y, T row_best) {
@@ -85,12 +85,12 @@ void pool_rois(const Pooling<RealOf<Element>>& pooling, std::int64_t begin, std:
   PoolBins bins(pooling.input, pooling.output);
   for (auto roi = static_cast<std::int32_t>(begin); roi < end; ++roi) {
     bins.place(pooling.rois.box(roi));
-    BlockView pixels = pooling.input.block_view(pooling.rois.image(roi), 0);
+    roi::BlockView pixels = pooling.input.block_view(pooling.rois.image(roi), 0);
     for (std::int64_t channel = 0; channel < output.size(1); ++channel) {
       std::int64_t row = roi * strides[0] + channel * strides[1];
-      for (const IndexRange rows : bins.rows) {
+      for (const roi::IndexRange rows : bins.rows) {
         std::int64_t bin = std::exchange(row, row + strides[2]);
-        for (const IndexRange columns : bins.columns) {
+        for (const roi::IndexRange columns : bins.columns) {
           const auto best =
               has_small_bins
                   ? search_small_bin<Element, kWithArgmax>(rows, columns, bins.image_width, pixels)
@@ -134,4 +134,4 @@ void pool_planes(const Pooling<T>& pooling, const Context& context) {
 template void pool_planes(const Pooling<float>&, const Context&);
 template void pool_planes(const Pooling<double>&, const Context&);
 
-}  // namespace foveal
+}  // namespace foveal::ops

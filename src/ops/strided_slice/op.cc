@@ -51,7 +51,7 @@ class Entries {
   static std::uint64_t low_bits(int count) { return (std::uint64_t{1} << count) - 1; }
   static bool has(std::uint64_t mask, int entry) { return ((mask >> entry) & 1) != 0; }
 
-  SliceRange range(int entry) const {
+  ops::SliceRange range(int entry) const {
     return {.begin = options_.begin[entry],
             .end = options_.end[entry],
             .step = options_.strides ? (*options_.strides)[entry] : 1,
@@ -70,12 +70,12 @@ struct ShapeBuilder {
   void keep(int axis) { result.push_back(input[axis]); }
   void add() { result.push_back(1); }
 
-  void slice(int axis, int entry, const SliceRange& range) {
+  void slice(int axis, int entry, const ops::SliceRange& range) {
     if (range.step == 0) fail_argument(kName, "strides[", entry, "] must not be zero, got 0");
     result.push_back(range.length(input[axis]));
   }
 
-  void shrink(int axis, int entry, const SliceRange& range) const {
+  void shrink(int axis, int entry, const ops::SliceRange& range) const {
     if (range.step.value_or(1) <= 0) {
       fail_argument(kName, "strides[", entry, "] must be above zero for a shrunk axis, got ",
                     *range.step);
@@ -96,7 +96,7 @@ struct ViewBuilder {
   void keep(int axis) { strides.push_back(input.byte_strides()[axis]); }
   void add() { strides.push_back(0); }
 
-  void slice(int axis, int entry, const SliceRange& range) {
+  void slice(int axis, int entry, const ops::SliceRange& range) {
     if (!range.is_known()) refuse_unknown(entry);
     const std::int64_t stride = input.byte_strides()[axis];
     data += range.first(input.size(axis)) * stride;
@@ -104,7 +104,7 @@ struct ViewBuilder {
     strides.push_back(shape[strides.size()] > 1 ? *range.step * stride : 0);
   }
 
-  void shrink(int axis, int entry, const SliceRange& range) {
+  void shrink(int axis, int entry, const ops::SliceRange& range) {
     if (!range.begin) refuse_unknown(entry);
     data += (*range.begin + (*range.begin < 0 ? input.size(axis) : 0)) * input.byte_strides()[axis];
   }

@@ -4,7 +4,7 @@
 #include <limits>
 #include <span>
 
-namespace foveal {
+namespace foveal::ops {
 namespace {
 
 constexpr std::int64_t kMin = std::numeric_limits<std::int64_t>::min();
@@ -86,4 +86,4 @@ std::int64_t SliceRange::first(std::int64_t size) const {
   return range.position(range.begin, size);
 }
 
-}  // namespace foveal
+}  // namespace foveal::ops

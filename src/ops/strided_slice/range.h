@@ -5,7 +5,7 @@
 
 #include "foveal/shape.h"
 
-namespace foveal {
+namespace foveal::ops {
 
 // Python's begin:end:step on one axis. Only inference leaves values unknown. The step is never 0.
 struct SliceRange {
@@ -24,4 +24,4 @@ struct SliceRange {
   std::int64_t first(std::int64_t size) const;
 };
 
-}  // namespace foveal
+}  // namespace foveal::ops

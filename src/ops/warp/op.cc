@@ -4,7 +4,7 @@
 namespace foveal {
 namespace {
 
-SampleRequest matrix_request(CoordinateSource source, const WarpOptions& options) {
+SampleRequest matrix_request(sampling::CoordinateSource source, const WarpOptions& options) {
   return {.sampler = {.source = source,
                       .mode = options.mode,
                       .padding = options.padding,
@@ -16,15 +16,15 @@ SampleRequest matrix_request(CoordinateSource source, const WarpOptions& options
 }
 
 SampleRequest affine_request(const WarpOptions& options) {
-  return matrix_request(CoordinateSource::kAffine, options);
+  return matrix_request(sampling::CoordinateSource::kAffine, options);
 }
 
 SampleRequest perspective_request(const WarpOptions& options) {
-  return matrix_request(CoordinateSource::kPerspective, options);
+  return matrix_request(sampling::CoordinateSource::kPerspective, options);
 }
 
 SampleRequest flow_request(const WarpFlowOptions& options) {
-  return {.sampler = {.source = CoordinateSource::kFlow,
+  return {.sampler = {.source = sampling::CoordinateSource::kFlow,
                       .mode = options.mode,
                       .padding = options.padding,
                       .fill = options.fill},

@@ -45,28 +45,25 @@ void run_in_float32(SampleBackwardPlan plan, const Context& context) {
 }
 
 }  // namespace
-}  // namespace foveal::sampling
-
-namespace foveal {
 
 void sample_backward_cpu(const SampleBackwardPlan& given, const Context& context) {
   SampleBackwardPlan plan = given;
-  if (plan.grad_output.empty()) sampling::clear(plan.grad_input);
+  if (plan.grad_output.empty()) clear(plan.grad_input);
   if (plan.grad_output.empty() || plan.sampler.mode == SampleMode::kNearest) {
-    sampling::clear(plan.grad_coordinates);
+    clear(plan.grad_coordinates);
   }
   if (!plan.grad_input && !plan.grad_coordinates) return;
   check_invertible(plan.op, plan.sampler, plan.coordinates);
 
-  const Tensor grad_output = sampling::widened(plan.grad_output, context);
+  const Tensor grad_output = widened(plan.grad_output, context);
   plan.grad_output = grad_output;
   // The input's own gradient does not depend on its values.
   std::optional<Tensor> input;
-  if (plan.grad_coordinates) plan.input = input.emplace(sampling::widened(plan.input, context));
+  if (plan.grad_coordinates) plan.input = input.emplace(widened(plan.input, context));
 
-  if (given.input.dtype() == DType::kFloat64) return sampling::run_pass<double>(plan, context);
-  if (given.input.dtype() == DType::kFloat32) return sampling::run_pass<float>(plan, context);
-  sampling::run_in_float32(plan, context);
+  if (given.input.dtype() == DType::kFloat64) return run_pass<double>(plan, context);
+  if (given.input.dtype() == DType::kFloat32) return run_pass<float>(plan, context);
+  run_in_float32(plan, context);
 }
 
-}  // namespace foveal
+}  // namespace foveal::sampling

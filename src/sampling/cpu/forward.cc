@@ -66,23 +66,19 @@ void sample_aligned(const SamplePlan& plan, const TensorView& input,
 }
 
 }  // namespace
-}  // namespace foveal::sampling
-
-namespace foveal {
 
 void sample_cpu(const SamplePlan& plan, const Context& context) {
   check_invertible(plan.op, plan.sampler, plan.coordinates);
   std::optional<DenseView> aligned;
   const TensorView& input =
       plan.input.is_aligned() ? plan.input : aligned.emplace(plan.input, context);
-  if (!sampling::fits_lanes(plan.sampler, input, plan.output))
-    return sample_pointwise(plan, context);
+  if (!fits_lanes(plan.sampler, input, plan.output)) return sample_pointwise(plan, context);
 
   const auto write = [&](const MutableTensorView& output) {
-    sampling::sample_aligned(plan, input, output, context);
+    sample_aligned(plan, input, output, context);
   };
-  if (plan.output.is_aligned() && sampling::pixel_stride(plan.output)) return write(plan.output);
+  if (plan.output.is_aligned() && pixel_stride(plan.output)) return write(plan.output);
   write_dense(plan.output, context, write);
 }
 
-}  // namespace foveal
+}  // namespace foveal::sampling

@@ -2,29 +2,27 @@
 
 #include "core/fail.h"
 
-namespace foveal {
+namespace foveal::sampling {
 namespace {
-
-using sampling::Transform;
 
 Transform load_matrix(const TensorView& matrices, std::int64_t n) {
   const Strides& strides = matrices.byte_strides();
-  return sampling::load_transform(matrices.data<std::byte>() + n * strides[0], matrices.dtype(),
-                                  static_cast<int>(matrices.size(1)),
-                                  static_cast<int>(matrices.size(2)), strides[1], strides[2]);
+  return load_transform(matrices.data<std::byte>() + n * strides[0], matrices.dtype(),
+                        static_cast<int>(matrices.size(1)), static_cast<int>(matrices.size(2)),
+                        strides[1], strides[2]);
 }
 
 }  // namespace
 
 Transform transform_of(const Sampler& sampler, const TensorView& matrices, std::int64_t n) {
   const Transform matrix = load_matrix(matrices, n);
-  return sampler.invert ? sampling::invert(matrix) : matrix;
+  return sampler.invert ? invert(matrix) : matrix;
 }
 
 void check_invertible(std::string_view op, const Sampler& sampler, const TensorView& matrices) {
   if (!sampler.invert) return;
   for (std::int64_t n = 0; n < matrices.size(0); ++n) {
-    if (sampling::determinant(load_matrix(matrices, n)) == 0) {
+    if (determinant(load_matrix(matrices, n)) == 0) {
       fail_argument(op, "matrix must be invertible unless inverse is set, got a determinant of 0 ",
                     "for image ", n);
     }
@@ -39,13 +37,12 @@ void write_matrix_gradients(const SampleBackwardPlan& plan, std::span<const Tran
     Transform total;
     for (const Transform& part : sums.subspan(n * parts, parts)) total += part;
     if (plan.sampler.invert) {
-      total = sampling::gradient_before_inversion(transform_of(plan.sampler, plan.coordinates, n),
-                                                  total);
+      total = gradient_before_inversion(transform_of(plan.sampler, plan.coordinates, n), total);
     }
-    sampling::store_transform(total, gradients.data<std::byte>() + n * gradients.byte_strides()[0],
-                              gradients.dtype(), static_cast<int>(gradients.size(1)),
-                              static_cast<int>(gradients.size(2)));
+    store_transform(total, gradients.data<std::byte>() + n * gradients.byte_strides()[0],
+                    gradients.dtype(), static_cast<int>(gradients.size(1)),
+                    static_cast<int>(gradients.size(2)));
   }
 }
 
-}  // namespace foveal
+}  // namespace foveal::sampling

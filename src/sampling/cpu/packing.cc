@@ -95,12 +95,12 @@ void pack_stretch(void* to, const Stretch& from, const Context& context) {
   const std::int64_t element = size_of(from.dtype);
   const std::int64_t width = packed_width(from.channels);
   if (has_kernel(from.dtype, from.pixel_stride)) {
-    return pack_planes({.from = reinterpret_cast<const float*>(from.data),
-                        .to = static_cast<float*>(to),
-                        .channel_stride = from.channel_stride / element,
-                        .channels = from.channels,
-                        .pixel_stride = width,
-                        .count = static_cast<int>(from.count)});
+    return layout::pack_planes({.from = reinterpret_cast<const float*>(from.data),
+                                .to = static_cast<float*>(to),
+                                .channel_stride = from.channel_stride / element,
+                                .channels = from.channels,
+                                .pixel_stride = width,
+                                .count = static_cast<int>(from.count)});
   }
   if (width > from.channels) {
     std::memset(to, 0, static_cast<std::size_t>(from.count * width * element));
@@ -114,14 +114,14 @@ void unpack_image(const MutableTensorView& planes, const TensorView& packed, boo
                   const Context& context) {
   const auto unpack = [&](std::int64_t to, std::int64_t from, int count) {
     std::byte* first = planes.data<std::byte>() + to;
-    unpack_planes({.from = reinterpret_cast<const float*>(packed.data<std::byte>() + from),
-                   .to = reinterpret_cast<float*>(first),
-                   .channel_stride = planes.stride(1),
-                   .channels = planes.size(1),
-                   .pixel_stride = packed.stride(4),
-                   .count = count,
-                   .non_temporal = is_large && is_aligned(first, planes.byte_strides()[1],
-                                                          simd::kMaxVectorBytes)});
+    layout::unpack_planes({.from = reinterpret_cast<const float*>(packed.data<std::byte>() + from),
+                           .to = reinterpret_cast<float*>(first),
+                           .channel_stride = planes.stride(1),
+                           .channels = planes.size(1),
+                           .pixel_stride = packed.stride(4),
+                           .count = count,
+                           .non_temporal = is_large && is_aligned(first, planes.byte_strides()[1],
+                                                                  simd::kMaxVectorBytes)});
   };
   if (planes.size(1) < 4 || !for_each_stretch(planes, packed, serial(context), unpack)) {
     return copy_view(planes, packed, context);

@@ -8,12 +8,8 @@
 #include "sampling/cpu/matrices.h"
 #include "sampling/window.h"
 
-namespace foveal {
+namespace foveal::sampling {
 namespace {
-
-using sampling::load_element;
-using sampling::store_element;
-using sampling::Transform;
 
 using Triple = std::array<std::int64_t, 3>;  // (x, y, z)
 
@@ -35,7 +31,7 @@ Triple spatial_strides(const TensorView& image) {
 template <class Real, int kTaps, int kDims>
 class Walker {
  public:
-  using PointWindow = sampling::Window<double, kTaps, kDims>;
+  using PointWindow = Window<double, kTaps, kDims>;
 
   template <class Plan>
   Walker(const Plan& plan, const Shape& output, std::int64_t n)
@@ -65,7 +61,7 @@ class Walker {
     if (sampler_.has_matrix()) {
       const double at[] = {double(pixel[0]), double(pixel[1]), double(pixel[2])};
       if constexpr (std::is_same_v<Real, double>) {
-        sampling::apply(transform_, kDims, sampler_.is_perspective(), at, position.data());
+        apply(transform_, kDims, sampler_.is_perspective(), at, position.data());
       }
       return position;
     }
@@ -82,7 +78,7 @@ class Walker {
   const Shape& output_;
   std::int64_t n_;
   Transform transform_;
-  sampling::Axis<Real> axes_[kDims];
+  Axis<Real> axes_[kDims];
 };
 
 // Calls body<Walker>() for the plan's kind of walker.
@@ -90,7 +86,7 @@ template <class Plan, class Body>
 void with_walker(const Plan& plan, const Body& body) {
   const Sampler& sampler = plan.sampler;
   const auto with_taps = [&]<class Real, int kDims>() {
-    const int taps = sampling::tap_count(sampler.mode);
+    const int taps = tap_count(sampler.mode);
     if (taps == 1) return body.template operator()<Walker<Real, 1, kDims>>();
     if (taps == 2) return body.template operator()<Walker<Real, 2, kDims>>();
     return body.template operator()<Walker<Real, 4, kDims>>();
@@ -200,8 +196,8 @@ Transform differentiate_block(const SampleBackwardPlan& plan, std::int64_t n, st
     const std::array<double, 3> gradient = position_gradient(plan, n, pixel, window);
     if (sampler.has_matrix()) {
       const double at[] = {double(pixel[0]), double(pixel[1]), double(pixel[2])};
-      return sampling::add_gradient(walker.transform(), sampler.dims, sampler.is_perspective(), at,
-                                    gradient.data(), sum);
+      return add_gradient(walker.transform(), sampler.dims, sampler.is_perspective(), at,
+                          gradient.data(), sum);
     }
     std::byte* out = field.data<std::byte>() + offset_of(field, 3, n, pixel);
     for (int axis = 0; axis < sampler.dims; ++axis) {
@@ -251,4 +247,4 @@ void sample_backward_pointwise(const SampleBackwardPlan& plan, const Context& co
   }
 }
 
-}  // namespace foveal
+}  // namespace foveal::sampling

@@ -13,7 +13,7 @@ constexpr std::int64_t kMaxTilePixels = 16384;
 // What the results of a tile, or of a run, may take until they are put in the output's order.
 constexpr std::int64_t kTileStagingBytes = 128 << 10;
 constexpr std::int64_t kRunStagingBytes = 32 << 10;
-static_assert(kRunPixels <= kMaxNonTemporalPixels);
+static_assert(kRunPixels <= layout::kMaxNonTemporalPixels);
 constexpr std::int64_t kSweepLeadBytes = 512 << 10;
 
 // A kernel, and how it wants its work.
@@ -191,14 +191,15 @@ class TiledPass {
     const auto write = [&](std::int64_t pixel, int count, std::int64_t /*index*/) {
       blend(worker, pixel, count, worker.staging.data());
       float* planes = reinterpret_cast<float*>(out) + pixel;
-      unpack_planes({.from = static_cast<const float*>(transfer.to),
-                     .to = planes,
-                     .channel_stride = output_.stride(1),
-                     .channels = transfer.channels,
-                     .pixel_stride = transfer.channels,
-                     .count = count,
-                     .non_temporal = is_large_ && is_aligned(planes, output_.byte_strides()[1],
-                                                             simd::kMaxVectorBytes)});
+      layout::unpack_planes(
+          {.from = static_cast<const float*>(transfer.to),
+           .to = planes,
+           .channel_stride = output_.stride(1),
+           .channels = transfer.channels,
+           .pixel_stride = transfer.channels,
+           .count = count,
+           .non_temporal =
+               is_large_ && is_aligned(planes, output_.byte_strides()[1], simd::kMaxVectorBytes)});
     };
     tile.for_each_run(write, unpacked_pixels());
   }

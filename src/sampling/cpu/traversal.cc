@@ -83,9 +83,9 @@ void convert_dense(const TensorView& from, const MutableTensorView& to, const Co
       return view.template data<std::byte>() + begin * size_of(view.dtype());
     };
     if (to.dtype() == DType::kFloat32) {
-      widen_row(at(from), from.dtype(), to.data<float>() + begin, end - begin);
+      simd::widen_row(at(from), from.dtype(), to.data<float>() + begin, end - begin);
     } else {
-      narrow_row(from.data<float>() + begin, at(to), to.dtype(), end - begin);
+      simd::narrow_row(from.data<float>() + begin, at(to), to.dtype(), end - begin);
     }
   });
 }

@@ -88,7 +88,7 @@ struct SampleBackward {
     std::int64_t plane = seat.point.n * image.batch_stride + seat.lane * image.channel_stride;
     FOVEAL_NO_UNROLL
     for (int left = tiling.share_of(channels, seat.lane); left > 0; --left) {
-      body(plane, sampling::to_real<Weight>(load(grad)));
+      body(plane, to_real<Weight>(load(grad)));
       grad += tiling.lanes() * grads.channel_stride;
       plane += tiling.lanes() * image.channel_stride;
     }
@@ -104,9 +104,7 @@ struct SampleBackward {
         });
       }
       if (kTaps == 1 || grad_points.data == nullptr) return;
-      const auto read = [&](std::int64_t at) {
-        return sampling::to_real<Weight>(load(input + plane + at));
-      };
+      const auto read = [&](std::int64_t at) { return to_real<Weight>(load(input + plane + at)); };
       Weight own[kDims];
       window.differentiate(image.strides, fill, read, own);
       FOVEAL_UNROLL
@@ -130,7 +128,7 @@ struct SampleBackward {
         FOVEAL_UNROLL
         for (int k = 0; k < kCorners; ++k) {
           const T value = load_if(corners.inside[k], input + plane + corners.offset[k]);
-          values[k] = corners.inside[k] ? sampling::to_real<Weight>(value) : fill;
+          values[k] = corners.inside[k] ? to_real<Weight>(value) : fill;
         }
         FOVEAL_UNROLL
         for (int k = 1; k < kCorners; ++k)
@@ -195,7 +193,7 @@ struct WriteMatrixGradient {
 };
 
 template <class Weight, int kDims>
-void sum_matrix_gradient(const Stream& stream, const SampleBackwardPlan& plan,
+void sum_matrix_gradient(const Stream& stream, const sampling::SampleBackwardPlan& plan,
                          const Locator& locator, const TensorView& point_gradients,
                          const Context& context) {
   const MutableTensorView& result = *plan.grad_coordinates;
@@ -215,7 +213,8 @@ void sum_matrix_gradient(const Stream& stream, const SampleBackwardPlan& plan,
 }
 
 template <class T, int kTaps, int kDims>
-void differentiate(const Stream& stream, const SampleBackwardPlan& plan, const Context& context) {
+void differentiate(const Stream& stream, const sampling::SampleBackwardPlan& plan,
+                   const Context& context) {
   using Weight = RealOf<T>;
   const OwnedLocator owned =
       make_locator(stream, plan.sampler, plan.input, plan.coordinates, context);
@@ -267,7 +266,7 @@ void differentiate(const Stream& stream, const SampleBackwardPlan& plan, const C
 }  // namespace
 }  // namespace foveal::cuda
 
-namespace foveal {
+namespace foveal::sampling {
 
 void sample_backward_cuda(const SampleBackwardPlan& plan, const Context& context) {
   const cuda::Stream stream(plan.op, plan.input.device(), context);
@@ -284,4 +283,4 @@ void sample_backward_cuda(const SampleBackwardPlan& plan, const Context& context
   });
 }
 
-}  // namespace foveal
+}  // namespace foveal::sampling

@@ -72,7 +72,7 @@ struct Sample {
   FOVEAL_DEVICE void sample(const Window& window, const Walk& walk) const requires(kTaps == 2) {
     const Corners<Weight, kDims> corners(window, from);
     Weight filled = 0;
-    if (const auto value = sampling::to_real<Weight>(fill); value != 0) {
+    if (const auto value = to_real<Weight>(fill); value != 0) {
       filled = window.blend(from.strides, value, [](std::int64_t /*offset*/) { return Weight{0}; });
     }
     in_batches<(kLanes > 1 ? 8 : 16) / (1 << kDims)>(walk, [&](const T* source) {
@@ -85,24 +85,20 @@ struct Sample {
             load_if(corners.inside[k], reinterpret_cast<const Run*>(source + corners.offset[k]));
         FOVEAL_UNROLL
         for (int lane = 0; lane < kLanes; ++lane) {
-          sums[lane] =
-              std::fma(corners.weight[k], sampling::to_real<Weight>(values[lane]), sums[lane]);
+          sums[lane] = std::fma(corners.weight[k], to_real<Weight>(values[lane]), sums[lane]);
         }
       }
       Run run;
       FOVEAL_UNROLL
-      for (int lane = 0; lane < kLanes; ++lane) run[lane] = sampling::to_element<T>(sums[lane]);
+      for (int lane = 0; lane < kLanes; ++lane) run[lane] = to_element<T>(sums[lane]);
       return run;
     });
   }
 
   FOVEAL_DEVICE void sample(const Window& window, const Walk& walk) const requires(kTaps == 4) {
     in_batches<1>(walk, [&](const T* source) {
-      const auto read = [&](std::int64_t at) {
-        return sampling::to_real<Weight>(load(source + at));
-      };
-      return Run{{sampling::to_element<T>(
-          window.blend(from.strides, sampling::to_real<Weight>(fill), read))}};
+      const auto read = [&](std::int64_t at) { return to_real<Weight>(load(source + at)); };
+      return Run{{to_element<T>(window.blend(from.strides, to_real<Weight>(fill), read))}};
     });
   }
 
@@ -134,7 +130,7 @@ struct Sample {
 
 struct Job {
   const Stream& stream;
-  const Sampler& sampler;
+  const sampling::Sampler& sampler;
   const Locator& locator;
   const TensorView& input;
   const MutableTensorView& output;
@@ -158,7 +154,7 @@ void launch_sample(const Job& job) {
   const std::int64_t runs_per_group = group_size(job, runs, lanes);
   const Tiling tiling(job.stream, job.output, lanes, divide_up(runs, runs_per_group));
   T fill{};
-  sampling::store_element(job.sampler.fill, &fill, job.input.dtype());
+  store_element(job.sampler.fill, &fill, job.input.dtype());
   launch(job.stream, tiling.blocks(),
          Sample<T, kTaps, kDims, kLanes>{
              tiling, job.locator, job.input.data<T>(), Volume(job.input), job.output.data<T>(),
@@ -201,7 +197,7 @@ void launch_for_dtype(const Job& job) {
 }  // namespace
 }  // namespace foveal::cuda
 
-namespace foveal {
+namespace foveal::sampling {
 
 void sample_cuda(const SamplePlan& plan, const Context& context) {
   const cuda::Stream stream(plan.op, plan.input.device(), context);
@@ -221,4 +217,4 @@ void sample_cuda(const SamplePlan& plan, const Context& context) {
   copy_view(plan.output, aligned, context);
 }
 
-}  // namespace foveal
+}  // namespace foveal::sampling

@@ -148,8 +148,8 @@ class SamplePlanes {
       float sum = 0;
       FOVEAL_UNROLL
       for (int k = 0; k < kCorners; ++k)
-        sum = std::fma(cell.weights[k], sampling::to_real<float>(values[i][k]), sum);
-      *walk.target = sampling::to_element<T>(sum);
+        sum = std::fma(cell.weights[k], to_real<float>(values[i][k]), sum);
+      *walk.target = to_element<T>(sum);
     }
   }
 

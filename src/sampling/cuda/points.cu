@@ -56,8 +56,9 @@ Tiling::Tiling(const Stream& stream, const TensorView& output, int lanes,
   blocks_ = across * down * channel_groups * output.size(0);
 }
 
-OwnedLocator make_locator(const Stream& stream, const Sampler& sampler, const TensorView& input,
-                          const TensorView& coordinates, const Context& context) {
+OwnedLocator make_locator(const Stream& stream, const sampling::Sampler& sampler,
+                          const TensorView& input, const TensorView& coordinates,
+                          const Context& context) {
   Locator locator{.source = sampler.source, .dtype = coordinates.dtype()};
   for (int axis = 0; axis < 3; ++axis) {
     const std::int64_t size = input.size(4 - axis);

@@ -82,7 +82,7 @@ class Tiling {
 
 // Finds the window of input pixels that an output point reads.
 struct Locator {
-  CoordinateSource source;
+  sampling::CoordinateSource source;
   DType dtype;
   const void* coordinates;  // A grid or flow, or one sampling::Transform for each image.
   Volume volume;
@@ -97,9 +97,9 @@ struct Locator {
   FOVEAL_DEVICE sampling::Window<Weight, kTaps, kDims> window(const Point& point) const {
     if (dtype == DType::kFloat64) {
       double position[kDims];
-      if (source >= CoordinateSource::kAffine) {
+      if (source >= sampling::CoordinateSource::kAffine) {
         const double pixel[] = {1.0 * point.x, 1.0 * point.y, 1.0 * point.z};
-        const bool perspective = kDims == 2 && source == CoordinateSource::kPerspective;
+        const bool perspective = kDims == 2 && source == sampling::CoordinateSource::kPerspective;
         sampling::apply(transform(point.n), kDims, perspective, pixel, position);
       } else {
         read<double>(point, position);
@@ -124,8 +124,9 @@ struct Locator {
     const std::uint32_t pixel[] = {point.x, point.y, point.z};
     FOVEAL_UNROLL
     for (int axis = 0; axis < kDims; ++axis) {
-      position[axis] = sampling::to_real<Real>(load(stored + axis * volume.channel_stride));
-      if (source == CoordinateSource::kFlow) position[axis] += static_cast<Real>(pixel[axis]);
+      position[axis] = to_real<Real>(load(stored + axis * volume.channel_stride));
+      if (source == sampling::CoordinateSource::kFlow)
+        position[axis] += static_cast<Real>(pixel[axis]);
     }
   }
 };
@@ -136,8 +137,9 @@ struct OwnedLocator {
   std::shared_ptr<void> memory;
 };
 
-OwnedLocator make_locator(const Stream& stream, const Sampler& sampler, const TensorView& input,
-                          const TensorView& coordinates, const Context& context);
+OwnedLocator make_locator(const Stream& stream, const sampling::Sampler& sampler,
+                          const TensorView& input, const TensorView& coordinates,
+                          const Context& context);
 
 // A linear window's corners, laid out for a loop over channels that has no branch.
 template <class Weight, int kDims>
@@ -172,7 +174,7 @@ bool prefers_channels_last(const TensorView& image, const TensorView& output);
 
 // Calls body.operator()<kTaps, kDims>() with the sampler's values.
 template <class Body>
-void visit_window_size(const Sampler& sampler, const Body& body) {
+void visit_window_size(const sampling::Sampler& sampler, const Body& body) {
   const auto with_taps = [&]<int kTaps>() {
     sampler.dims == 2 ? body.template operator()<kTaps, 2>() : body.template operator()<kTaps, 3>();
   };

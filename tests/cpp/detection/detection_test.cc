@@ -38,12 +38,14 @@ class Random : public GuardedBuffer<float> {
 struct Scene {
   Scene(std::int64_t count, int side) : corners({count, 4}, side), scores({count}, 1000) {
     for (std::int64_t i = 0; i < count; ++i) {
-      Box<float>& b = box(i);
+      boxes::Box<float>& b = box(i);
       b = {b.x1, b.y1, b.x1 + std::fmod(b.x2, 40.0F), b.y1 + std::fmod(b.y2, 40.0F)};
     }
   }
 
-  Box<float>& box(std::int64_t i) const { return reinterpret_cast<Box<float>*>(corners.data())[i]; }
+  boxes::Box<float>& box(std::int64_t i) const {
+    return reinterpret_cast<boxes::Box<float>*>(corners.data())[i];
+  }
 
   Random corners;
   Random scores;
@@ -59,7 +61,7 @@ std::vector<std::int64_t> plain_nms(const Scene& scene, double threshold) {
   std::vector<std::int64_t> kept;
   for (const std::int64_t i : order) {
     const auto beats = [&](auto k) {
-      return overlaps(scene.box(k), scene.box(i), iou_limit<float>(threshold));
+      return boxes::overlaps(scene.box(k), scene.box(i), boxes::iou_limit<float>(threshold));
     };
     if (std::none_of(kept.begin(), kept.end(), beats)) kept.push_back(i);
   }

@@ -65,12 +65,12 @@ class GuardedImage {
                  .permute({0, 4, 1, 2, 3});
     }
     for (std::int64_t i = 0; i < view.element_count(); ++i) {
-      sampling::store_element(double(random() % 101), memory_.data() + i * size_of(dtype), dtype);
+      store_element(double(random() % 101), memory_.data() + i * size_of(dtype), dtype);
     }
   }
 
   double at(std::int64_t i) const {
-    return sampling::load_element(memory_.data() + i * size_of(view.dtype()), view.dtype());
+    return load_element(memory_.data() + i * size_of(view.dtype()), view.dtype());
   }
 
  private:
@@ -111,11 +111,12 @@ void make_smooth(std::span<float> positions, int dims, std::int64_t width) {
 void compare_with_scalar_kernels(std::mt19937& random) {
   const auto pick = [&](int count) { return static_cast<int>(random() % count); };
   const int dims = 2 + pick(2);
-  const Sampler sampler{.source = pick(5) > 0 ? CoordinateSource::kGrid : CoordinateSource::kAffine,
-                        .mode = static_cast<SampleMode>(pick(3)),
-                        .padding = static_cast<Padding>(pick(3)),
-                        .align_corners = pick(2) == 1,
-                        .dims = dims};
+  const sampling::Sampler sampler{.source = pick(5) > 0 ? sampling::CoordinateSource::kGrid
+                                                        : sampling::CoordinateSource::kAffine,
+                                  .mode = static_cast<SampleMode>(pick(3)),
+                                  .padding = static_cast<Padding>(pick(3)),
+                                  .align_corners = pick(2) == 1,
+                                  .dims = dims};
   const DType dtype =
       std::array{DType::kFloat32, DType::kFloat64, DType::kUInt8, DType::kFloat16}[pick(4)];
   const std::int64_t channels = std::array{1, 2, 3, 4, 8, 19}[pick(6)];
@@ -136,8 +137,8 @@ void compare_with_scalar_kernels(std::mt19937& random) {
   const GuardedImage input(in, dtype, input_last, random);
   const GuardedImage fast(out, dtype, output_last, random);
   const GuardedImage plain(out, dtype, output_last, random);
-  sample_cpu({"test", sampler, input.view, grid, fast.view}, {});
-  sample_pointwise({"test", sampler, input.view, grid, plain.view}, {});
+  sampling::sample_cpu({"test", sampler, input.view, grid, fast.view}, {});
+  sampling::sample_pointwise({"test", sampler, input.view, grid, plain.view}, {});
   expect_near(fast, plain, size_of(dtype) <= 2 ? 1 : 1e-4);
   if (size_of(dtype) <= 2 || sampler.has_matrix()) return;
 
@@ -145,11 +146,11 @@ void compare_with_scalar_kernels(std::mt19937& random) {
                                    {in, dtype, input_last, random}};
   const GuardedImage by_grid[] = {{grid.shape(), DType::kFloat32, false, random},
                                   {grid.shape(), DType::kFloat32, false, random}};
-  const auto plan = [&](int i) -> SampleBackwardPlan {
+  const auto plan = [&](int i) -> sampling::SampleBackwardPlan {
     return {"test", sampler, input.view, grid, plain.view, by_input[i].view, by_grid[i].view};
   };
-  sample_backward_cpu(plan(0), {});
-  sample_backward_pointwise(plan(1), {});
+  sampling::sample_backward_cpu(plan(0), {});
+  sampling::sample_backward_pointwise(plan(1), {});
   expect_near(by_input[0], by_input[1], 0.5);  // Of sums up to 36,000,
   expect_near(by_grid[0], by_grid[1], 0.5);    // and up to 190,000.
 }
