@@ -5,32 +5,28 @@
 
 #include "core/visit_dtype.h"
 #include "simd/dispatch.h"
-#include "simd/width.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "layout/matrix_copy.cc"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "simd/elements-inl.h"
+#include "layout/kernels/columns-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace foveal::layout::HWY_NAMESPACE {
 namespace {
-namespace hn = hwy::HWY_NAMESPACE;
 using simd::HWY_NAMESPACE::load_converted;
 using simd::HWY_NAMESPACE::store_converted;
 
 template <class To, class From>
 struct Copier {
   using Lane = std::conditional_t<std::is_same_v<To, From>, To, float>;
-  using Tag = hn::CappedTag<Lane, simd::kMaxLanes<Lane>>;
+  using Tag = hn::ScalableTag<Lane>;
   using Vector = hn::Vec<Tag>;
 
   static constexpr std::int64_t kLanes = hn::MaxLanes(Tag());
-  // Shuffles are cheapest within 16 bytes.
-  static constexpr std::int64_t kBlockLanes = 16 / sizeof(Lane);
-  static_assert(kLanes <= 2 * kBlockLanes, "load_blocks fills one block or two");
+  static constexpr std::int64_t kBlockLanes = kTileColumns<Lane>;
 
   template <class T>
   static T* at(Matrix matrix, std::int64_t row, std::int64_t column) {
@@ -49,38 +45,15 @@ struct Copier {
     }
   }
 
-  // A block from this row and, in a vector of two blocks, one from kBlockLanes rows down.
-  static HWY_INLINE Vector load_blocks(const std::byte* source, std::int64_t row_stride) {
-    const auto* upper = reinterpret_cast<const From*>(source + kBlockLanes * row_stride);
-    const auto* lower = reinterpret_cast<const From*>(source);
-    if constexpr (kLanes == kBlockLanes) {
-      static_cast<void>(upper);
-      return load_converted(Tag(), lower);
-    } else {
-      const hn::Half<Tag> half;
-      return hn::Combine(Tag(), load_converted(half, upper), load_converted(half, lower));
-    }
-  }
-
   // kLanes rows by kBlockLanes columns.
   static HWY_INLINE void transpose_tile(std::byte* target, std::int64_t column_stride,
                                         const std::byte* source, std::int64_t row_stride) {
-    const Tag d;
-    const auto row = [&](int i)
-                         HWY_ATTR { return load_blocks(source + i * row_stride, row_stride); };
-    const auto store = [&](int column, Vector a, Vector b) HWY_ATTR {
-      std::byte* first = target + column * column_stride;
-      store_converted(hn::InterleaveLower(d, a, b), d, reinterpret_cast<To*>(first));
-      store_converted(hn::InterleaveUpper(d, a, b), d,
-                      reinterpret_cast<To*>(first + column_stride));
-    };
-    if constexpr (kBlockLanes == 2) {
-      store(0, row(0), row(1));
-    } else {
-      const Vector r[] = {row(0), row(1), row(2), row(3)};
-      store(0, hn::InterleaveLower(d, r[0], r[2]), hn::InterleaveLower(d, r[1], r[3]));
-      store(2, hn::InterleaveUpper(d, r[0], r[2]), hn::InterleaveUpper(d, r[1], r[3]));
-    }
+    Vector columns[kBlockLanes];
+    load_columns(
+        Tag(), [&](int i) { return reinterpret_cast<const From*>(source + i * row_stride); },
+        columns);
+    for (int i = 0; i < kBlockLanes; ++i)
+      store_converted(columns[i], Tag(), reinterpret_cast<To*>(target + i * column_stride));
   }
 
   // From adjacent columns to adjacent rows. The last tiles overlap those before them.

@@ -1,7 +1,6 @@
 #include "layout/pack_planes.h"
 
 #include <algorithm>
-#include <array>
 
 #include "core/host_memory.h"
 #include "core/prefetch.h"
@@ -12,7 +11,7 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "layout/kernels/bytes-inl.h"
+#include "layout/kernels/columns-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace foveal::layout::HWY_NAMESPACE {
@@ -20,24 +19,7 @@ namespace {
 
 using Floats = hn::ScalableTag<float>;
 constexpr int kFloats = HWY_LANES(float);
-constexpr int kSide = 4;
-static_assert(kFloats <= 2 * kSide, "load_columns fills one block or two");
-
-// Lane j of vector e is row(j)[e]. Each 16-byte block is a square, transposed in two rounds.
-template <class Row>
-HWY_INLINE std::array<hn::Vec<Floats>, kSide> load_columns(const Row& row) {
-  const Floats d;
-  std::array<hn::Vec<Floats>, kSide> v;
-  for (int i = 0; i < kSide; ++i) {
-    const auto bytes = [&](int j) { return reinterpret_cast<const std::byte*>(row(j)); };
-    v[i] = load_blocks(d, bytes(i), bytes(i + kFloats - kSide));
-  }
-  for (int round = 0; round < 2; ++round) {
-    v = {hn::InterleaveLower(d, v[0], v[2]), hn::InterleaveUpper(d, v[0], v[2]),
-         hn::InterleaveLower(d, v[1], v[3]), hn::InterleaveUpper(d, v[1], v[3])};
-  }
-  return v;
-}
+constexpr int kSide = kTileColumns<float>;
 
 }  // namespace
 
@@ -52,7 +34,10 @@ void pack_planes(const Transposition task) {
     const auto present = hn::FirstN(d, std::clamp<std::int64_t>(task.channels - first, 0, kFloats));
     float* to = task.to + first;
     const auto pack_square = [&](std::int64_t i) HWY_ATTR __attribute__((always_inline)) {
-      for (const auto pixel : load_columns([&](int j) { return planes[j] + i; })) {
+      hn::Vec<Floats> pixels[kSide];
+      load_columns(
+          d, [&](int j) { return planes[j] + i; }, pixels);
+      for (const auto pixel : pixels) {
         hn::Store(hn::IfThenElseZero(present, pixel), d, to);
         to += task.pixel_stride;
       }
@@ -83,7 +68,9 @@ void unpack_planes(const Transposition task) {
     float* target = task.non_temporal ? rows[0] : to;
     const std::int64_t stride = task.non_temporal ? std::ssize(rows[0]) : task.channel_stride;
     for (int i = 0; i < whole; i += kFloats) {
-      const auto channels = load_columns([&](int j) { return from + (i + j) * task.pixel_stride; });
+      hn::Vec<Floats> channels[kSide];
+      load_columns(
+          d, [&](int j) { return from + (i + j) * task.pixel_stride; }, channels);
       for (int c = 0; c < kSide; ++c) hn::StoreU(channels[c], d, target + c * stride + i);
     }
     for (int c = 0; c < kSide; ++c) {
