@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import statistics
 import sys
 import tempfile
 from collections import defaultdict
@@ -17,11 +16,11 @@ from workloads import Row, rows
 
 import foveal
 import foveal.torch
+from foveal._bench.measure import median_seconds
 from foveal._bench.report import format_ratio, format_seconds
 from foveal.torch._cuda import record_approval
 
 _ROUNDS = 7
-_SAMPLE_SECONDS = 0.004
 
 
 def seconds_per_call(call: Callable[[], Any], repeats: int) -> float:
@@ -36,16 +35,9 @@ def seconds_per_call(call: Callable[[], Any], repeats: int) -> float:
     return float(start.elapsed_time(end)) / 1000 / repeats
 
 
-def median_seconds(calls: list[Callable[[], Any]]) -> list[float]:
-    warm = [min(seconds_per_call(call, 2) for _ in range(2)) for call in calls]
-    repeats = [max(3, round(_SAMPLE_SECONDS / seconds)) for seconds in warm]
-    samples = [list(map(seconds_per_call, calls, repeats)) for _ in range(_ROUNDS)]
-    return [statistics.median(column) for column in zip(*samples, strict=True)]
-
-
 def agree(ours: Any, theirs: Any, tolerance: float) -> bool:
     if isinstance(ours, tuple):
-        # A position that rounds to the other side of a pixel has another slope altogether, so the
+        # A position that rounds to the other side of a pixel has another derivative, so the
         # gradient of a grid may differ at a few points.
         (image, grid), (their_image, their_grid) = ours, theirs
         apart = (grid - their_grid).abs() > tolerance * their_grid.abs().max()
@@ -73,12 +65,13 @@ def installed_speedup(row: Row, operator: str, their_seconds: float) -> float | 
             return 0
         if foveal.torch.stats()[operator]["calls"] == 0:
             return None
-        return their_seconds / median_seconds([row.theirs])[0]
+        return their_seconds / median_seconds([row.theirs], _ROUNDS, seconds_per_call)[0]
 
 
 def measure(row: Row) -> tuple[list[str], float | None]:
     """The row's cells, and its speed-up under install()."""
-    ours, theirs, *copy = median_seconds([c for c in (row.ours, row.theirs, row.yardstick) if c])
+    calls = [call for call in (row.ours, row.theirs, row.yardstick) if call]
+    ours, theirs, *copy = median_seconds(calls, _ROUNDS, seconds_per_call)
     installed = installed_speedup(row, row.operator, theirs) if row.operator else None
     verdict = ""
     if row.target is not None:

@@ -59,28 +59,32 @@ def measure(case: Case, rounds: int) -> Measurement:
     )
 
 
-def median_seconds(calls: Sequence[Callable[[], Any]], rounds: int) -> list[float]:
-    """Each call's median time. The calls take turns, so that a slow spell hits them all."""
-    gc.disable()
-    try:
-        first = [_seconds_per_call(call, 1) for call in calls]
-        warm = [
-            _seconds_per_call(call, 2) if seconds < _SAMPLE_SECONDS else seconds
-            for call, seconds in zip(calls, first, strict=True)
-        ]
-        repeats = [max(1, round(_SAMPLE_SECONDS / max(seconds, 1e-7))) for seconds in warm]
-        rounds = min(rounds, max(_MIN_ROUNDS, int(_CASE_SECONDS / sum(warm))))
-        samples = [list(map(_seconds_per_call, calls, repeats)) for _ in range(rounds)]
-    finally:
-        gc.enable()
-    return [statistics.median(column) for column in zip(*samples, strict=True)]
-
-
-def _seconds_per_call(call: Callable[[], Any], repeats: int) -> float:
+def _wall_seconds_per_call(call: Callable[[], Any], repeats: int) -> float:
     start = time.perf_counter()
     for _ in range(repeats):
         call()
     return (time.perf_counter() - start) / repeats
+
+
+def median_seconds(
+    calls: Sequence[Callable[[], Any]],
+    rounds: int,
+    seconds_per_call: Callable[[Callable[[], Any], int], float] = _wall_seconds_per_call,
+) -> list[float]:
+    """Each call's median time. The calls take turns, so that a slow spell hits them all."""
+    gc.disable()
+    try:
+        first = [seconds_per_call(call, 1) for call in calls]
+        warm = [
+            seconds_per_call(call, 2) if seconds < _SAMPLE_SECONDS else seconds
+            for call, seconds in zip(calls, first, strict=True)
+        ]
+        repeats = [max(1, round(_SAMPLE_SECONDS / max(seconds, 1e-7))) for seconds in warm]
+        rounds = min(rounds, max(_MIN_ROUNDS, int(_CASE_SECONDS / sum(warm))))
+        samples = [list(map(seconds_per_call, calls, repeats)) for _ in range(rounds)]
+    finally:
+        gc.enable()
+    return [statistics.median(column) for column in zip(*samples, strict=True)]
 
 
 def memcpy_moving(moved_bytes: int) -> Callable[[], None]:
