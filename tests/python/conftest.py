@@ -58,8 +58,7 @@ def one_torch_thread():
 @pytest.fixture(scope="session")
 def data():
     """The folder of third-party test images, which the repository does not hold."""
-    default = Path(__file__).parents[2] / "../shared/data"
-    folder = Path(os.environ.get("FOVEAL_DATA", default))
-    if not folder.is_dir():
+    folder = os.environ.get("FOVEAL_DATA")
+    if not folder or not Path(folder).is_dir():
         pytest.skip("set FOVEAL_DATA to a folder with the jpeg/ and photos/ test images")
-    return folder
+    return Path(folder)

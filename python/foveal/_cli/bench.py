@@ -73,8 +73,8 @@ def command(
 
 
 def _default_photos() -> str | None:
-    folder = Path(os.environ.get("FOVEAL_DATA", "../shared/data"), "photos")
-    return str(folder) if folder.is_dir() else None
+    data = os.environ.get("FOVEAL_DATA")
+    return str(folder) if data and (folder := Path(data, "photos")).is_dir() else None
 
 
 def _measure(job: Job, count: int) -> list[dict[str, Any]]:
