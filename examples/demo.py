@@ -90,7 +90,7 @@ def candidates(strength: Floats) -> tuple[Floats, Floats]:
 
 
 def draw(planes: Floats, boxes: Floats, kept: Floats) -> Image.Image:
-    """The candidates on the left, and what stays of them on the right."""
+    """The candidates on the left, and the kept boxes on the right."""
     photo = Image.fromarray(planes.transpose(1, 2, 0).round().astype(np.uint8))
     picture = Image.new("RGB", (2 * photo.width + 8, photo.height), "white")
     for left, rectangles, color, line in [
