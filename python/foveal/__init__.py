@@ -23,6 +23,7 @@ from foveal._errors import (
     UnsupportedType,
 )
 from foveal._infer import infer
+from foveal._install import enabled, install, uninstall
 from foveal._jpeg import JpegInfo, decode_jpeg, probe_jpeg
 from foveal._layout import (
     CopyPlan,
@@ -37,6 +38,8 @@ from foveal._resize import resize
 from foveal._runtime import build_info, get_num_threads, set_num_threads
 from foveal._sampling import affine_grid, grid_sample, warp_affine, warp_flow, warp_perspective
 from foveal._spec import Spec
+from foveal._takeover.counts import MismatchWarning, reset_stats, stats
+from foveal._takeover.ledger import OperatorStats
 
 __all__ = [
     "Batch",
@@ -48,6 +51,8 @@ __all__ = [
     "FileNotFound",
     "InvalidArgument",
     "JpegInfo",
+    "MismatchWarning",
+    "OperatorStats",
     "OutOfMemory",
     "SliceArguments",
     "Spec",
@@ -59,9 +64,11 @@ __all__ = [
     "contiguous",
     "decode_detections",
     "decode_jpeg",
+    "enabled",
     "get_num_threads",
     "grid_sample",
     "infer",
+    "install",
     "load_batch",
     "match_strided_slice",
     "nms",
@@ -69,11 +76,14 @@ __all__ = [
     "onnx_nms",
     "plan_copy",
     "probe_jpeg",
+    "reset_stats",
     "resize",
     "roi_align",
     "roi_pool",
     "set_num_threads",
+    "stats",
     "strided_slice",
+    "uninstall",
     "warp_affine",
     "warp_flow",
     "warp_perspective",

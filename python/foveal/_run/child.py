@@ -44,7 +44,6 @@ def run_child(command: Sequence[str], environment: Mapping[str, str]) -> int:
 def exit_like(status: int) -> NoReturn:
     """End this process with a status that `run_child` returned."""
     if status < 0:
-        sys.stderr.flush()
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # Any core dump is the child's.
         with contextlib.suppress(OSError):  # SIGKILL has no handler to reset.
             signal.signal(-status, signal.SIG_DFL)

@@ -8,11 +8,12 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from foveal import _core
-from foveal._run.ledger import OperatorStats
+from foveal._install import uninstall
+from foveal._takeover.counts import MismatchWarning, reset_stats, stats
+from foveal._takeover.ledger import OperatorStats
 from foveal.torch import _ops as _ops
-from foveal.torch._install import enabled, install, uninstall
+from foveal.torch._install import enabled, install
 from foveal.torch._jpeg_shape import define_jpeg_image_shape as _define_jpeg_image_shape
-from foveal.torch._stats import MismatchWarning, reset_stats, stats
 
 if TYPE_CHECKING:
     from foveal.torch._device import register_device

@@ -2,19 +2,16 @@
 
 import math
 import reprlib
-from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import Any
 
 import torch
 from torch import Tensor
 
+from foveal._takeover import Comparison, worst_of
+
 # The part of the data's range that a float result may be off by, beyond twice torch's own error.
 _RANGE_SHARE = 1e-6
-
-
-class Comparison(NamedTuple):
-    difference: float = 0.0
-    problem: str | None = None
 
 
 def compare_exactly(ours: Any, theirs: Any) -> Comparison:
@@ -50,13 +47,6 @@ def compare_floats(ours: Tensor, single: Tensor, double: Tensor, data: Tensor) -
 def compare_metadata(ours: Tensor, theirs: Tensor) -> Comparison:
     mine, original = _metadata(ours), _metadata(theirs)
     return Comparison() if mine == original else Comparison(math.inf, f"gave {mine} for {original}")
-
-
-def worst_of(comparisons: Iterable[Comparison]) -> Comparison:
-    difference, problem = 0.0, None
-    for comparison in comparisons:
-        difference, problem = max(difference, comparison.difference), problem or comparison.problem
-    return Comparison(difference, problem)
 
 
 def _leaves(result: Any) -> Iterator[Any]:

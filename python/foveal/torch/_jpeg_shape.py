@@ -3,7 +3,7 @@
 import torch
 
 from foveal._jpeg import probe_jpeg
-from foveal.torch._dynamo import untraced
+from foveal._torch_private import untraced
 
 _NAME = "_get_jpeg_image_shape"
 

@@ -1,12 +1,13 @@
 """Pins the public Python names, their signatures, torch.ops.foveal and the command line.
 
-Released programs must keep working: add lines to interface.txt, and change one only by appending
-optional parameters or fields.
+Released programs must keep working: lines are added to interface.txt, and never changed. Where a
+name gains optional parameters or fields at its end, its longer line goes below the released one.
 """
 
 import dataclasses
 import importlib
 import inspect
+import re
 from pathlib import Path
 
 import click
@@ -60,8 +61,27 @@ def current_interface():
     yield from sorted(schema for schema in schemas if schema.startswith("foveal::"))
 
 
+def extends(line, released):
+    """Whether `line` is `released`, or that with optional parameters, fields or flags appended."""
+    if call := re.fullmatch(r"([^ (]+\(.*?)(\)(?: -> .*| has .*)?)", released):
+        optional = r"(?:, |(?<=\())(?:\*|[^,=]+=(?:\(.*?\)|\[.*?\]|[^,]+))"
+        pattern = f"{re.escape(call[1])}(?:{optional})*{re.escape(call[2])}"
+        return re.fullmatch(pattern, line) is not None
+    return re.fullmatch(re.escape(released) + r"(?:, \w+| -\S+)*", line) is not None
+
+
+def test_what_counts_as_an_extension():
+    assert extends("f(a, *, b=1, c=())", "f(a, *, b=1)")
+    assert extends("f(Tensor a, int[] b=[1, 2]) -> Tensor", "f(Tensor a) -> Tensor")
+    assert extends("foveal run -m PROGRAM --skip=VALUE", "foveal run -m PROGRAM")
+    for changed in ("f(a, b=1, c)", "f(a, b=12)", "f(a, c=2, b=1)", "f(a)"):
+        assert not extends(changed, "f(a, b=1)")
+
+
 def test_the_interface_is_as_released():
     for peer in ("torchvision", "onnx"):
         pytest.importorskip(peer)
     pinned = Path(__file__).with_name("interface.txt").read_text().splitlines()
-    assert list(current_interface()) == pinned
+    current = list(current_interface())
+    assert [old for old in pinned if not any(extends(line, old) for line in current)] == []
+    assert [line for line in current if line not in pinned] == []

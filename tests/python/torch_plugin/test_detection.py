@@ -127,7 +127,7 @@ def test_roi_calls_that_only_the_original_answers_its_way(pool):
     features, rois = torch.randn(2, 3, 9, 9), random_rois(4, 2, side=8)
     name = f"torchvision::{pool.__name__}"
     assert_unchanged(lambda: gradients(lambda x: pool(x, rois.half(), 2), features.half()))
-    assert reasons(name) == {"dtype": 1}
+    assert reasons(name) == {"a dtype that foveal does not serve": 1}
     assert_unchanged(lambda: pool(features, rois.double(), 2), raises=True)
     assert_unchanged(lambda: gradients(lambda x: pool(x, rois[:0], 2), features))
     for images in ([0, 0.5, 1.5, 1], [-0.5, 0, 0, 1]):
@@ -193,3 +193,10 @@ def test_other_rois_that_would_crash_the_original_raise():
         roi_align(features[:0], stray, 2)
     with pytest.raises(foveal.InvalidArgument, match="must have pixels"):
         roi_align(features[:, :, :0], stray * 0, 2)
+
+
+def test_batched_nms_calls_the_programs_own_nms(monkeypatch):
+    monkeypatch.setattr("torchvision.ops.boxes.nms", lambda *_: torch.tensor([0]))
+    boxes, scores = random_boxes(1400), torch.rand(1400)
+    assert_unchanged(lambda: batched_nms(boxes, scores, torch.arange(1400) % 3, 0.5))
+    assert reasons(NMS) == {"batched_nms: the program has replaced nms": 1}

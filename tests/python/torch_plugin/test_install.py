@@ -8,7 +8,7 @@ import torch.nn.functional as F
 import torchvision
 
 import foveal.torch
-from foveal.torch._overrides import TORCH_OVERRIDES, TORCHVISION_OVERRIDES
+from foveal.torch._hooks import HOOKS
 from support.plugin import assert_same, random_boxes, reasons, served
 from support.process import run_python
 
@@ -20,7 +20,7 @@ def call_nms():
 
 
 def snapshot():
-    names = [override.name for override in TORCH_OVERRIDES + TORCHVISION_OVERRIDES]
+    names = [hook.name for hook in HOOKS if "::" in hook.name]
     patched = torchvision.ops.boxes, torchvision.datasets.ImageFolder
     return [torch._C._dispatch_dump(name) for name in names], [dict(vars(x)) for x in patched]
 

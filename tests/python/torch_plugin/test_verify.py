@@ -83,12 +83,11 @@ def off_by(amount):
 )
 def test_a_planted_fault_is_found(monkeypatch, entry, spoil, operator):
     right = getattr(_core, entry)
-    monkeypatch.setattr(_core, entry, lambda *arguments: spoil(right(*arguments), arguments))
-    with (
-        foveal.torch.enabled(verify=True, thresholds=False),
-        pytest.warns(foveal.torch.MismatchWarning),
-    ):
-        program()
+    with foveal.torch.enabled(verify=True, thresholds=False):
+        program()  # The self-checks would find it first.
+        monkeypatch.setattr(_core, entry, lambda *arguments: spoil(right(*arguments), arguments))
+        with pytest.warns(foveal.torch.MismatchWarning):
+            program()
     row = foveal.torch.stats()[operator]
     assert row["mismatches"] >= 1
     assert row["max_difference"] > 0

@@ -8,13 +8,11 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-import torch
 from torch import Tensor
 
-from foveal._torch_route import is_observed
+from foveal._torch_private import is_observed
 from foveal.torch._device.host import device_kernel, is_on_device
 from foveal.torch._overrides.batched_nms import LoopOverClasses
-from foveal.torch._overrides.override import make_kernel
 
 _MOST_SHIFTED_COORDINATES = 4000
 
@@ -22,7 +20,7 @@ _MOST_SHIFTED_COORDINATES = 4000
 def serve_batched_nms() -> None:
     from torchvision.ops import boxes as module
 
-    loop = make_kernel(LoopOverClasses(module._batched_nms_vanilla))
+    loop = LoopOverClasses(module._batched_nms_vanilla).entry()
     kernel = device_kernel("foveal::batched_nms", loop)
     for name in ("_batched_nms_coordinate_trick", "_batched_nms_vanilla"):
         setattr(module, name, _diverted(getattr(module, name), kernel))
@@ -32,9 +30,7 @@ def _diverted(original: Callable[..., Any], kernel: Callable[..., Any]) -> Calla
     @functools.wraps(original)
     def method(boxes: Tensor, scores: Tensor, idxs: Tensor, iou_threshold: float) -> Any:
         is_ours = (
-            not is_observed(torch)
-            and is_on_device(boxes)
-            and boxes.numel() > _MOST_SHIFTED_COORDINATES
+            not is_observed() and is_on_device(boxes) and boxes.numel() > _MOST_SHIFTED_COORDINATES
         )
         return (kernel if is_ours else original)(boxes, scores, idxs, iou_threshold)
 

@@ -10,9 +10,9 @@ from torch import Tensor
 from foveal import _core
 from foveal._errors import Error
 from foveal._layout import SliceArguments
+from foveal._takeover import counter
+from foveal._torch_private import untraced
 from foveal.torch._device.host import base_shape, is_on_device, on_host, profiled
-from foveal.torch._dynamo import untraced
-from foveal.torch._stats import counter
 
 _SLICE = "foveal::strided_slice"
 _PLANNER = "foveal::contiguous"

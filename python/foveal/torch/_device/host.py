@@ -6,8 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from foveal._torch_private import untraced
 from foveal.torch._device.module import NAME
-from foveal.torch._dynamo import untraced
 
 on_host = torch.ops.foveal_device.on_host.default
 on_device = torch.ops.foveal_device.on_device.default

@@ -2,20 +2,19 @@
 
 import importlib
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from time import perf_counter
 from typing import Any
 
 import torch
 
-from foveal._run.import_hook import AfterImport
+from foveal._takeover import counter
+from foveal._takeover.import_hook import AfterImport
 from foveal.torch._device import copies, recurrent
 from foveal.torch._device.batched_nms import serve_batched_nms
 from foveal.torch._device.host import device_kernel
 from foveal.torch._device.routes import operators_with_kernel
-from foveal.torch._overrides import TORCH_OVERRIDES, TORCHVISION_OVERRIDES
-from foveal.torch._overrides.override import Override, make_kernel
-from foveal.torch._stats import counter
+from foveal.torch._hooks import HOOKS
 
 _KEY = "PrivateUse1"
 
@@ -50,27 +49,28 @@ def register() -> None:
     for name in operators_with_kernel("CPU"):
         if name.startswith("foveal::"):
             _implement(name, device_kernel(name, _counted(name)))
-    _serve(TORCH_OVERRIDES)
-    if sys.modules.get("torchvision") is not None:
-        _register_torchvision()
-    else:
-        AfterImport({"torchvision"}, _register_torchvision)
+    _serve("torch")
+    _torchvision_watcher.packages = {"torchvision"}
+    _torchvision_watcher.act()
 
 
 def _register_torchvision() -> None:
-    importlib.import_module("torchvision")  # Another thread may still be importing it.
-    _serve(TORCHVISION_OVERRIDES)
-    serve_batched_nms()
+    if sys.modules.get("torchvision") is not None:
+        _torchvision_watcher.packages = ()
+        importlib.import_module("torchvision")  # Another thread may still be importing it.
+        _serve("torchvision")
+        serve_batched_nms()
 
 
-def _serve(overrides: Iterable[type[Override]]) -> None:
+_torchvision_watcher = AfterImport((), _register_torchvision)
+
+
+def _serve(module: str) -> None:
     """With the kernels of `install()`, which hand what they cannot do to the CPU's."""
-    for override in overrides:
-        if override.name in _KERNEL_NAMES:
-            # On the device no call is too small.
-            kernel = make_kernel(override(_operator(override.name)), thresholds=False)
-            name = f"foveal::{_KERNEL_NAMES[override.name]}"
-            _implement(override.name, device_kernel(name, kernel))
+    for hook in HOOKS:
+        if hook.module == module and hook.name in _KERNEL_NAMES:
+            kernel = hook(_operator(hook.name)).entry()  # On the device no call is too small.
+            _implement(hook.name, device_kernel(f"foveal::{_KERNEL_NAMES[hook.name]}", kernel))
 
 
 def _counted(name: str) -> Callable[..., Any]:

@@ -7,8 +7,9 @@ from typing import Any
 import torchvision
 from torchvision.datasets import folder
 
+from foveal._takeover import Hook, Undo
+from foveal._takeover.counts import Counter, counter
 from foveal.torch._image_folder.pipeline import Declined, load_transformed
-from foveal.torch._stats import Counter, counter
 
 _original_getitem = folder.DatasetFolder.__getitem__
 
@@ -65,3 +66,15 @@ def _loads_with_pillow(loader: object) -> bool:
     if loader is folder.default_loader:
         return bool(torchvision.get_image_backend() == "PIL")
     return loader is folder.pil_loader
+
+
+class FusedImageFolder(Hook):
+    name = "torchvision.datasets.ImageFolder"
+    module = "torchvision"
+
+    @classmethod
+    def attach(cls) -> Undo:
+        return accelerate_torchvision(counter(cls.name))
+
+
+HOOKS = (FusedImageFolder,)

@@ -12,9 +12,11 @@ from torchvision.transforms import v2
 
 from foveal._errors import Error
 from foveal._jpeg import probe_jpeg
+from foveal._takeover import settings
+from foveal._takeover.counts import Counter
+from foveal.torch._compare import compare_exactly
 from foveal.torch._image_folder.recipe import Recipe
 from foveal.torch._image_folder.steps import fuse, has_hooks, makes_tensor, may_start
-from foveal.torch._stats import Counter
 
 _JPEG_SUFFIXES = (".jpg", ".jpeg")
 
@@ -93,15 +95,16 @@ def _run_fused(
             raise
         generator.set_state(state)
         raise Declined("a JPEG that is damaged or unsupported") from None
-    if count.verifying:
+    if settings.verify:
         middle = time.perf_counter()
         our_state = generator.get_state()
         generator.set_state(state)
         theirs = v1.Compose(steps[:taken])(load_original())
         seconds = middle - start, time.perf_counter() - middle
         their_state = generator.get_state()
-        count.compare_exactly(
-            (_comparable(ours), our_state), (_comparable(theirs), their_state), *seconds
+        count.record(
+            compare_exactly((_comparable(ours), our_state), (_comparable(theirs), their_state)),
+            *seconds,
         )
     return ours, taken
 

@@ -6,8 +6,15 @@ from typing import Any, Literal, NamedTuple, NoReturn
 import torch
 from torch import Tensor
 
-from foveal._torch_route import is_observed, is_plain, is_transformed
-from foveal.torch._dynamo import untraced
+from foveal._torch_private import (
+    has_storage,
+    is_observed,
+    is_plain,
+    is_transformed,
+    parameters_of,
+    untraced,
+    without_dispatch_keys,
+)
 
 _library = torch.library.Library("foveal", "FRAGMENT")
 
@@ -57,7 +64,7 @@ def define(
     """
     name = _library.define(schema, tags=[torch.Tag.pt2_compliant_tag])
     op = getattr(torch.ops.foveal, name).default
-    parameters = op._schema.arguments
+    parameters = parameters_of(op)
     defaults = [parameter.default_value for parameter in parameters]
     for key in ("CPU", "CUDA"):
         _library.impl(name, _with_defaults(run, defaults), key)
@@ -88,10 +95,10 @@ def apply(name: str, *arguments: Any) -> Any:
     if torch.compiler.is_dynamo_compiling():
         return getattr(torch.ops.foveal, name)(*arguments)
     operator = OPERATORS[name]
-    if operator.transformed and is_transformed(torch):
+    if operator.transformed and is_transformed():
         return operator.transformed(*arguments)
     tensors = [value for value in arguments if isinstance(value, Tensor)]
-    if is_observed(torch) or not all(map(_is_readable, tensors)):
+    if is_observed() or not all(map(_is_readable, tensors)):
         return getattr(torch.ops.foveal, name)(*arguments)
     if operator.recorded and torch.is_grad_enabled() and any(x.requires_grad for x in tensors):
         return operator.recorded(*arguments)
@@ -114,7 +121,7 @@ def no_second_derivative(name: str) -> Gradient:
 
 def _is_readable(tensor: Tensor) -> bool:
     """The gradients of `jacobian(vectorize=True)` look plain, but have no storage of their own."""
-    return is_plain(torch, tensor) and torch._C._has_storage(tensor)
+    return is_plain(tensor) and has_storage(tensor)
 
 
 def _with_defaults(function: Callable[..., Any], defaults: Sequence[Any]) -> Callable[..., Any]:
@@ -164,7 +171,7 @@ def _function(name: str, **methods: Callable[..., Any]) -> Callable[..., Any]:
 def _in_float32(op: Callable[..., Any], *, narrow: bool) -> Callable[..., Any]:
     @untraced
     def kernel(*arguments: Any, **keywords: Any) -> Any:
-        with torch._C._ExcludeDispatchKeyGuard(_AUTOCAST_KEYS):
+        with without_dispatch_keys(_AUTOCAST_KEYS):
             result = op(*map(_widened, arguments), **keywords)
         if not narrow:
             return result

@@ -5,26 +5,28 @@ loops over the classes in a function of its own. Replacing only that function ke
 choice between the two, and reaches programs that imported `batched_nms` by name.
 """
 
-import functools
-from collections.abc import Callable
-from typing import Any
+import sys
+from collections.abc import Iterator
 
 import torch
 from torch import Tensor
 
 from foveal import _core
-from foveal._torch_route import is_observed
-from foveal.torch._overrides.override import FULL_FLOATS, Override, Reason, make_kernel
+from foveal._takeover import Example, Reason, example, is_from
+from foveal.torch._hook import FULL_FLOATS, TensorFunctionHook, noise
+from foveal.torch._overrides.detection import example_boxes
 
-_LOOP = "_batched_nms_vanilla"
 
-
-class LoopOverClasses(Override):
+class LoopOverClasses(TensorFunctionHook):
     name = "torchvision::nms"
+    module = "torchvision.ops.boxes"
+    function = "_batched_nms_vanilla"
 
     def serve(
         self, boxes: Tensor, scores: Tensor, classes: Tensor, iou_threshold: float
     ) -> Tensor | Reason:
+        if not all(map(_is_plain, (boxes, scores, classes))):
+            return "batched_nms: not plain CPU tensors"
         if (
             boxes.dtype not in FULL_FLOATS
             or scores.dtype is not boxes.dtype
@@ -42,25 +44,12 @@ class LoopOverClasses(Override):
         keep = torch.zeros_like(scores, dtype=torch.bool).index_fill_(0, keep, True).nonzero()[:, 0]
         return keep[scores.detach()[keep].sort(descending=True)[1]]
 
+    def obstacle(self) -> Reason | None:
+        is_replaced = not is_from(sys.modules[self.module].nms, self.module)
+        return "batched_nms: the program has replaced nms" if is_replaced else None
 
-def replace_batched_nms() -> Callable[[], None]:
-    """Return what restores it."""
-    from torchvision.ops import boxes as module
-
-    original = getattr(module, _LOOP, None)
-    if original is None:
-        return lambda: None
-    kernel = make_kernel(LoopOverClasses(original))
-
-    # The copied attributes lead TorchScript to torchvision's own source.
-    @functools.wraps(original)
-    def loop(boxes: Tensor, scores: Tensor, idxs: Tensor, iou_threshold: float) -> Any:
-        if is_observed(torch) or not all(map(_is_plain, (boxes, scores, idxs))):
-            return original(boxes, scores, idxs, iou_threshold)
-        return kernel(boxes, scores, idxs, iou_threshold)
-
-    setattr(module, _LOOP, loop)
-    return lambda: setattr(module, _LOOP, original)
+    def examples(self) -> Iterator[Example]:
+        yield example(example_boxes(24), noise(24), noise(24, high=2, dtype=torch.int64), 0.3)
 
 
 def _is_plain(tensor: Tensor) -> bool:

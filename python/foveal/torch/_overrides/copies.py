@@ -1,14 +1,16 @@
 """`clone`, through which `contiguous`, `reshape` and `flatten` make their copies."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from foveal import _core
-from foveal.torch._overrides.override import INVALID, SMALL, CompositeOverride, Kernel, Reason
-from foveal.torch._settings import settings
+from foveal._takeover import INVALID, SMALL, Decline, Example, Function, Reason, example, settings
+from foveal._torch_private import is_zero_view, without_torch_function
+from foveal.torch._hook import noise
+from foveal.torch._overrides.override import CompositeOverride
 
 _MIN_ELEMENTS = 32768
 # From this many neighbours in a row, torch copies as fast as memory allows.
@@ -24,7 +26,7 @@ _NUMBER_DTYPES = {bool: torch.bool, int: torch.int64, float: torch.float64, comp
 class Clone(CompositeOverride):
     name = "aten::clone"
 
-    def with_thresholds(self, kernel: Kernel, decline: Callable[[Reason], None]) -> Kernel:
+    def screen(self, entry: Function, decline: Decline) -> Function:
         original = self.original
 
         def clone(x: Tensor, memory_format: torch.memory_format | None = None) -> Any:
@@ -35,7 +37,7 @@ class Clone(CompositeOverride):
                 # a number on its way here, and the original would not take that.
                 return torch.tensor(x, dtype=_NUMBER_DTYPES[type(x)], device="cpu")
             if not settings.thresholds:
-                return kernel(x, memory_format=memory_format)
+                return entry(x, memory_format=memory_format)
             if elements < _MIN_ELEMENTS:
                 decline(SMALL)
             elif _has_long_runs(x, memory_format) and (x.nbytes < _FRESH_BYTES or not x.is_cpu):
@@ -43,15 +45,15 @@ class Clone(CompositeOverride):
                 if x.nbytes >= _LONG_COPY_BYTES:
                     return self.fall_back(x, memory_format=memory_format)
             else:
-                return kernel(x, memory_format=memory_format)
+                return entry(x, memory_format=memory_format)
             return original(x, memory_format=memory_format)
 
         return clone
 
     def serve(self, x: Tensor, memory_format: torch.memory_format | None = None) -> Tensor | Reason:
-        if x.is_conj() or x.is_neg() or x._is_zerotensor():
+        if x.is_conj() or x.is_neg() or is_zero_view(x):
             return "conjugate, negative or zero view"
-        with torch._C.DisableTorchFunction():
+        with without_torch_function():
             try:
                 # The original takes its strides from here too.
                 copy = torch.empty_like(x, memory_format=memory_format)
@@ -59,6 +61,10 @@ class Clone(CompositeOverride):
                 return INVALID
             _core.copy_into_new(x, copy)
         return copy
+
+    def examples(self) -> Iterator[Example]:
+        yield example(noise(2, 3, 5).mT)
+        yield example(noise(2, 3, 5).mT, memory_format=torch.contiguous_format)
 
 
 def _has_long_runs(x: Tensor, memory_format: torch.memory_format | None) -> bool:

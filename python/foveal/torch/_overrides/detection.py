@@ -1,7 +1,7 @@
 """torchvision's nms and RoI operators."""
 
 import ctypes
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, NoReturn
 
 import torch
@@ -9,7 +9,9 @@ from torch import Tensor
 
 from foveal import _core
 from foveal._errors import Error, InvalidArgument
-from foveal.torch._overrides.override import DTYPE, FULL_FLOATS, INVALID, Override, Reason
+from foveal._takeover import INVALID, Example, Reason, example
+from foveal.torch._hook import DTYPE, FULL_FLOATS, noise
+from foveal.torch._overrides.override import Override
 
 _LAYOUTS = "channels_first", None
 _NON_FINITE = "non-finite values"
@@ -24,6 +26,7 @@ _QUICKLY_SEARCHED_ELEMENTS = 16384
 
 class Nms(Override):
     name = "torchvision::nms"
+    module = "torchvision"
 
     def serve(self, boxes: Tensor, scores: Tensor, iou_threshold: float) -> Tensor | Reason:
         if not _are_full_floats(boxes, scores):
@@ -33,10 +36,14 @@ class Nms(Override):
         keep: Tensor = _core.nms(boxes, scores, iou_threshold, None, None)
         return keep
 
+    def examples(self) -> Iterator[Example]:
+        yield example(example_boxes(24), noise(24), 0.3)
+
 
 class _RoiOperator(Override):
     """Raises for a RoI with which the original would read or write outside its memory."""
 
+    module = "torchvision"
     # Where a backward pass has the input's four sizes among its arguments.
     shape_at: ClassVar[int | None] = None
     # Whether pixels are read at computed positions, without a test against the input's bounds.
@@ -114,6 +121,10 @@ class RoiAlign(_RoiOperator):
             return pooled
         return _NON_FINITE
 
+    def examples(self) -> Iterator[Example]:
+        for sampling_ratio, aligned in (0, True), (2, False):
+            yield example(noise(1, 2, 6, 7), _example_rois(), 0.5, 2, 3, sampling_ratio, aligned)
+
     def fall_back(self, *arguments: Any, **keywords: Any) -> Any:
         try:
             return super().fall_back(*arguments, **keywords)
@@ -144,6 +155,10 @@ class RoiAlignBackward(_RoiOperator):
         )
         return gradient
 
+    def examples(self) -> Iterator[Example]:
+        for options in (0, True), (2, False):
+            yield example(noise(4, 2, 2, 3), _example_rois(), 0.5, 2, 3, 1, 2, 6, 7, *options)
+
     compare = Override.compare_rounded
 
 
@@ -161,6 +176,9 @@ class RoiPool(_RoiOperator):
             input, rois, (height, width), scale, *_LAYOUTS
         )
         return pooled
+
+    def examples(self) -> Iterator[Example]:
+        yield example(noise(1, 2, 6, 7), _example_rois(), 0.5, 2, 3)
 
 
 class RoiPoolBackward(_RoiOperator):
@@ -184,7 +202,20 @@ class RoiPoolBackward(_RoiOperator):
         )
         return gradient
 
+    def examples(self) -> Iterator[Example]:
+        rois = _example_rois()
+        _, argmax = _core.roi_pool_with_argmax(noise(1, 2, 6, 7), rois, (2, 3), 0.5, *_LAYOUTS)
+        yield example(noise(4, 2, 2, 3), rois, argmax, 0.5, 2, 3, 1, 2, 6, 7)
+
     compare = Override.compare_rounded
+
+
+def example_boxes(count: int) -> Tensor:
+    return noise(count, 2, 2, high=8).cumsum(1).flatten(1)
+
+
+def _example_rois() -> Tensor:
+    return torch.nn.functional.pad(example_boxes(4), (1, 0))
 
 
 def _are_full_floats(first: Tensor, second: Tensor) -> bool:

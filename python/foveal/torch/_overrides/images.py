@@ -1,8 +1,7 @@
 """torchvision's JPEG decoding."""
 
 import contextlib
-import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Literal
 
 import numpy as np
@@ -12,7 +11,9 @@ from torch import Tensor
 from foveal import _core
 from foveal._errors import DecodeError
 from foveal._jpeg import Color, decode_if_flawless, probe_jpeg
-from foveal.torch._overrides.override import INVALID, CompositeOverride, Reason
+from foveal._takeover import INVALID, Example, Reason, example
+from foveal._takeover.example_jpeg import example_jpegs
+from foveal.torch._overrides.override import CompositeOverride
 
 # By the values of torchvision's ImageReadMode.
 _COLORS: dict[int, Color] = {0: "unchanged", 1: "gray", 3: "rgb"}
@@ -34,6 +35,7 @@ _ORIENTATION_TAG = 0x0112
 
 class DecodeJpeg(CompositeOverride):
     name = "image::decode_jpeg"
+    module = "torchvision"
 
     def serve(self, data: Tensor, mode: int, apply_orientation: bool = False) -> Tensor | Reason:
         if data.dtype is not torch.uint8 or data.dim() != 1 or not data.is_contiguous():
@@ -42,8 +44,6 @@ class DecodeJpeg(CompositeOverride):
             return "not a JPEG"
         if mode not in _COLORS:
             return "mode"
-        if not _has_libjpeg_turbo():
-            return "torchvision's libjpeg gives other pixels"
         pixels = decode_if_flawless(data, _COLORS[mode], False)
         if pixels is None:
             return _why_not(data, mode)
@@ -51,15 +51,13 @@ class DecodeJpeg(CompositeOverride):
         orientation = _orientation(np.from_dlpack(data).data) if apply_orientation else 1
         return _ORIENT[orientation](image) if orientation in _ORIENT else image
 
+    def examples(self) -> Iterator[Example]:
+        for jpeg in example_jpegs():
+            yield example(torch.frombuffer(bytearray(jpeg), dtype=torch.uint8), 3, False)
+
 
 class DecodeImage(DecodeJpeg):
     name = "image::decode_image"
-
-
-@functools.cache
-def _has_libjpeg_turbo() -> bool:
-    is_turbo = getattr(torch.ops.image, "_is_compiled_against_turbo", None)
-    return is_turbo is not None and bool(is_turbo())
 
 
 def _why_not(data: Tensor, mode: int) -> Reason:

@@ -1,23 +1,27 @@
 """grid_sample and its gradients."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 
 import torch
 from torch import Tensor
 
 from foveal import _core
-from foveal.torch._compare import Comparison, compare_exactly
-from foveal.torch._overrides.override import (
-    DTYPE,
-    FULL_FLOATS,
+from foveal._takeover import (
     INVALID,
     SMALL,
-    Kernel,
-    Override,
+    Comparison,
+    Decline,
+    Example,
+    Function,
     Reason,
+    example,
+    settings,
 )
-from foveal.torch._settings import settings
+from foveal._torch_private import current_autograd_node
+from foveal.torch._compare import compare_exactly
+from foveal.torch._hook import DTYPE, FULL_FLOATS, noise
+from foveal.torch._overrides.override import Override
 
 _BILINEAR, _NEAREST, _BICUBIC = range(3)
 _MODES = {_BILINEAR: "bilinear", _NEAREST: "nearest", _BICUBIC: "bicubic"}
@@ -40,8 +44,8 @@ class _GridSampler(Override):
     # because the original's is wrong.
     min_elements: ClassVar[dict[int, int]]
 
-    def __init__(self, original: Kernel) -> None:
-        super().__init__(original)
+    def __init__(self, original: Function, checked_original: Function | None = None) -> None:
+        super().__init__(original, checked_original)
         self._accepted: dict[tuple[torch.dtype, int], bool] = {}
 
     def objection(self, input: Tensor, grid: Tensor, mode: int, padding: int) -> Reason | None:
@@ -73,9 +77,15 @@ class _GridSampler(Override):
     def try_original(self, pixel: Tensor, grid: Tensor, mode: int) -> None:
         raise NotImplementedError
 
+    def examples(self) -> Iterator[Example]:
+        axes = self.rank - 2
+        image, grid = noise(1, 2, *[5] * axes), noise(1, *[3] * axes, axes, low=-1.2, high=1.2)
+        for mode, padding in zip(_MODES, _PADDINGS, strict=True):
+            yield example(image, grid, mode, padding, mode == _BICUBIC)
+
 
 class _Forward(_GridSampler):
-    def with_thresholds(self, kernel: Kernel, decline: Callable[[Reason], None]) -> Kernel:
+    def screen(self, entry: Function, decline: Decline) -> Function:
         original, rank = self.original, self.rank
         min_coordinates = {mode: count * (rank - 2) for mode, count in self.min_elements.items()}
 
@@ -88,7 +98,7 @@ class _Forward(_GridSampler):
                 if mode == _NEAREST and rank == 4 and shape[1] < _MIN_NEAREST_CHANNELS:
                     decline("nearest on few channels, which torch does as fast")
                     return original(input, grid, mode, padding, align)
-            return kernel(input, grid, mode, padding, align)
+            return entry(input, grid, mode, padding, align)
 
         return sample
 
@@ -111,7 +121,7 @@ class _Forward(_GridSampler):
 
 
 class _Backward(_GridSampler):
-    def with_thresholds(self, kernel: Kernel, decline: Callable[[Reason], None]) -> Kernel:
+    def screen(self, entry: Function, decline: Decline) -> Function:
         original, min_elements = self.original, self.min_elements
 
         def differentiate(*arguments: Any) -> Any:
@@ -121,7 +131,7 @@ class _Backward(_GridSampler):
                 grad.dim() == 4 and elements < _MIN_ELEMENTS_PER_IMAGE * grad.size(0)
             )
             if not (is_small and settings.thresholds and grad.dtype in FULL_FLOATS):
-                return kernel(*arguments)
+                return entry(*arguments)
             decline(SMALL)
             return original(*arguments)
 
@@ -153,6 +163,10 @@ class _Backward(_GridSampler):
 
     def try_original(self, pixel: Tensor, grid: Tensor, mode: int) -> None:
         self.original(pixel, pixel, grid, mode, 0, False, [False, True])
+
+    def examples(self) -> Iterator[Example]:
+        for forward, _ in super().examples():
+            yield example(noise(1, 2, *[3] * (self.rank - 2)), *forward, [True, True])
 
     def compare(self, ours: Any, theirs: Any, arguments: tuple[Any, ...]) -> Comparison:
         wants_grid = arguments[-1][1]
@@ -189,5 +203,5 @@ def _options(mode: int, padding: int, align_corners: bool) -> tuple[Any, ...]:
 
 def _is_called_by_autograd() -> bool:
     """The original returns the grid's gradient even unasked, but autograd never looks at it."""
-    node = torch._C._current_autograd_node()
+    node = current_autograd_node()
     return node is not None and node.name().startswith("GridSampler")

@@ -3,12 +3,10 @@
 import functools
 import os
 import warnings
-from typing import Any
 
-from foveal._run import LEDGERS_VARIABLE
-from foveal._run.ledger import Ledger, OperatorStats
-from foveal.torch._compare import Comparison, compare_exactly
-from foveal.torch._settings import settings
+from foveal._takeover.comparison import Comparison
+from foveal._takeover.ledger import SCREENED, Ledger, OperatorStats
+from foveal._takeover.settings import LEDGERS_VARIABLE
 
 _ledger = Ledger(os.environ.get(LEDGERS_VARIABLE))
 
@@ -16,39 +14,31 @@ _ledger = Ledger(os.environ.get(LEDGERS_VARIABLE))
 class MismatchWarning(UserWarning):
     """Under verification, a result was not the original's."""
 
-    __module__ = "foveal.torch"
+    __module__ = "foveal"
 
 
 class Counter:
-    """One operator's row of `stats()`."""
+    """One row of `stats()`."""
 
-    def __init__(self, operator: str) -> None:
-        self._operator = operator
+    def __init__(self, name: str) -> None:
+        self._name = name
         self._calls = self._slot("calls")
         self._seconds = self._slot("seconds")
-        self._reasons: dict[str, int] = {}
-
-    @property
-    def verifying(self) -> bool:
-        return settings.verify
+        self._declined = functools.cache(functools.partial(self._slot, "declined"))
+        self._screened = functools.cache(functools.partial(self._slot, SCREENED))
 
     def serve(self, seconds: float, calls: int = 1) -> None:
         values = _ledger.values
         values[self._calls] += calls
         values[self._seconds] += seconds
 
-    def decline(self, reason: str, calls: int = 1) -> None:
+    def decline(self, reason: str) -> None:
         """`reason` is one of a few fixed phrases."""
-        try:
-            slot = self._reasons[reason]
-        except KeyError:
-            slot = self._reasons[reason] = self._slot("declined", reason)
-        _ledger.values[slot] += calls
+        _ledger.values[self._declined(reason)] += 1
 
-    def compare_exactly(
-        self, ours: Any, theirs: Any, our_seconds: float, their_seconds: float
-    ) -> None:
-        self.record(compare_exactly(ours, theirs), our_seconds, their_seconds)
+    def screen_out(self, reason: str) -> None:
+        """`decline`, for a call on which foveal had nothing to gain."""
+        _ledger.values[self._screened(reason)] += 1
 
     def record(self, comparison: Comparison, our_seconds: float, their_seconds: float) -> None:
         values = _ledger.values
@@ -59,20 +49,20 @@ class Counter:
         values[largest] = max(values[largest], comparison.difference)
         if comparison.problem:
             values[self._slot("mismatches")] += 1
-            message = f"foveal: {self._operator}: {comparison.problem}"
+            message = f"foveal: {self._name}: {comparison.problem}"
             warnings.warn(message, MismatchWarning, stacklevel=2)
 
     def _slot(self, field: str, reason: str = "") -> int:
-        return _ledger.slot((self._operator, field, reason))
+        return _ledger.slot((self._name, field, reason))
 
 
 @functools.cache
-def counter(operator: str) -> Counter:
-    return Counter(operator)
+def counter(name: str) -> Counter:
+    return Counter(name)
 
 
 def stats() -> dict[str, OperatorStats]:
-    """Return this process's counts for each operator, since it began or since `reset_stats()`.
+    """Return this process's counts for each hook, since it began or since `reset_stats()`.
 
     "calls" and "seconds" are of the calls that foveal served. "declined" counts those that went to
     the original, and "reasons" says why. The other fields are filled in by verification.

@@ -1,5 +1,6 @@
 """`foveal run`. Most of these programs never import torch, which takes seconds."""
 
+import ast
 import os
 import re
 import signal
@@ -9,6 +10,8 @@ import textwrap
 from pathlib import Path
 
 import pytest
+
+from foveal import _run
 
 FOVEAL_RUN = [sys.executable, "-m", "foveal", "run"]
 PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
@@ -72,7 +75,7 @@ def test_the_program_goes_on_if_its_torch_will_not_do(script):
     script("", "torch.py")
     process = run(script("import torch; print('done')"))
     assert (process.returncode, process.stdout) == (0, "done\n")
-    assert "goes on without foveal" in process.stderr
+    assert "not hooked" in row(process.stderr, "torch")[-1]
 
 
 def test_another_sitecustomize_still_runs(script, tmp_path):
@@ -174,12 +177,9 @@ def test_workers_of_each_kind_are_served_and_counted(script):
     """)
     process = run("--verify", path)
     assert (process.returncode, process.stdout) == (0, "2700000\n" * 3), process.stderr
-    calls, _time, difference, speedup, mismatches, declined, why = row(
-        process.stderr, "aten::clone"
-    )
-    assert (calls, difference, mismatches) == ("131", "0", "0")
-    assert speedup.endswith("x")
-    assert why == f"too small to gain ({declined})"
+    calls, _time, _share, difference, _, mismatches, declined = row(process.stderr, "aten::clone")
+    assert (calls, difference, mismatches, declined) == ("131", "0", "0", "0")
+    assert "also declined, with nothing to gain" in process.stderr
 
 
 def test_verification_fails_on_a_planted_kernel(script):
@@ -187,9 +187,10 @@ def test_verification_fails_on_a_planted_kernel(script):
         import torchvision, torch
         from foveal import _core
 
+        boxes = torch.tensor([[0.0, 0, 1, 1], [2, 2, 3, 3]])
+        torchvision.ops.nms(boxes, torch.tensor([0.9, 0.8]), 0.5)  # Past the self-check.
         right = _core.nms
         _core.nms = lambda *arguments: right(*arguments).flip(0)
-        boxes = torch.tensor([[0.0, 0, 1, 1], [2, 2, 3, 3]])
         print(torchvision.ops.nms(boxes, torch.tensor([0.9, 0.8]), 0.5).tolist())
     """)
     process = run("--verify", path)
@@ -225,3 +226,65 @@ def test_the_example_programs_pass_verification(command, operator):
     process = run("--verify", str(path), *arguments)
     assert process.returncode == 0, process.stderr
     assert int(row(process.stderr, operator)[0]) > 0
+
+
+@pytest.mark.parametrize("redirection", ["2>&-", "2>/dev/full"])
+@pytest.mark.parametrize("code", [0, 7])
+def test_the_exit_code_is_the_programs_whatever_stderr_is(script, redirection, code):
+    command = ["sh", "-c", f'"$@" {redirection}', "sh", *FOVEAL_RUN, script(f"exit({code})")]
+    assert subprocess.run(command, timeout=100).returncode == code
+
+
+@pytest.mark.parametrize(
+    ("name", "first_line"),
+    [("train.sh", "#!/bin/sh"), ("train", "#!/usr/bin/env sh"), ("train.sh", "")],
+)
+def test_a_shell_script(script, tmp_path, name, first_line):
+    script(f'{first_line}\necho "$1" "${{FOVEAL_RUN_LEDGERS:+reached}}"', name)
+    assert run(f"./{name}", "a b", cwd=tmp_path).stdout == "a b reached\n"
+
+
+def test_a_python_script_without_a_suffix_runs_in_our_python(script):
+    path = script("#!/nowhere/python3\nimport sys; print(sys.executable)", "train")
+    assert run(path).stdout == f"{sys.executable}\n"
+
+
+def test_a_folder_hides_a_command_only_if_python_can_run_it(script, tmp_path):
+    (tmp_path / "echo").mkdir()
+    assert run("echo", "command", cwd=tmp_path).stdout == "command\n"
+    script("print('folder')", "echo/__main__.py")
+    assert run("echo", cwd=tmp_path).stdout == "folder\n"
+
+
+def test_an_older_python_is_left_alone(script, tmp_path):
+    script("MARK = 7", "sitecustomize.py")
+    startup = Path(_run.__file__).with_name("startup")
+    ast.parse((startup / "sitecustomize.py").read_text(), feature_version=(3, 4))
+    program = f"""
+import sys
+sys.version_info, finders = (3, 9, 0), list(sys.meta_path)
+sys.path[:0] = [{str(startup)!r}, {str(tmp_path)!r}]
+import sitecustomize
+print(sitecustomize.MARK, sys.meta_path == finders)
+"""
+    assert subprocess.check_output([sys.executable, "-S", "-c", program], text=True) == "7 True\n"
+
+
+def test_a_worker_runs_when_there_is_no_room_for_its_counts(script):
+    path = script("""
+        import os, resource, foveal
+        from foveal._takeover import counter
+
+        # Every page is on the disk before it is mapped, so no later write can be a SIGBUS.
+        files = [entry.stat() for entry in os.scandir(os.environ["FOVEAL_RUN_LEDGERS"])]
+        assert files and all(file.st_blocks * 512 >= file.st_size for file in files)
+        counter("parent").serve(0.5)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+        if os.fork() == 0:
+            counter("worker").serve(0.5)
+            os._exit(4 + foveal.stats()["worker"]["calls"])
+        exit(os.waitstatus_to_exitcode(os.wait()[1]))
+    """)
+    process = run(path)
+    assert process.returncode == 5, process.stderr
+    assert row(process.stderr, "parent")[0] == "1"

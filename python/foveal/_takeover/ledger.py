@@ -14,17 +14,23 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TypeAlias, TypedDict
 
-# An operator, a field of its OperatorStats and, for "declined", the reason.
+# A row, a field of its OperatorStats and, for a declined call, the reason.
 Key: TypeAlias = tuple[str, str, str]
+Entry: TypeAlias = tuple[Key, float]
 
-_BYTES = 8 * 2**16  # Pages that are never written cost nothing.
+# In the place of the field "declined", for the calls on which foveal had nothing to gain.
+SCREENED = "screened"
+
+# Keys beyond these share one slot, which nobody reads.
+_MAX_KEYS = 2047
+_BYTES = 8 * (_MAX_KEYS + 1)
 
 
 class OperatorStats(TypedDict):
     calls: int
     """The calls that foveal served."""
     seconds: float
-    """What those took."""
+    """The CPU time that those took on the threads that called them."""
     declined: int
     """The calls that went to the original."""
     reasons: dict[str, int]
@@ -50,14 +56,14 @@ class Ledger:
 
     def slot(self, key: Key) -> int:
         with self._lock:
-            if key not in self._slots:
+            if key not in self._slots and len(self._slots) < _MAX_KEYS:
                 self._slots[key] = len(self._slots)
                 self._publish([key])
-            return self._slots[key]
+            return self._slots.get(key, _MAX_KEYS)
 
     def stats(self) -> dict[str, OperatorStats]:
         with self._lock:
-            return _summarize(zip(self._slots, self.values, strict=False))
+            return summarize(zip(self._slots, self.values, strict=False))
 
     def reset(self) -> None:
         for slot in range(len(self._slots)):
@@ -75,12 +81,15 @@ class Ledger:
             return None
         try:
             descriptor, path = tempfile.mkstemp(suffix=".values", dir=self._folder)
-        except OSError:  # This process has outlived the run.
+            with open(descriptor, "r+b") as file:
+                # Writing to a mapped hole would be a SIGBUS once the disk is full.
+                file.write(bytes(_BYTES))
+                file.flush()
+                memory = mmap.mmap(descriptor, _BYTES)
+        except OSError:  # The disk is full, or this process has outlived the run.
             return None
-        with open(descriptor, "r+b") as file:
-            file.truncate(_BYTES)
-            self._keys = Path(path).with_suffix(".keys")
-            return mmap.mmap(descriptor, _BYTES)
+        self._keys = Path(path).with_suffix(".keys")
+        return memory
 
     def _publish(self, keys: Iterable[Key]) -> None:
         if self._keys is None:
@@ -92,28 +101,29 @@ class Ledger:
             self._keys = None
 
 
-def read_ledgers(folder: Path) -> dict[str, OperatorStats]:
-    """The sum of what all the processes have counted."""
-    entries: list[tuple[Key, float]] = []
+def read_ledgers(folder: Path) -> list[Entry]:
+    """What all the processes have counted."""
+    entries: list[Entry] = []
     for path in folder.glob("*.keys"):
         *lines, _unfinished = path.read_text().split("\n")
         values = array.array("d")
         with path.with_suffix(".values").open("rb") as file:
             values.fromfile(file, len(lines))
         entries.extend(zip(map(json.loads, lines), values, strict=True))
-    return _summarize(entries)
+    return entries
 
 
-def _summarize(entries: Iterable[tuple[Key, float]]) -> dict[str, OperatorStats]:
+def summarize(entries: Iterable[Entry]) -> dict[str, OperatorStats]:
     stats: dict[str, OperatorStats] = {}
     for (operator, field, reason), value in entries:
         row = stats.setdefault(operator, _empty_row())
         if field == "max_difference":
             row["max_difference"] = max(row["max_difference"], value)
+        elif value and reason:
+            row["declined"] += int(value)
+            row["reasons"][reason] = row["reasons"].get(reason, 0) + int(value)
         elif value:
             row[field] += value if field.endswith("seconds") else int(value)  # type: ignore[literal-required]
-            if reason:
-                row["reasons"][reason] = row["reasons"].get(reason, 0) + int(value)
     return dict(sorted(stats.items()))
 
 

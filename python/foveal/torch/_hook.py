@@ -1,0 +1,84 @@
+"""What the hooks on torch, and on the libraries that build on it, have in common."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from foveal._takeover import Comparison, Decline, Function, FunctionHook, Hook, worst_of
+from foveal._torch_private import has_function_mode, is_observed, untraced, without_torch_function
+from foveal.torch._compare import compare_exactly, compare_floats, compare_metadata
+
+DTYPE = "a dtype that foveal does not serve"
+
+FULL_FLOATS = (torch.float32, torch.float64)
+
+
+class TensorHook(Hook):
+    """A hook whose results are tensors."""
+
+    def entry(self) -> Function:
+        return untraced(super().entry())
+
+    @contextlib.contextmanager
+    def isolated(self) -> Iterator[None]:
+        with without_torch_function(), torch.no_grad():
+            yield
+
+    def compare(self, ours: Any, theirs: Any, arguments: tuple[Any, ...]) -> Comparison:
+        return compare_exactly(ours, theirs)
+
+    def compare_rounded(self, ours: Any, theirs: Any, arguments: tuple[Any, ...]) -> Comparison:
+        """`compare` for float results, which may round differently from the original's."""
+        data = arguments[0]
+        single = theirs if data.dtype in FULL_FLOATS else self.original_in(torch.float32, arguments)
+        double = (
+            theirs if data.dtype is torch.float64 else self.original_in(torch.float64, arguments)
+        )
+        results = zip(*map(_as_tuple, (ours, theirs, single, double)), strict=False)
+        return worst_of(_compare_rounded(data, *parts) for parts in results)
+
+    def original_in(self, dtype: torch.dtype, arguments: tuple[Any, ...]) -> Any:
+        return self.original(*(_cast(argument, dtype) for argument in arguments))
+
+
+class TensorFunctionHook(TensorHook, FunctionHook):
+    """On a Python function, which stands above autograd, tracers and tensor subclasses.
+
+    Whatever records or transforms torch's calls gets the original. `serve` looks at the tensors.
+    """
+
+    def screen(self, entry: Function, decline: Decline) -> Function:
+        original = self.original
+
+        def unless_observed(*arguments: Any, **keywords: Any) -> Any:
+            if is_observed() or has_function_mode():
+                return original(*arguments, **keywords)
+            return entry(*arguments, **keywords)
+
+        return unless_observed
+
+
+def noise(*shape: int, low: float = 0, high: float = 1, dtype: Any = torch.float32) -> Tensor:
+    """For a self-check, which must leave the program's random state alone."""
+    return torch.from_numpy(np.random.default_rng(shape).uniform(low, high, shape)).to(dtype)
+
+
+def _compare_rounded(
+    data: Tensor, ours: Tensor | None, theirs: Tensor | None, single: Tensor, double: Tensor
+) -> Comparison:
+    if ours is None or theirs is None:
+        return compare_exactly(ours, theirs)
+    return worst_of([compare_metadata(ours, theirs), compare_floats(ours, single, double, data)])
+
+
+def _as_tuple(result: Any) -> tuple[Any, ...]:
+    return result if isinstance(result, tuple) else (result,)
+
+
+def _cast(argument: Any, dtype: torch.dtype) -> Any:
+    is_float = isinstance(argument, Tensor) and argument.is_floating_point()
+    return argument.to(dtype) if is_float else argument

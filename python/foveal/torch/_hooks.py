@@ -1,0 +1,26 @@
+"""Every hook on torch, and on the libraries that build on it.
+
+Nothing here imports those libraries, since a program that never uses one should not pay seconds.
+"""
+
+from foveal._takeover import Hook
+from foveal.torch._install import require_recent_torch
+from foveal.torch._overrides import batched_nms, copies, detection, images, sampling
+
+require_recent_torch()
+
+HOOKS: tuple[type[Hook], ...] = (
+    copies.Clone,
+    sampling.GridSampler2d,
+    sampling.GridSampler2dBackward,
+    sampling.GridSampler3d,
+    sampling.GridSampler3dBackward,
+    detection.Nms,
+    batched_nms.LoopOverClasses,
+    detection.RoiAlign,
+    detection.RoiAlignBackward,
+    detection.RoiPool,
+    detection.RoiPoolBackward,
+    images.DecodeImage,
+    images.DecodeJpeg,
+)
