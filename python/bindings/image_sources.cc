@@ -92,12 +92,12 @@ BorrowedSource read_from_file(Argument argument, nb::handle file, std::int64_t c
   return borrow_buffer(data);
 }
 
-void warn_truncated(const std::string& message) {
+void warn(const char* category, const std::string& message) {
   // The text may quote a file name, which to_exception knows how to decode.
   const nb::str text(to_exception(Error(ErrorCode::kDecode, message)));
-  const nb::handle category = from_package("TruncatedWarning");
   constexpr int kCallerOfWrapper = 2;
-  if (PyErr_WarnEx(category.ptr(), text.c_str(), kCallerOfWrapper) != 0) throw nb::python_error();
+  if (PyErr_WarnEx(from_package(category).ptr(), text.c_str(), kCallerOfWrapper) != 0)
+    throw nb::python_error();
 }
 
 }  // namespace foveal::python

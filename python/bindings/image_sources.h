@@ -34,7 +34,7 @@ BorrowedSource borrow_source(Argument argument, const TensorView& array);
 // What a binary file's read(count) returns, as a bytes-like object.
 BorrowedSource read_from_file(Argument argument, nb::handle file, std::int64_t count);
 
-// Issues foveal.TruncatedWarning. It throws if warnings are errors.
-void warn_truncated(const std::string& message);
+// Issues foveal.TruncatedWarning or foveal.DamageWarning. It throws if warnings are errors.
+void warn(const char* category, const std::string& message);
 
 }  // namespace foveal::python

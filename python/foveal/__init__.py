@@ -12,6 +12,7 @@ from foveal._detection import (
     roi_pool,
 )
 from foveal._errors import (
+    DamageWarning,
     DecodeError,
     DeviceError,
     Error,
@@ -44,6 +45,7 @@ from foveal._takeover.ledger import OperatorStats
 __all__ = [
     "Batch",
     "CopyPlan",
+    "DamageWarning",
     "DecodeError",
     "DeviceError",
     "Error",

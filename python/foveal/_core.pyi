@@ -1,5 +1,6 @@
 # The extension, python/bindings. tests/python/project/test_signatures.py holds this file to it.
 from collections.abc import Callable, Iterable, Sequence
+from enum import Enum
 from typing import Any, Literal, TypeAlias, type_check_only
 
 from foveal._arrays import Array, Layout
@@ -48,6 +49,7 @@ def set_simd_target(name: str) -> None: ...
 # Files
 
 def detect_format(source: Source) -> str: ...
+def check_image(source: Source, max_pixels: int, strict: bool) -> str: ...
 def probe_jpeg(source: Source) -> tuple[Any, ...]: ...
 def decode_jpeg(
     source: Source,
@@ -67,14 +69,14 @@ def decode_jpeg_strictly(
 ) -> Array: ...
 def load_batch(
     sources: Iterable[Any],
-    size: Sequence[int],
+    size: int | Sequence[int],
     crops: Array | None,
     resize_shorter: int | None,
     letterbox: bool,
     fill: int | Sequence[int],
     flips: Array | None,
     color: Color,
-    interpolation: ResizeMode,
+    interpolation: ResizeMode | int | Enum,
     mean: float | Sequence[float] | None,
     std: float | Sequence[float] | None,
     dtype: Any,

@@ -41,6 +41,10 @@ class TruncatedWarning(UserWarning):
     """An image was decoded from incomplete data, as `allow_truncated` asked."""
 
 
+class DamageWarning(UserWarning):
+    """An image was decoded whole, but its file shows a sign of damage: pixels may be wrong."""
+
+
 # Tracebacks and pickles then use the public names.
-for _class in (Error, *Error.__subclasses__(), TruncatedWarning):
+for _class in (Error, *Error.__subclasses__(), TruncatedWarning, DamageWarning):
     _class.__module__ = "foveal"

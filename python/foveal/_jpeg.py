@@ -78,9 +78,9 @@ def decode_jpeg(
 def decode_if_flawless(source: Source, color: Color, apply_orientation: bool) -> Array | None:
     """`decode_jpeg`'s result, or None for a file on which another decoder could differ.
 
-    That is any file that would be refused or repaired, or of which libjpeg warns, and any but an
-    8-bit DCT file that libjpeg itself converts to `color`. Its grey is not Pillow's, and CMYK has
-    no agreed polarity or conversion. `source` is not an open file.
+    That is any file that would be refused or repaired, or of which libjpeg warns for more than
+    zeros after its data, and any but an 8-bit DCT file that libjpeg itself converts to `color`. Its
+    grey is not Pillow's, and CMYK has no agreed polarity or conversion. `source` is no open file.
     """
     try:
         info = probe_jpeg(source)

@@ -13,9 +13,11 @@ _core.link(
     OutOfMemory=_errors.OutOfMemory,
     DeviceError=_errors.DeviceError,
     TruncatedWarning=_errors.TruncatedWarning,
+    DamageWarning=_errors.DamageWarning,
     Spec=Spec,
     installed_pass_order=_pillow.pass_order,
     decode_with_pillow=_pillow.decode,
     dtype_name=_loading.dtype_name,
+    filter_name=_loading.filter_name,
     empty_of=_loading.empty_of,
 )

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from enum import Enum
 from typing import Any, Literal
 
 import numpy as np
@@ -32,7 +33,7 @@ class Batch:
 
 def load_batch(
     sources: Iterable[Any],
-    size: Sequence[int],
+    size: int | Sequence[int],
     *,
     crops: Array | None = None,
     resize_shorter: int | None = None,
@@ -40,7 +41,7 @@ def load_batch(
     fill: int | Sequence[int] = 114,
     flips: Array | None = None,
     color: Literal["rgb", "gray"] = "rgb",
-    interpolation: ResizeMode = "bilinear",
+    interpolation: ResizeMode | int | Enum = "bilinear",
     mean: float | Sequence[float] | None = None,
     std: float | Sequence[float] | None = None,
     dtype: Any = "float32",
@@ -102,3 +103,15 @@ def empty_of(dtype: Any) -> Array:
     if _is_torch_dtype(dtype):
         return sys.modules["torch"].empty(0, device="cpu")
     return np.empty(0)
+
+
+_PILLOW_FILTERS = dict(enumerate(["nearest", "lanczos", "bilinear", "bicubic", "box", "hamming"]))
+
+
+def filter_name(constant: object) -> object:
+    """The name for one of Pillow's or torchvision's constants. Anything else stays as it is."""
+    value = constant.value if isinstance(constant, Enum) else constant
+    if isinstance(value, int | np.integer) and not isinstance(value, bool):
+        return _PILLOW_FILTERS.get(int(value), constant)
+    # On a Pillow image, torchvision's two nearest modes are one.
+    return value.removesuffix("-exact") if isinstance(value, str) else constant

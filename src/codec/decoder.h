@@ -18,6 +18,22 @@ struct DecodeLimits {
   std::int64_t max_pixels = kDefaultMaxPixels;
   bool allow_truncated = false;
   bool strict = false;
+  bool allow_padding = false;  // What strict lets pass: zeros after a JPEG's entropy-coded data.
+};
+
+// What a decoder writes: one of Color's, or Pillow's own layout of RGB.
+enum class RowFormat { kRgb, kGray, kUnchanged, kRgba, kRgbx };  // The x is 255.
+
+constexpr RowFormat row_format(Color color) {
+  return color == Color::kRgb    ? RowFormat::kRgb
+         : color == Color::kGray ? RowFormat::kGray
+                                 : RowFormat::kUnchanged;
+}
+
+// What was wrong with a file that has been decoded all the same. Each is a whole message.
+struct Flaws {
+  std::optional<std::string> truncated;  // The error that allow_truncated has held back.
+  std::optional<std::string> suspect;    // A sign of damage that a sound file may show too.
 };
 
 // What a file of any format says of its image.
@@ -32,15 +48,19 @@ struct ImageHeader {
   bool can_downscale = false;
 
   constexpr DType dtype() const { return precision > 8 ? DType::kUInt16 : DType::kUInt8; }
+  constexpr int row_channels(RowFormat rows) const {
+    if (rows == RowFormat::kUnchanged) return channels;
+    return rows == RowFormat::kGray ? 1 : rows == RowFormat::kRgb ? 3 : 4;
+  }
 };
 
 // Decodes one region of an image from the top down:
 //
 //   const EncodedImage file("load_batch", "sources[3]", source, context);
 //   const auto decoder = open_decoder(file, limits, context);
-//   decoder->start(region, Color::kRgb, 1);
+//   decoder->start(region, RowFormat::kRgb, 1);
 //   decoder->read_rows(pixels, byte_stride, region.height);
-//   if (const auto damage = decoder->finish()) warn(*damage);
+//   const Flaws flaws = decoder->finish();
 //
 // Any step may throw an Error that names the source. The decoder is then only fit to be destroyed.
 class Decoder {
@@ -60,15 +80,15 @@ class Decoder {
 
   // `region` is not empty and lies in the stored image, whose sizes are divide_up(size, downscale).
   // `downscale` is 1, or also 2, 4 or 8 if the header allows it. Rows then hold
-  // region.width * color_channels(color, header().channels) samples of header().dtype().
-  virtual void start(const Region& region, Color color, int downscale) = 0;
+  // region.width * header().row_channels(format) samples of header().dtype().
+  virtual void start(const Region& region, RowFormat format, int downscale) = 0;
 
   // Writes the region's next `count` rows.
   virtual void read_rows(std::uint8_t* rows, std::int64_t byte_stride, std::int64_t count) = 0;
 
-  // Call it after the last row that is wanted: a file that breaks off further down is refused too.
-  // Returns the message of the error that allow_truncated has held back, if any.
-  virtual std::optional<std::string> finish() = 0;
+  // Call it after the last row that is wanted. It goes through the rest of the data, since damage
+  // inside the region may show only at the end.
+  virtual Flaws finish() = 0;
 
  protected:
   explicit Decoder(const ImageHeader& header) : header_(header) {}

@@ -57,6 +57,8 @@ void InputFile::fail(int error_number) const {
       name_.fail(ErrorCode::kFileNotFound, "does not exist");
     case EISDIR:
       name_.fail(ErrorCode::kFileAccess, "is a directory");
+    case ENOMEM:
+      name_.fail(ErrorCode::kOutOfMemory, "cannot be read for lack of memory");
     case ESPIPE:
       name_.fail(ErrorCode::kFileAccess, "is not a regular file: read it, and pass its bytes");
     default:

@@ -44,6 +44,7 @@ void convert(const T* HWY_RESTRICT from, T* HWY_RESTRICT to, std::int64_t count,
       result[0] = static_cast<T>(luma(rgb[0], rgb[1], rgb[2]));
     } else {
       for (int c = 0; c < 3; ++c) result[c] = rgb[c];
+      if constexpr (kTo == PixelFormat::kRgbx) result[3] = white;
     }
   }
 }
@@ -52,6 +53,8 @@ template <PixelFormat kFrom, class T>
 void convert_from(const T* from, T* to, PixelFormat to_format, std::int64_t count, T white) {
   if (to_format == PixelFormat::kGray)
     return convert<kFrom, PixelFormat::kGray>(from, to, count, white);
+  if (to_format == PixelFormat::kRgbx)
+    return convert<kFrom, PixelFormat::kRgbx>(from, to, count, white);
   convert<kFrom, PixelFormat::kRgb>(from, to, count, white);
 }
 

@@ -37,7 +37,7 @@ constexpr int samples_per_pixel(PixelFormat format) {
 }
 
 // Samples of more than 8 bits are uint16. No format but kInvertedCmyk converts to kCmyk, and none
-// to kInvertedCmyk or kRgbx.
+// to kInvertedCmyk. A fourth sample that is added is white.
 void convert_row(const void* from, PixelFormat from_format, void* to, PixelFormat to_format,
                  std::int64_t count, int precision);
 

@@ -26,6 +26,11 @@ struct DecodeJpegOptions {
   // Refuse even the flaws that cost no pixel: stray bytes, no end marker, a height given by a DNL
   // segment, and whatever else libjpeg warns of.
   bool strict = false;
+  // Called with a message if the file shows a sign of damage that a sound file may show too, such
+  // as bytes that are left over after the last block. strict refuses such a file.
+  std::function<void(const std::string&)> on_suspect = nullptr;
+  // With strict, still take a file whose entropy-coded data is followed by zeros.
+  bool allow_padding = false;
 };
 
 // [H, W, C] with Pillow's pixels: uint8, or uint16 for samples of more than 8 bits.

@@ -17,12 +17,13 @@
 
 namespace foveal {
 
-// A file, or a decoded uint8 frame [H, W, C] that is grey, RGB or RGBA.
+// A file, or a decoded uint8 frame: [H, W], or [H, W, C] that is grey, RGB or RGBA.
 using BatchSource = std::variant<ImageSource, TensorView>;
 
 enum class OnError {
   kThrow,   // The error of a failed image.
   kRecord,  // A failed image gets zeros, a NaN transform and an entry in Batch::errors.
+            // A failed allocation is no fault of an image, and is still thrown.
 };
 
 // How a pixel comes to lie in 0..1. The two differ in the last bit.
@@ -81,6 +82,8 @@ struct Batch {
   std::map<std::int64_t, Error> errors;
   // The messages of the errors that allow_truncated has held back.
   std::map<std::int64_t, std::string> truncated;
+  // Those of files that may be damaged, as for DecodeJpegOptions::on_suspect.
+  std::map<std::int64_t, std::string> suspect = {};
 };
 
 // Decodes, crops, resizes, flips and normalises each source into one tensor, with the values of

@@ -11,9 +11,19 @@
 namespace foveal::python {
 namespace {
 
+// A member of a tar that is read as a stream raises when it is asked.
+bool is_seekable(nb::handle file) {
+  try {
+    return static_cast<bool>(nb::bool_(file.attr("seekable")()));
+  } catch (const nb::python_error& error) {
+    if (!error.matches(PyExc_Exception)) throw;
+    return false;
+  }
+}
+
 // Seeks over what the probe skips if the file allows it, and then puts the position back.
 JpegInfo probe_file(Argument argument, nb::handle file) {
-  const bool can_seek = nb::hasattr(file, "seekable") && nb::bool_(file.attr("seekable")());
+  const bool can_seek = is_seekable(file);
   const auto start = can_seek ? nb::cast<std::int64_t>(file.attr("tell")()) : 0;
   std::int64_t position = 0;
   const auto read_into = [&](std::span<std::uint8_t> buffer) {
@@ -82,7 +92,8 @@ nb::object decode(Call& call, bool strict) {
                             .region = read_region(call),
                             .allow_truncated = call.flag("allow_truncated"),
                             .max_pixels = call.integer("max_pixels"),
-                            .strict = strict};
+                            .strict = strict,
+                            .allow_padding = true};
   const nb::handle source = call["source"];
   const Argument argument = call.argument("source");
   if (call.infers()) {
@@ -94,11 +105,26 @@ nb::object decode(Call& call, bool strict) {
                                       ? borrow_source(argument, call.input("source", source))
                                       : borrow_source(argument, source);
   std::optional<std::string> damage;
+  std::optional<std::string> suspicion;
+  options.on_suspect = [&](const std::string& message) { suspicion = message; };
   options.on_truncated = [&](const std::string& message) { damage = message; };
   const Tensor image = call.run(
       [&](const Context& context) { return decode_jpeg(borrowed.source, options, context); });
-  if (damage) warn_truncated(*damage);
+  if (damage) warn("TruncatedWarning", *damage);
+  if (suspicion) warn("DamageWarning", *suspicion);
   return call.result(image);
+}
+
+// Goes through all of a file's data. Returns the message of a sign of damage, or an empty one.
+nb::object check_data(Call& call) {
+  const BorrowedSource borrowed = borrow_source(call.argument("source"), call["source"]);
+  std::string suspicion;
+  const DecodeJpegOptions options{.region = Region{0, 0, 1, 1},
+                                  .max_pixels = call.integer("max_pixels"),
+                                  .strict = call.flag("strict"),
+                                  .on_suspect = [&](const std::string& text) { suspicion = text; }};
+  call.run([&](const Context& context) { return decode_jpeg(borrowed.source, options, context); });
+  return nb::str(to_exception(Error(ErrorCode::kDecode, suspicion)));
 }
 
 nb::object name_format(const Call& call) {
@@ -119,6 +145,7 @@ void bind_jpeg(nb::module_& module) {
   define_operator(module, "decode_jpeg", {}, [](Call& call) { return decode(call, false); });
   define_variant(module, "decode_jpeg_strictly", "decode_jpeg", {},
                  [](Call& call) { return decode(call, true); });
+  define_function(module, "check_image", {"source", "max_pixels", "strict"}, check_data);
   define_function(module, "detect_format", {"source"}, name_format);
 }
 

@@ -113,10 +113,21 @@ DType read_dtype(const Call& call) {
   return *parsed;
 }
 
+// Its rows would pass for as many grey frames.
+bool looks_like_one_frame(nb::handle array) {
+  const nb::tuple shape(nb::getattr(array, "shape", nb::tuple()));
+  return shape.size() == 3 && nb::cast<std::int64_t>(shape[2]) <= 4;
+}
+
 nb::list list_sources(const Call& call) {
   const nb::handle sources = call["sources"];
   const bool is_one_source = PyUnicode_Check(sources.ptr()) || nb::hasattr(sources, "read") ||
                              (PyObject_CheckBuffer(sources.ptr()) && !is_array(sources));
+  if (is_array(sources) && looks_like_one_frame(sources)) {
+    call.argument("sources").refuse(
+        ErrorCode::kInvalidArgument,
+        "has the shape of one frame [H, W, C]: put it in a list, or pass grey frames as a list");
+  }
   const nb::object iterator = nb::steal(is_one_source ? nullptr : PyObject_GetIter(sources.ptr()));
   if (!iterator.is_valid()) {
     PyErr_Clear();
@@ -214,8 +225,22 @@ nb::object infer_images(const Call& call, const LoadBatchOptions& options) {
   return to_python(infer_load_batch(spec, options));
 }
 
+std::pair<std::int64_t, std::int64_t> read_size(const Call& call) {
+  const nb::handle size = call["size"];
+  const bool is_number = PyIndex_Check(size.ptr()) != 0 && PyObject_Size(size.ptr()) < 0;
+  PyErr_Clear();
+  return is_number ? std::pair(call.integer("size"), call.integer("size")) : read_image_size(call);
+}
+
+ResizeMode read_interpolation(const Call& call) {
+  const nb::handle given = call["interpolation"];
+  const nb::object name =
+      PyUnicode_CheckExact(given.ptr()) ? nb::borrow(given) : from_package("filter_name")(given);
+  return call.choice("interpolation", name, kResizeModes);
+}
+
 LoadBatchOptions read_options(const Call& call) {
-  const auto [height, width] = read_image_size(call);
+  const auto [height, width] = read_size(call);
   return {.height = height,
           .width = width,
           .crops = read_crops(call),
@@ -224,7 +249,7 @@ LoadBatchOptions read_options(const Call& call) {
           .fill = read_fill(call),
           .flips = read_flips(call),
           .color = call.choice("color", kColors),
-          .interpolation = call.choice("interpolation", kResizeModes),
+          .interpolation = read_interpolation(call),
           .pass_order = read_pass_order(call),
           .mean = read_statistic(call, "mean"),
           .std = read_statistic(call, "std"),
@@ -261,7 +286,8 @@ nb::object load(Call& call) {
   nb::dict errors;
   for (const auto& [index, error] : batch.errors) errors[nb::int_(index)] = to_exception(error);
   errors.update(borrowed.read_errors());
-  for (const auto& [index, message] : batch.truncated) warn_truncated(message);
+  for (const auto& [index, message] : batch.truncated) warn("TruncatedWarning", message);
+  for (const auto& [index, message] : batch.suspect) warn("DamageWarning", message);
   return nb::make_tuple(call.result(batch.images), call.result(batch.transforms), errors);
 }
 

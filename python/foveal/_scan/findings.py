@@ -61,28 +61,26 @@ def inspect(path: str, check: bool, max_pixels: int) -> Finding | None:
         info = foveal.probe_jpeg(path)
         if info.height * info.width > max_pixels:
             return Finding(path, "too large", f"has more than {max_pixels} pixels", info)
-        irregularity = _decode(path, info, max_pixels) if check else ""
+        status, problem = _check(path, max_pixels) if check else ("ok", "")
     except foveal.Error as error:
         problem = _problem(error, path)
         return Finding(path, _status(error, problem), problem, info)
     if claimed != "JPEG":
         return Finding(path, "misnamed", f"is named as {claimed} but holds JPEG", info)
-    return Finding(path, "irregular" if irregularity else "ok", irregularity, info)
+    return Finding(path, status, problem, info)
 
 
-def _decode(path: str, info: foveal.JpegInfo, max_pixels: int) -> str:
-    """Raises for damage, and returns any flaw that costs no pixel."""
-    # Reaching the last row decodes all of the file's data, and needs no memory for the image.
-    last_row = info.height - 1, 0, 1, info.width
+def _check(path: str, max_pixels: int) -> tuple[str, str]:
+    """The status and the problem of a file that decodes. Raises for any other."""
     try:
-        _core.decode_jpeg_strictly(path, "unchanged", False, last_row, False, max_pixels)
+        _core.check_image(path, max_pixels, True)
     except foveal.DecodeError as flaw:
-        _core.decode_jpeg(path, "unchanged", False, last_row, False, max_pixels)
-        return _problem(flaw, path)
-    return ""
+        suspicion = _core.check_image(path, max_pixels, False)
+        return "suspect" if suspicion else "irregular", _problem(suspicion or flaw, path)
+    return "ok", ""
 
 
-def _problem(error: foveal.Error, path: str) -> str:
+def _problem(error: foveal.Error | str, path: str) -> str:
     """The message without the operator and the file, which have columns of their own."""
     quoted = os.fsencode(path).decode(errors="backslashreplace")
     return str(error).partition(": source ")[2].removeprefix(f"'{quoted}' ") or str(error)

@@ -88,7 +88,7 @@ JpegScans survey_scans(std::span<const std::uint8_t> file, const JpegHeader& hea
     do {
       code = cursor.next_marker();
     } while (code && marker::is_restart(*code));
-    scans.usable_bytes = cursor.position() - (code ? 2 : 0);
+    scans.usable_bytes = scans.data_end = cursor.position() - (code ? 2 : 0);
     scans.entropy_coded_bytes += scans.usable_bytes - start;
   }
   scans.are_complete = coverage.is_complete();

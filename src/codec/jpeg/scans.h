@@ -20,6 +20,8 @@ struct JpegScans {
   bool has_end_marker = false;
   // How much of the file is for the decoder: it leaves out a broken segment after the last scan.
   std::int64_t usable_bytes = 0;
+  // Where the last scan's entropy-coded data ends: at a marker, or with the file.
+  std::int64_t data_end = 0;
 };
 
 // The header has a first scan, and at most kMaxComponents.

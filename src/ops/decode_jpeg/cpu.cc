@@ -39,7 +39,7 @@ void decode_in_strips(const DecodeJpegPlan& plan, const Context& context) {
 }  // namespace
 
 void decode_jpeg_cpu(const DecodeJpegPlan& plan, const Context& context) {
-  plan.decoder->start(plan.stored_region, plan.color, 1);
+  plan.decoder->start(plan.stored_region, codec::row_format(plan.color), 1);
   if (!plan.orientation.is_upright()) return decode_in_strips(plan, context);
   plan.decoder->read_rows(plan.output.data<std::uint8_t>(), plan.output.byte_strides()[0],
                           plan.stored_region.height);

@@ -86,7 +86,8 @@ Tensor decode_jpeg(const ImageSource& source, const DecodeJpegOptions& options,
   check_options(options);
   const codec::EncodedImage file(kName, kInputs[0], source, context);
   const auto decoder = codec::open_jpeg(
-      file, {options.max_pixels, options.allow_truncated, options.strict}, context);
+      file, {options.max_pixels, options.allow_truncated, options.strict, options.allow_padding},
+      context);
   const codec::ImageHeader& header = decoder->header();
   Tensor result = prepare_output(kDecodeJpeg, infer_result(header, options), {}, {}, context);
 
@@ -96,8 +97,9 @@ Tensor decode_jpeg(const ImageSource& source, const DecodeJpegOptions& options,
   const Region stored_region = orientation.to_stored(region, header.height, header.width);
   kDecodeJpeg.launch({}, {decoder.get(), options.color, orientation, stored_region, result},
                      context);
-  const std::optional<std::string> damage = decoder->finish();
-  if (damage && options.on_truncated) options.on_truncated(*damage);
+  const codec::Flaws flaws = decoder->finish();
+  if (flaws.truncated && options.on_truncated) options.on_truncated(*flaws.truncated);
+  if (flaws.suspect && options.on_suspect) options.on_suspect(*flaws.suspect);
   return result;
 }
 

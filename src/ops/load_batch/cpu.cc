@@ -57,6 +57,7 @@ class FrameRows final : public image::RowStream<std::uint8_t> {
 
   void write(std::int64_t first, std::int64_t count, std::uint8_t* rows,
              std::int64_t stride) override {
+    check_interrupted("load_batch", context());
     const std::int64_t width = pixels_.size(1);
     const TensorView strip = part_of(pixels_, {first, 0, count, width});
     // Alpha is left out, and grey is repeated.
@@ -81,6 +82,7 @@ class FrameRows final : public image::RowStream<std::uint8_t> {
         (channels_ > 1 && strides[2] != 1)) {
       return RowStream::locate(first, count, addresses);
     }
+    check_interrupted("load_batch", context());
     for (std::int64_t y = 0; y < count; ++y) {
       addresses[y] = pixels_.data<std::uint8_t>() + (first + y) * strides[0];
     }
@@ -173,6 +175,7 @@ void fill_slot(const BatchTarget& target, std::int64_t slot, const ImageGeometry
   resized.restart(0, height);
   resized.keep(1);
   for (std::int64_t y = 0; y < height; ++y) {
+    if (y % kStrip == kStrip - 1) check_interrupted("load_batch", context);
     const std::uint8_t* pixels = *resized.view(y, 1);
     for (const PlaneWriter& plane : planes) {
       plane.pad(top + y, 0, left);

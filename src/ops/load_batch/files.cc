@@ -71,7 +71,7 @@ LoadedFile decode_into_slot(const codec::EncodedImage& file, std::int64_t index,
                         transposes ? rows : columns);
   const Region stored = orientation.to_stored(taps.region, divide_up(header.height, downscale),
                                               divide_up(header.width, downscale));
-  decoder->start(stored, options.color, downscale);
+  decoder->start(stored, codec::row_format(options.color), downscale);
 
   const int channels = target.format.channels;
   DecoderRows source(*decoder, stored.width * channels, context);
@@ -90,15 +90,23 @@ LoadedFile decode_into_slot(const codec::EncodedImage& file, std::int64_t index,
 
 std::string source_argument(std::int64_t index) { return "sources[" + std::to_string(index) + "]"; }
 
-void check_frame(const TensorView& frame, const codec::SourceName& name) {
+TensorView checked_frame(const TensorView& frame, const codec::SourceName& name) {
   if (frame.dtype() != DType::kUInt8) {
     name.fail(ErrorCode::kUnsupportedType, "must be uint8, got ", frame.dtype());
   }
-  if (frame.rank() != 3 || frame.empty() || frame.size(2) == 2 || frame.size(2) > 4) {
+  const bool has_channels = frame.rank() == 3 && frame.size(2) != 2 && frame.size(2) <= 4;
+  if (frame.empty() || (frame.rank() != 2 && !has_channels)) {
     name.fail(ErrorCode::kInvalidArgument,
-              "must have shape [H, W, C] with 1, 3 or 4 channels and at least one pixel, got ",
-              frame.shape());
+              "must have shape [H, W], or [H, W, C] with 1, 3 or 4 channels, and at least one ",
+              "pixel, got ", frame.shape());
   }
+  if (has_channels) return frame;
+  const Strides& strides = frame.byte_strides();
+  return {frame.data(),
+          frame.dtype(),
+          {frame.size(0), frame.size(1), 1},
+          Strides{strides[0], strides[1], 1},
+          frame.device()};
 }
 
 LoadedFile load_file(const ImageSource& source, std::int64_t index, const LoadBatchOptions& options,
@@ -108,13 +116,13 @@ LoadedFile load_file(const ImageSource& source, std::int64_t index, const LoadBa
   if (codec::starts_as_jpeg(file.bytes()) || !options.decode_other || file.bytes().empty()) {
     return decode_into_slot(file, index, options, target, context);
   }
-  const Tensor pixels = options.decode_other(index);
-  check_frame(pixels, file.name());
+  const Tensor decoded = options.decode_other(index);
+  const TensorView pixels = checked_frame(decoded, file.name());
   if (!pixels.device().is_cpu()) file.name().fail(ErrorCode::kDevice, "must be in host memory");
   const ImageGeometry geometry =
       plan_geometry(options, index, pixels.size(0), pixels.size(1), file.name());
   fill_slot(target, {pixels, geometry, index}, context);
-  return {geometry, std::nullopt};
+  return {geometry, {}};
 }
 
 }  // namespace foveal

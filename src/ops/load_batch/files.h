@@ -1,9 +1,9 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 
+#include "codec/decoder.h"
 #include "codec/source_name.h"
 #include "foveal/ops/load_batch.h"
 #include "ops/load_batch/plan.h"
@@ -15,12 +15,12 @@ inline constexpr std::string_view kLoadBatchName = "load_batch";
 // "sources[3]"
 std::string source_argument(std::int64_t index);
 
-// Throws unless the view is a frame.
-void check_frame(const TensorView& frame, const codec::SourceName& name);
+// The view as [H, W, C]. Throws unless it is a frame.
+TensorView checked_frame(const TensorView& frame, const codec::SourceName& name);
 
 struct LoadedFile {
   ImageGeometry geometry;
-  std::optional<std::string> truncated;  // The message that allow_truncated has held back.
+  codec::Flaws flaws;
 };
 
 // Decodes sources[index] into its slot. If it throws, the slot holds anything.

@@ -113,7 +113,7 @@ void check_sources(std::span<const BatchSource> sources, Device device, const Ou
     const std::string argument = source_argument(index);
     const codec::SourceName name{kOp, argument, {}};
     const auto* frame = std::get_if<TensorView>(&sources.data()[index]);
-    if (frame != nullptr) check_frame(*frame, name);
+    if (frame != nullptr) checked_frame(*frame, name);
     const auto bytes = frame != nullptr ? std::span<const std::uint8_t>()
                                         : std::get<ImageSource>(sources.data()[index]).bytes();
     const TensorView memory =
@@ -154,11 +154,11 @@ class Loader {
 
  private:
   Frame plan_frame(const TensorView& pixels, std::int64_t index) {
-    Frame frame{.pixels = pixels, .slot = index};
+    const std::string argument = source_argument(index);
+    const codec::SourceName name{kOp, argument, {}};
+    Frame frame{.pixels = checked_frame(pixels, name), .slot = index};
     frame.failed = !attempt(index, [&] {
-      const std::string argument = source_argument(index);
-      frame.geometry =
-          plan_geometry(options_, index, pixels.size(0), pixels.size(1), {kOp, argument, {}});
+      frame.geometry = plan_geometry(options_, index, pixels.size(0), pixels.size(1), name);
       return frame.geometry;
     });
     return frame;
@@ -181,10 +181,9 @@ class Loader {
   ImageGeometry load_one_file(std::int64_t index, const BatchTarget& target) {
     const auto& source = std::get<ImageSource>(sources_.data()[index]);
     LoadedFile file = load_file(source, index, options_, target, context_);
-    if (file.truncated) {
-      const std::lock_guard lock(mutex_);
-      batch_.truncated.emplace(index, std::move(*file.truncated));
-    }
+    const std::lock_guard lock(mutex_);
+    if (file.flaws.truncated) batch_.truncated.emplace(index, std::move(*file.flaws.truncated));
+    if (file.flaws.suspect) batch_.suspect.emplace(index, std::move(*file.flaws.suspect));
     return file.geometry;
   }
 
@@ -195,7 +194,7 @@ class Loader {
       std::ranges::copy(source_transform(step(), options_.width), transform);
       return true;
     } catch (const Error& error) {
-      if (error.code() == ErrorCode::kInterrupted) throw;
+      if (error.code() == ErrorCode::kInterrupted || error.code() == ErrorCode::kOutOfMemory) throw;
       std::fill_n(transform, 6, std::numeric_limits<double>::quiet_NaN());
       const std::lock_guard lock(mutex_);
       batch_.errors.emplace(index, error);

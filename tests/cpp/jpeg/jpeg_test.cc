@@ -24,10 +24,11 @@ Bytes stream(const Bytes& file, const Region& region, int downscale) {
   const ImageSource source(file);
   const codec::EncodedImage image("test", "source", source, context);
   const auto decoder = codec::open_decoder(image, {}, context);
-  decoder->start(region, Color::kRgb, downscale);
+  decoder->start(region, codec::RowFormat::kRgb, downscale);
   Bytes pixels(region.height * region.width * 3);
   decoder->read_rows(pixels.data(), region.width * 3, region.height);
-  EXPECT_EQ(decoder->finish(), std::nullopt);
+  const codec::Flaws flaws = decoder->finish();
+  EXPECT_FALSE(flaws.truncated || flaws.suspect);
   return pixels;
 }
 
@@ -70,7 +71,10 @@ TEST(Jpeg, EveryCodingOfTheSameCoefficientsGivesTheSamePixels) {
 
 TEST(Jpeg, RegionsAreCropsAtEveryScale) {
   std::minstd_rand random;
-  for (const JpegRecipe& recipe : varied_jpeg_recipes(99, 131)) {
+  std::vector<JpegRecipe> recipes = varied_jpeg_recipes(99, 131);
+  recipes.push_back({.height = 99, .width = 131, .horizontal = 4, .vertical = 2});
+  recipes.push_back({.height = 99, .width = 131, .horizontal = 2, .vertical = 4});
+  for (const JpegRecipe& recipe : recipes) {
     const Bytes file = make_jpeg(recipe);
     for (const int downscale : {1, 2, 4, 8}) {
       const std::int64_t height = divide_up(99, downscale);

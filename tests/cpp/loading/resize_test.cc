@@ -87,6 +87,23 @@ TEST_F(RandomImages, ResizeAndLoadBatchEqualThePlainPassesInsideGuardPages) {
   });
 }
 
+TEST(LoadBatch, OneLargeFrameCanBeInterrupted) {
+  const std::vector<std::uint8_t> pixels(2000 * 8 * 3);
+  const TensorView tall(pixels.data(), {2000, 8, 3});
+  const TensorView dot(pixels.data(), {1, 1, 3});
+  // Read in place, converted, and enlarged.
+  for (const auto& [frame, color, height] :
+       {std::tuple(tall, Color::kRgb, 4), {tall, Color::kGray, 4}, {dot, Color::kRgb, 2000}}) {
+    int polls = 0;
+    const Context context{.interrupted = [&] { return ++polls > 10; }};
+    const std::vector<BatchSource> sources = {frame};
+    const LoadBatchOptions options{.height = height, .width = 4, .color = color};
+    EXPECT_THAT(
+        error_from(ErrorCode::kInterrupted, [&] { load_batch(sources, options, {}, context); }),
+        ::testing::HasSubstr("load_batch"));
+  }
+}
+
 TEST_F(RandomImages, BackwardIsTheTransposeOfForward) {
   const auto noise = [&](const Shape& shape) {
     Tensor tensor = Tensor::uninitialized(shape, DType::kFloat64);

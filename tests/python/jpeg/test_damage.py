@@ -1,6 +1,7 @@
 import contextlib
 import io
 import itertools
+import re
 import warnings
 
 import numpy as np
@@ -45,12 +46,16 @@ def _nothing_is_printed(capfd):
     assert capfd.readouterr() == ("", "")
 
 
+def padded(file):
+    return file[:-2] + bytes(20) + EOI
+
+
 def harmless_flaws(file):
     (scan, *_), (frame,) = offsets_of(file, 0xDA), offsets_of(file, 0xC0, 0xC2)
     yield file[:-2]
     yield file[:-1]
     yield file[:-2] + bytes(100)
-    yield file[:-2] + b"\0" * 20 + EOI
+    yield padded(file)
     yield file[:scan] + b"stray" + file[scan:]
     yield file[:frame] + b"\0\xff\0" + file[frame:]
     yield file[:11] + b"\x09" + file[12:]  # An unknown JFIF version.
@@ -69,8 +74,9 @@ def test_flaws_that_cost_no_pixel(file):
 
 def test_only_flawless_files_stand_in_for_another_decoder(file):
     assert_array_equal(decode_if_flawless(file, "rgb", True), pillow_pixels(file))
+    assert_array_equal(decode_if_flawless(padded(file), "rgb", True), pillow_pixels(file))
     for flawed in [*harmless_flaws(file), file[:-40] + EOI, b"", photo(mode="CMYK")]:
-        assert decode_if_flawless(flawed, "rgb", True) is None
+        assert flawed == padded(file) or decode_if_flawless(flawed, "rgb", True) is None
     is_gray = foveal.probe_jpeg(file).channels == 1
     assert (decode_if_flawless(file, "gray", True) is not None) == is_gray
 
@@ -130,6 +136,68 @@ def test_damage_in_the_middle(file):
             foveal.decode_jpeg(damaged, allow_truncated=True)
 
 
+def finishing_early(file):
+    """With its last scan's final bytes twice, as if damage had cost it some of its length."""
+    return file[:-2] + file[-32:-2].replace(b"\xff", b"\xfe") + EOI
+
+
+@pytest.mark.parametrize("region", [None, (0, 0, 8, 8)])
+def test_bytes_left_over_after_a_scan_are_a_sign_of_damage(file, region):
+    with pytest.warns(foveal.DamageWarning, match="may be damaged: .* left over") as caught:
+        foveal.decode_jpeg(finishing_early(file), region=region)
+    assert [warning.filename for warning in caught] == [__file__]
+
+
+def test_a_batch_warns_of_damage_below_its_crop(file):
+    sources, crops = [file, finishing_early(file)], [(0, 0, 8, 8)] * 2
+    with pytest.warns(foveal.DamageWarning, match=r"sources\[1\] may be damaged"):
+        assert not foveal.load_batch(sources, 8, crops=crops, on_error="record").errors
+    with pytest.raises(foveal.DecodeError, match="may be damaged"):
+        foveal.load_batch(sources, 8, crops=crops, strict=True)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("padding", [bytes(1), bytes(3), bytes(50), b"\xff" * 9, b"\0\0\xff"])
+def test_padding_before_any_marker_is_silent(file, padding):
+    start = offsets_of(file, 0xDA)[0] + 2
+    rest = re.sub(rb"\xff[\xc4\xd0-\xd9]", lambda marker: padding + marker[0], file[start:])
+    assert_array_equal(foveal.decode_jpeg(file[:start] + rest), pillow_pixels(file))
+
+
+def test_a_table_that_has_lost_its_marker():
+    file = FILES["baseline"]
+    table = offsets_of(file, 0xC4)[0]  # libjpeg has default tables, which these equal.
+    with pytest.warns(foveal.DamageWarning):
+        foveal.decode_jpeg(file[:table] + b"\x7f" + file[table + 1 :])
+
+
+@pytest.mark.parametrize("ending", [bytes(2), EOI], ids=["bare", "with an end marker"])
+@pytest.mark.parametrize("options", [{}, {"optimize": True}, {"progressive": True}], ids=str)
+@pytest.mark.parametrize("share", [0.1, 0.5])
+def test_zeros_in_place_of_the_end_are_a_cut(options, ending, share):
+    file = photo(160, 160, quality=98, **options)
+    zeros = int(len(file) * share)
+    with warnings.catch_warnings():
+        # Where zeros could be flat blocks, an end marker leaves room for doubt.
+        warnings.simplefilter("error" if options and ending == EOI else "ignore")
+        with pytest.raises((foveal.DecodeError, foveal.DamageWarning), match=r"truncated|may be"):
+            foveal.decode_jpeg(file[:-zeros] + bytes(zeros - 2) + ending)
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_zeros_of_a_flat_image_are_data():
+    file = io.BytesIO()
+    Image.new("L", (512, 512), 128).save(file, "JPEG", optimize=True)
+    assert file.getvalue().endswith(bytes(1000) + EOI)
+    for flat in (file.getvalue(), file.getvalue()[:-2]):
+        assert np.all(foveal.decode_jpeg(flat) == 128)
+
+
+def test_a_refusal_names_the_way_out(file):
+    with pytest.raises(foveal.DecodeError, match="allow_truncated"):
+        foveal.decode_jpeg(file[:-99])
+
+
 def test_a_lost_restart_interval():
     file = FILES["restarts"]
     with pytest.raises(foveal.DecodeError, match=r"damaged.*instead of RST1"):
@@ -157,7 +225,7 @@ def test_the_limit_on_scans():
 
 @settings(max_examples=400)
 @given(st.sampled_from(list(FILES)), st.data())
-@pytest.mark.filterwarnings("ignore::foveal.TruncatedWarning")
+@pytest.mark.filterwarnings("ignore::foveal.TruncatedWarning", "ignore::foveal.DamageWarning")
 def test_changed_bytes_give_the_probed_size_or_a_decode_error(kind, data):
     file = bytearray(FILES[kind])
     changes = st.tuples(st.integers(0, len(file) - 1), st.integers(0, 255))
@@ -212,6 +280,8 @@ def test_running_out_of_memory_is_an_error(tmp_path):
         for region in (None, (0, 0, 1, 1)):  # In foveal, and inside libjpeg.
             with pytest.raises(foveal.OutOfMemory):
                 foveal.decode_jpeg({str(path)!r}, region=region, allow_truncated=True)
+        with pytest.raises(foveal.OutOfMemory):  # No fault of the file's, so not recorded.
+            foveal.load_batch([{str(path)!r}], 8, allow_truncated=True, on_error="record")
     """)
 
 

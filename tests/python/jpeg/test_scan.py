@@ -75,6 +75,7 @@ def test_each_kind_of_problem():
         "cut.jpg": (FILE[:-30], "ok", "truncated"),
         "cut header.jpg": (FILE[:50], "truncated", "truncated"),
         "no end.jpg": (FILE[:-2], "ok", "irregular"),
+        "early.jpg": (FILE[:-2] + b"left over" * 4 + FILE[-2:], "ok", "suspect"),
         "tables.jpg": (FILE[: tables + 4] + b"\x0f" + FILE[tables + 5 :], "ok", "damaged"),
         "hierarchical.jpg": (SOI + frame(8, 8, marker=0xC5), "ok", "unsupported"),
         "huge.jpg": (SOI + frame(65000, 65000), "too large", "too large"),
@@ -90,6 +91,7 @@ def test_each_kind_of_problem():
     assert statuses(".", "--check") == (1, {f"./{name}": row[2] for name, row in files.items()})
     assert "misnamed      ./png.jpg is a PNG file, not a JPEG\n" in scan(".").stdout
     assert statuses("no end.jpg", "--check") == (0, {"no end.jpg": "irregular"})
+    assert statuses("early.jpg", "--check") == (1, {"early.jpg": "suspect"})
 
 
 def test_goes_on_past_what_cannot_be_read(monkeypatch):

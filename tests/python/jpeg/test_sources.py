@@ -2,6 +2,7 @@ import errno
 import io
 import mmap
 import os
+import tarfile
 
 import numpy as np
 import pytest
@@ -54,6 +55,15 @@ def test_files(name, tmp_path):
     path.write_bytes(FILE[:-99])
     with pytest.warns(foveal.TruncatedWarning, match=r"\.jpg' is truncated"):
         foveal.decode_jpeg(path, allow_truncated=True)
+
+
+@each_function
+def test_a_member_of_a_tar_that_is_read_as_a_stream(function, tmp_path):
+    (tmp_path / "a.jpg").write_bytes(FILE)
+    with tarfile.open(tmp_path / "a.tar", "w") as tar:
+        tar.add(tmp_path / "a.jpg")
+    with tarfile.open(tmp_path / "a.tar", "r|*") as tar:
+        np.testing.assert_equal(function(tar.extractfile(tar.next())), function(FILE))
 
 
 def test_a_torch_source_gives_a_torch_image():

@@ -10,7 +10,7 @@ import pytest
 import foveal
 from foveal import InvalidArgument, Spec, UnsupportedType
 from support.process import run_python
-from support.resizing import encoded, picture
+from support.resizing import FILTERS, encoded, picture
 
 FRAME = picture(np.random.default_rng(0), 60, 80)
 JPEG = encoded(FRAME)
@@ -39,6 +39,30 @@ def test_sources_may_be_an_array_a_generator_or_none():
         np.testing.assert_array_equal(foveal.load_batch(sources, SIZE).images, expected)
     empty = foveal.load_batch([], SIZE, crops=np.zeros((0, 4), int), flips=[])
     assert (empty.images.shape, empty.transforms.shape) == ((0, 3, *SIZE), (0, 2, 3))
+
+
+def test_a_frame_may_lack_its_axis_of_channels():
+    expected = images_of(FRAME[..., :1], FRAME[..., 1:2])
+    np.testing.assert_array_equal(images_of(FRAME[..., 0], FRAME[..., 1]), expected)
+    stack = np.moveaxis(FRAME, 2, 0)[:2]
+    np.testing.assert_array_equal(foveal.load_batch(stack, SIZE).images, expected)
+
+
+@pytest.mark.parametrize("side", [24, np.int64(24), np.array(24)], ids=repr)
+def test_one_number_is_a_square_size(side):
+    expected = foveal.load_batch([JPEG], np.array([24, 24])).images
+    np.testing.assert_array_equal(foveal.load_batch([JPEG], side).images, expected)
+    assert foveal.infer("load_batch", [JPEG], side) == Spec([1, 3, 24, 24])
+
+
+def test_the_filter_may_be_another_librarys_constant():
+    modes = pytest.importorskip("torchvision.transforms").InterpolationMode
+    for name, constant in FILTERS.items():
+        expected = images_of(JPEG, interpolation=name)
+        for given in (constant, int(constant), modes[name.upper()]):
+            np.testing.assert_array_equal(images_of(JPEG, interpolation=given), expected)
+    exact = images_of(JPEG, interpolation=modes.NEAREST_EXACT)
+    np.testing.assert_array_equal(exact, images_of(JPEG, interpolation="nearest"))
 
 
 def test_results_are_of_the_first_arrays_kind():
@@ -167,6 +191,7 @@ def test_max_pixels(format):
         ({"letterbox": True, "resize_shorter": 9}, InvalidArgument, "at most one of"),
         ({"resize_shorter": 0}, InvalidArgument, "resize_shorter must be at least 1"),
         ({"resize_shorter": 2**62}, InvalidArgument, r"below 2\^31"),
+        ({"interpolation": 9}, InvalidArgument, "interpolation must be .*, got 9"),
         ({"fill": 256}, InvalidArgument, "fill must be an integer from 0 to 255"),
         ({"color": "unchanged"}, InvalidArgument, "color must be 'rgb' or 'gray'"),
         ({"mean": (1, 2)}, InvalidArgument, "mean must have 1 value or 3, got 2"),

@@ -7,6 +7,7 @@ import pytest
 
 import foveal
 from support.guarded import guarded
+from support.jpegs import sampled
 from support.resizing import FILTERS, Image, encoded, picture
 
 ImageOps = pytest.importorskip("PIL.ImageOps")
@@ -177,6 +178,31 @@ def test_fast_stays_close_and_in_place(rng, simd_target, orientation):
         assert 0 < difference.mean() < 0.8
         assert difference[..., 1:-1, 1:-1].max() <= 5
         np.testing.assert_array_equal(fast.transforms, exact.transforms)
+
+
+def fast_error(sources, side, interpolation):
+    options = {"dtype": "uint8", "interpolation": interpolation, "resize_shorter": side * 8 // 7}
+    exact = foveal.load_batch(sources, side, **options).images
+    fast = foveal.load_batch(sources, side, fast=True, **options).images
+    return np.abs(fast.astype(int) - exact)
+
+
+@pytest.mark.parametrize("interpolation", ["bilinear", "bicubic", "lanczos"])
+def test_fast_keeps_to_its_stated_bounds(rng, interpolation):
+    rows, columns = np.mgrid[:300, :400]
+    bars = [np.dstack([columns, rows, columns + width]) // width % 2 for width in (1, 3, 4, 7, 13)]
+    patterns = [encoded((255 * bar).astype(np.uint8), quality=95) for bar in bars]
+    noise = [sampled([factors, (1, 1), (1, 1)], 300, 400) for factors in [(4, 2), (2, 4), (4, 1)]]
+    for side in (16, 32, 64):
+        assert fast_error(patterns + noise, side, interpolation).max() <= 48
+    assert fast_error(patterns + noise, 112, interpolation).max() <= 2  # Too large to be reduced.
+
+
+def test_fast_keeps_to_its_bound_on_photographs(data):
+    paths = sorted((data / "photos").glob("*.jpg"), key=lambda path: path.stat().st_size)[:16]
+    error = fast_error(paths, 224, "bicubic")
+    assert error.max() <= 16
+    assert 0 < error.mean(axis=(1, 2, 3)).max() < 1
 
 
 @pytest.mark.parametrize("side", ["start", "end"])

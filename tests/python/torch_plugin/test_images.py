@@ -87,6 +87,13 @@ def test_what_goes_to_the_original(decode, data, mode, reason):
     assert reasons(f"image::{decode.__name__}") == {reason: 1}
 
 
+@pytest.mark.parametrize("decode", [decode_jpeg, decode_image])
+def test_a_padded_file_is_served_rather_than_decoded_twice(decode):
+    data = as_tensor(encoded()[:-2] + bytes(30) + b"\xff\xd9")
+    assert_unchanged(lambda: decode(data, apply_exif_orientation=True))
+    assert served(f"image::{decode.__name__}") == 1
+
+
 def test_errors_are_the_originals():
     data = as_tensor(encoded())
     for bad in (data[:0], data[None], data.short(), data.repeat_interleave(2)[::2]):

@@ -13,14 +13,14 @@ namespace {
 
 using image::PixelFormat;
 
-PixelFormat output_format(Color color, int channels) {
-  switch (image::color_channels(color, channels)) {
+PixelFormat output_format(RowFormat format, int channels) {
+  switch (channels) {
     case 1:
       return PixelFormat::kGray;
     case 3:
       return PixelFormat::kRgb;
     default:
-      return PixelFormat::kCmyk;
+      return format == RowFormat::kUnchanged ? PixelFormat::kCmyk : PixelFormat::kRgbx;
   }
 }
 
@@ -66,20 +66,15 @@ class LibjpegDecoder final : public Decoder {
   LibjpegDecoder(const JpegFile& file, const DecodeLimits& limits, const Context& context)
       : Decoder(image_header(file.header.info)),
         context_(context),
-        is_strict_(limits.strict),
         file_(file),
-        session_(bytes_for_library(), file_.name, limits, context) {
+        session_(bytes_for_library(), file_, limits, context) {
     const SourceName& name = file_.name;
     if (!file_.scans.are_complete)
-      session_.report_damage("is truncated: some of its scans are missing");
-    if (limits.strict && file_.header.deferred_height_offset) {
-      name.fail_decode("is irregular: a DNL segment gives its height");
+      session_.log().damage("is truncated: some of its scans are missing");
+    if (file_.header.deferred_height_offset) {
+      session_.log().irregularity("a DNL segment gives its height");
     }
-    session_.run([](j_decompress_ptr decompressor) {
-      while (jpeg_read_header(decompressor, FALSE) == JPEG_HEADER_TABLES_ONLY) {
-        if (decompressor->src->bytes_in_buffer == 0) break;
-      }
-    });
+    session_.read_header();
     // Every buffer is sized by our header, and the bytes could have changed since it was read.
     if (session_->image_height != info().height || session_->image_width != info().width ||
         session_->num_components != info().channels ||
@@ -89,40 +84,47 @@ class LibjpegDecoder final : public Decoder {
     if (limits.strict && !file_.scans.has_end_marker) {
       name.fail_decode("is irregular or truncated: it has no end marker");
     }
+    if (info().arithmetic && !file_.scans.has_end_marker) {
+      session_.log().suspicion(
+          "it has no end marker, and arithmetic-coded data does not show a cut");
+    }
   }
 
-  void start(const Region& region, Color color, int downscale) override {
+  void start(const Region& region, RowFormat format, int downscale) override {
     width_ = region.width;
-    output_format_ = output_format(color, info().channels);
+    output_format_ = output_format(format, header().row_channels(format));
     library_format_ = library_format(info().channels, output_format_);
     session_->out_color_space = library_color_space(library_format_);
     session_->scale_num = 1;
     session_->scale_denom = downscale;
-    start_library((region.top + region.height) * downscale);
+    // libjpeg-turbo before 3.0.2 takes a lossless file without an Adobe segment for YCbCr.
+    if (info().color_space == JpegColorSpace::kRgb) session_->jpeg_color_space = JCS_RGB;
+    // A file of several scans is decoded to coefficients here.
+    session_.run([](j_decompress_ptr decompressor) { jpeg_start_decompress(decompressor); });
 
-    const std::int64_t first_column = can_crop() ? crop_around(region) : 0;
+    const std::int64_t first_column = can_skip() && can_crop(downscale) ? crop_around(region) : 0;
     left_margin_bytes_ = bytes_of(region.left - first_column, library_format_);
     row_memory_ = {context_, kCachedRowOffset + bytes_of(session_->output_width, library_format_)};
     library_row_ = row_memory_.data() + kCachedRowOffset;
-
-    if (can_crop() && region.top > 0) {
-      session_.run([&](j_decompress_ptr decompressor) {
-        jpeg_skip_scanlines(decompressor, static_cast<JDIMENSION>(region.top));
-      });
-    }
-    discard_rows_before(region.top);
+    skip_to_row(region.top);
   }
 
   void read_rows(std::uint8_t* rows, std::int64_t byte_stride, std::int64_t count) override {
     for (std::int64_t y = 0; y < count; ++y) read_row(rows + y * byte_stride);
   }
 
-  std::optional<std::string> finish() override {
-    if (must_read_all_rows()) discard_rows_before(session_->output_height);
-    if (is_strict_) {
-      session_.run([](j_decompress_ptr decompressor) { jpeg_finish_decompress(decompressor); });
+  Flaws finish() override {
+    if (!session_.log().has_damage() && !session_.has_read_all_scans()) {
+      // libjpeg can lose its place if it skips from inside a row of blocks, and skips to the very
+      // end without decoding anything.
+      const std::int64_t rows = session_->output_height;
+      const std::int64_t block_rows = DCTSIZE * session_->max_v_samp_factor / session_->scale_denom;
+      discard_rows_before(std::min(round_up(session_->output_scanline, block_rows), rows));
+      skip_to_row(rows - 1);
+      discard_rows_before(rows);
+      session_.finish_scan();
     }
-    return session_.damage();
+    return session_.log().flaws();
   }
 
  private:
@@ -151,29 +153,15 @@ class LibjpegDecoder final : public Decoder {
 
   // Where coefficients are missing, libjpeg guesses them from the blocks around, up to a crop's
   // edge.
-  bool can_crop() const {
+  bool can_skip() const {
     return info().precision == 8 && info().process != JpegProcess::kLossless &&
-           !(info().progressive() && session_.damage());
+           !(info().progressive() && session_.log().has_damage());
   }
 
-  // A file of several scans is decoded to coefficients here. libjpeg ends each scan at what it
-  // takes for the last row of blocks and passes over the remaining bytes, so rows below `bottom`
-  // are free.
-  void start_library(std::int64_t bottom) {
-    const JDIMENSION all_rows = session_->total_iMCU_rows;
-    const bool stops_early = file_.scans.count > 1 && can_crop() && !must_read_all_rows();
-    if (stops_early) {
-      // Upsampling looks into the next row, and the last one may be decoded in part.
-      const std::int64_t needed = divide_up(bottom, DCTSIZE * session_->max_v_samp_factor) + 2;
-      session_->total_iMCU_rows = static_cast<JDIMENSION>(std::min<std::int64_t>(needed, all_rows));
-    }
-    session_.run([](j_decompress_ptr decompressor) { jpeg_start_decompress(decompressor); });
-    if (stops_early) session_->total_iMCU_rows = session_->input_iMCU_row = all_rows;
-  }
-
-  // Only the last row tells a file that was cut from one that just lacks its end marker.
-  bool must_read_all_rows() const {
-    return is_strict_ || (!file_.scans.has_end_marker && !session_.damage());
+  // Before 3.0, libjpeg-turbo upsamples only part of a cropped row if it is downscaled and a
+  // sampling factor is 4, and leaves the rest uninitialised.
+  bool can_crop(int downscale) {
+    return downscale == 1 || std::max(session_->max_h_samp_factor, session_->max_v_samp_factor) < 4;
   }
 
   // Narrows libjpeg's rows, and returns the column at which they now start. Upsampling blends each
@@ -199,12 +187,22 @@ class LibjpegDecoder final : public Decoder {
     session_.run([row](j_decompress_ptr decompressor) { read_scanline(decompressor, row); });
   }
 
+  // Where it can, libjpeg then decodes only the entropy coding.
+  void skip_to_row(std::int64_t row) {
+    const std::int64_t count = row - session_->output_scanline;
+    if (count > 0 && can_skip()) {
+      session_.run([&](j_decompress_ptr decompressor) {
+        jpeg_skip_scanlines(decompressor, static_cast<JDIMENSION>(count));
+      });
+    }
+    discard_rows_before(row);
+  }
+
   void discard_rows_before(std::int64_t row) {
     for (std::int64_t y = session_->output_scanline; y < row; ++y) decode_row(library_row_);
   }
 
   const Context& context_;
-  bool is_strict_;
   JpegFile file_;
   Scratch<std::uint8_t> patched_bytes_;
   LibjpegSession session_;

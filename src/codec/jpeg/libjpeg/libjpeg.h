@@ -5,3 +5,5 @@
 // clang-format off
 #include <jpeglib.h>
 // clang-format on
+
+static_assert(LIBJPEG_TURBO_VERSION_NUMBER >= 2'001'000, "foveal needs libjpeg-turbo 2.1 or later");

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "codec/jpeg/libjpeg/stray_bytes.h"
 #include "codec/jpeg/markers.h"
 #include "core/parallel.h"
 
@@ -24,12 +25,6 @@ constexpr const char* kLibraryMessages[] = {
 #include <jerror.h>
 };
 
-// Whether every pixel still comes out as it was meant to.
-bool is_harmless(int warning) {
-  return warning == JWRN_EXTRANEOUS_DATA || warning == JWRN_JFIF_MAJOR ||
-         warning == JWRN_ADOBE_XFORM || warning == JWRN_NOT_SEQUENTIAL;
-}
-
 }  // namespace
 
 template <class Body>
@@ -42,9 +37,14 @@ auto LibjpegSession::in_callback(const Body& body) {
   siglongjmp(return_point_, 1);
 }
 
-LibjpegSession::LibjpegSession(std::span<const std::uint8_t> bytes, const SourceName& name,
+LibjpegSession::LibjpegSession(std::span<const std::uint8_t> bytes, const JpegFile& file,
                                const DecodeLimits& limits, const Context& context)
-    : name_(name), limits_(limits), context_(context) {
+    : bytes_(bytes),
+      file_(file),
+      limits_(limits),
+      log_(file.name, limits),
+      context_(context),
+      judged_bytes_(file.header.first_scan_offset.value_or(0)) {
   decompressor_.client_data = this;
   decompressor_.err = &errors_;
   errors_.reset_error_mgr = [](j_common_ptr) {};
@@ -61,13 +61,13 @@ LibjpegSession::LibjpegSession(std::span<const std::uint8_t> bytes, const Source
     throw;
   }
   decompressor_.mem->max_memory_to_use = 0;  // No limit, whatever JPEGMEM says.
-  install_source(bytes);
+  install_source();
   install_coefficient_planes();
 
   progress_.progress_monitor = [](j_common_ptr common) {
     LibjpegSession& session = of(common);
     if (++session.progress_calls_ % kProgressCallsPerPoll != 0) return;
-    session.in_callback([&] { check_interrupted(session.name_.op, session.context_); });
+    session.in_callback([&] { check_interrupted(session.file_.name.op, session.context_); });
   };
   decompressor_.progress = &progress_;
 }
@@ -79,9 +79,42 @@ void LibjpegSession::run(FunctionRef<void(j_decompress_ptr)> calls) {
   calls(&decompressor_);
 }
 
-void LibjpegSession::install_source(std::span<const std::uint8_t> bytes) {
-  source_.next_input_byte = bytes.data();
-  source_.bytes_in_buffer = bytes.size();
+void LibjpegSession::read_header() {
+  run([](j_decompress_ptr decompressor) {
+    while (jpeg_read_header(decompressor, FALSE) == JPEG_HEADER_TABLES_ONLY) {
+      if (decompressor->src->bytes_in_buffer == 0) break;
+    }
+  });
+  if (!file_.scans.has_end_marker)
+    end_source_at(std::ssize(without_zero_fill(bytes_, decompressor_)));
+}
+
+void LibjpegSession::finish_scan() {
+  const std::int64_t end = file_.scans.data_end;
+  const bool has_later_segments =
+      end + 1 < std::ssize(bytes_) && bytes_[end + 1] != marker::kEndOfImage;
+  // An arithmetic-coded scan ends without complaint at any marker, even one made by damage.
+  if (!has_later_segments || !(limits_.strict || file_.header.info.arithmetic)) {
+    end_source_at(end);
+    // It reports stray bytes only when it looks for a marker, not when it has read ahead into one.
+    decompressor_.unread_marker = 0;
+  }
+  run([](j_decompress_ptr decompressor) { jpeg_finish_decompress(decompressor); });
+}
+
+void LibjpegSession::end_source_at(std::int64_t end) {
+  if (has_run_out_ || end >= std::ssize(bytes_)) return;
+  source_.bytes_in_buffer = std::max<std::int64_t>(end - position(), 0);
+  bytes_ = bytes_.first(end);
+}
+
+std::int64_t LibjpegSession::position() const {
+  return has_run_out_ ? std::ssize(bytes_) : source_.next_input_byte - bytes_.data();
+}
+
+void LibjpegSession::install_source() {
+  source_.next_input_byte = bytes_.data();
+  source_.bytes_in_buffer = bytes_.size();
   source_.init_source = [](j_decompress_ptr) {};
   source_.term_source = [](j_decompress_ptr) {};
   source_.resync_to_restart = jpeg_resync_to_restart;
@@ -134,29 +167,45 @@ std::string LibjpegSession::library_message() {
 void LibjpegSession::on_error() {
   switch (errors_.msg_code) {
     case JERR_OUT_OF_MEMORY:
-      name_.fail(ErrorCode::kOutOfMemory, "needs more memory than there is");
+      file_.name.fail(ErrorCode::kOutOfMemory, "needs more memory than there is");
     case JERR_FRACT_SAMPLE_NOTIMPL:
-      name_.fail_decode("has sampling factors in a fractional ratio, which is unsupported");
+      file_.name.fail_decode("has sampling factors in a fractional ratio, which is unsupported");
     default:
-      name_.fail_decode(has_run_out_ ? "is truncated: " : "is damaged: ", library_message());
+      file_.name.fail_decode(has_run_out_ ? "is truncated: " : "is damaged: ", library_message());
   }
 }
 
 void LibjpegSession::on_warning() {
+  if (log_.has_damage()) return;
   const int warning = errors_.msg_code;
-  if (is_harmless(warning)) {
-    if (limits_.strict) name_.fail_decode("is irregular: ", library_message());
-  } else if (!damage_) {
-    const bool is_cut = (warning == JWRN_HIT_MARKER || warning == JWRN_MUST_RESYNC) &&
-                        decompressor_.unread_marker == marker::kEndOfImage;
-    report_damage(is_cut ? "is truncated: its data ends before the image does"
-                         : "is damaged or truncated: " + library_message());
+  if (warning == JWRN_EXTRANEOUS_DATA)
+    return on_stray_bytes(static_cast<unsigned>(errors_.msg_parm.i[0]));
+  if (warning == JWRN_JFIF_MAJOR) return log_.irregularity(library_message());
+  if (warning == JWRN_ADOBE_XFORM) return log_.suspicion(library_message());
+  if (warning == JWRN_NOT_SEQUENTIAL) {
+    // Some cameras write zeros into these unused fields. Damage there runs on into the data.
+    const bool is_blank =
+        (decompressor_.Ss | decompressor_.Se | decompressor_.Ah | decompressor_.Al) == 0 &&
+        source_.bytes_in_buffer > 0 && *source_.next_input_byte != 0;
+    return is_blank ? log_.irregularity(library_message()) : log_.suspicion(library_message());
   }
+  const bool is_cut = (warning == JWRN_HIT_MARKER || warning == JWRN_MUST_RESYNC) &&
+                      decompressor_.unread_marker == marker::kEndOfImage;
+  log_.damage(is_cut ? "is truncated: its data ends before the image does"
+                     : "is damaged or truncated: " + library_message());
 }
 
-void LibjpegSession::report_damage(const std::string& problem) {
-  if (!limits_.allow_truncated) name_.fail_decode(problem);
-  if (!damage_) damage_ = name_.describe(problem);
+void LibjpegSession::on_stray_bytes(std::int64_t count) {
+  const StrayBytes verdict =
+      judge_stray_bytes(bytes_.first(position()), count, judged_bytes_, file_, decompressor_);
+  judged_bytes_ = std::max(judged_bytes_, position());
+  if (verdict == StrayBytes::kZeroFill) {
+    log_.damage("is truncated: zeros stand in place of the end of its image data");
+  } else if (verdict == StrayBytes::kSuspect) {
+    log_.suspicion(concat(count, " bytes are left over before offset ", position()));
+  } else if (verdict == StrayBytes::kHarmless || !limits_.allow_padding) {
+    log_.irregularity(library_message());
+  }
 }
 
 }  // namespace foveal::codec

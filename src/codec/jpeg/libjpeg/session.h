@@ -4,14 +4,14 @@
 #include <cstdint>
 #include <exception>
 #include <forward_list>
-#include <optional>
 #include <span>
 #include <string>
 
 #include "codec/decoder.h"
+#include "codec/flaw_log.h"
+#include "codec/jpeg/file.h"
 #include "codec/jpeg/libjpeg/coefficient_plane.h"
 #include "codec/jpeg/libjpeg/libjpeg.h"
-#include "codec/source_name.h"
 #include "foveal/context.h"
 #include "foveal/function_ref.h"
 
@@ -21,7 +21,8 @@ namespace foveal::codec {
 // judges its warnings, and keeps it from printing.
 class LibjpegSession {
  public:
-  LibjpegSession(std::span<const std::uint8_t> bytes, const SourceName& name,
+  // `bytes` are the file's, or a copy at the same offsets. The arguments must outlive it.
+  LibjpegSession(std::span<const std::uint8_t> bytes, const JpegFile& file,
                  const DecodeLimits& limits, const Context& context);
   LibjpegSession(const LibjpegSession&) = delete;
   LibjpegSession& operator=(const LibjpegSession&) = delete;
@@ -33,10 +34,16 @@ class LibjpegSession {
   // nothing that has a destructor.
   void run(FunctionRef<void(j_decompress_ptr)> calls);
 
-  // Throws, unless the limits allow damage. `problem` reads like "is truncated".
-  void report_damage(const std::string& problem);
-  // The message of the first error that was held back.
-  const std::optional<std::string>& damage() const { return damage_; }
+  // Up to the first scan's data.
+  void read_header();
+  // As it has from the start of the rows on, if there are several.
+  bool has_read_all_scans() { return jpeg_input_complete(&decompressor_) != FALSE; }
+  // After the last row of a sole scan: makes libjpeg account for the rest of that scan's data. It
+  // reads the segments behind that only if the limits are strict.
+  void finish_scan();
+
+  FlawLog& log() { return log_; }
+  const FlawLog& log() const { return log_; }
 
  private:
   template <class Pointer>
@@ -48,14 +55,21 @@ class LibjpegSession {
   template <class Body>
   auto in_callback(const Body& body);
 
-  void install_source(std::span<const std::uint8_t> bytes);
+  // Keeps the bytes from `end` on from libjpeg.
+  void end_source_at(std::int64_t end);
+  void install_source();
   void install_coefficient_planes();
   std::string library_message();
   [[noreturn]] void on_error();
   void on_warning();
+  void on_stray_bytes(std::int64_t count);
+  // Of libjpeg in the bytes.
+  std::int64_t position() const;
 
-  const SourceName& name_;
+  std::span<const std::uint8_t> bytes_;
+  const JpegFile& file_;
   DecodeLimits limits_;
+  FlawLog log_;
   const Context& context_;
 
   jpeg_decompress_struct decompressor_{};
@@ -65,7 +79,7 @@ class LibjpegSession {
   std::forward_list<CoefficientPlane> planes_;
   unsigned progress_calls_ = 0;
   bool has_run_out_ = false;
-  std::optional<std::string> damage_;
+  std::int64_t judged_bytes_;  // Any stray bytes of the scans before here have been accounted for.
 
   sigjmp_buf return_point_;
   std::exception_ptr thrown_;
