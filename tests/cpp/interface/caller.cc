@@ -372,6 +372,12 @@ void rois(const Arguments& arguments) {
             infer_roi_pool_backward(spec, spec, spec, unpool));
 }
 
+void suspect_files(const ImageSource& source, const Batch& batch) {
+  are<Tensor>(
+      decode_jpeg(source, {.on_suspect = [](const std::string&) {}, .allow_padding = true}));
+  are<std::map<int64_t, std::string>>(batch.suspect);
+}
+
 }  // namespace foveal_caller
 
 int main() {}

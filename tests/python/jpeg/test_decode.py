@@ -183,7 +183,7 @@ def test_kinds_that_no_library_has(file, name):
         foveal.decode_jpeg(file)
 
 
-@pytest.mark.filterwarnings("ignore::foveal.DamageWarning")
+@pytest.mark.filterwarnings("error::foveal.DamageWarning")
 def test_collected_files(data, rng):
     folder = data / "jpeg"
     names = json.loads((folder / "expected.json").read_text())

@@ -41,14 +41,18 @@ std::int64_t zeros_before_markers(Bytes data) {
 }
 
 // A segment that has lost its marker is skipped, and what overwrote that marker may have begun in
-// the table before it.
-bool may_be_a_lost_segment(Bytes stray, const jpeg_decompress_struct& decompressor) {
+// the table before it. Without a JFIF segment, an Adobe segment decides the colours.
+bool may_be_a_lost_segment(Bytes stray, const JpegFile& file,
+                           const jpeg_decompress_struct& decompressor) {
+  const bool has_adobe = decompressor.saw_Adobe_marker != FALSE;
+  if (file.header.info.channels == 4 && !has_adobe) return true;
   const std::int64_t size = std::ssize(stray);
   if (size < kShortestSegment || trailing(stray, 0) == size) return false;
   const bool follows_tables = decompressor.quant_tbl_ptrs[0] != nullptr ||
                               decompressor.dc_huff_tbl_ptrs[0] != nullptr ||
                               decompressor.image_width != 0;
-  return follows_tables || big_endian_16(&stray[2]) == size - 2;
+  return follows_tables || (has_adobe && decompressor.saw_JFIF_marker == FALSE) ||
+         big_endian_16(&stray[2]) == size - 2;
 }
 
 // Zero bits repeat each table's first code. Unless that makes flat blocks, no encoder writes many.
@@ -79,12 +83,8 @@ StrayBytes judge_stray_bytes(Bytes read, std::int64_t count, std::int64_t since,
   read = without_fill(read);
   if (decompressor.input_scan_number == 0) {
     const Bytes stray = read.last(std::min(count, std::ssize(read)));
-    const bool adobe_decides_colors =
-        file.header.info.channels == 4 ||
-        (decompressor.saw_Adobe_marker != FALSE && decompressor.saw_JFIF_marker == FALSE);
-    return adobe_decides_colors || may_be_a_lost_segment(stray, decompressor)
-               ? StrayBytes::kSuspect
-               : StrayBytes::kHarmless;
+    return may_be_a_lost_segment(stray, file, decompressor) ? StrayBytes::kSuspect
+                                                            : StrayBytes::kHarmless;
   }
   const Bytes data = read.subspan(std::min(since, std::ssize(read)));
   if (trailing_zeros(data) > count + kUncountedZeros) {
