@@ -9,10 +9,10 @@
 // The arguments that resize and load_batch share.
 namespace foveal::python {
 
-inline constexpr Choice<ResizeMode> kResizeModes[] = {{"nearest", ResizeMode::kNearest},
-                                                      {"bilinear", ResizeMode::kBilinear},
-                                                      {"bicubic", ResizeMode::kBicubic},
-                                                      {"lanczos", ResizeMode::kLanczos}};
+inline constexpr Choice<ResizeMode> kResizeModes[] = {
+    {"nearest", ResizeMode::kNearest}, {"bilinear", ResizeMode::kBilinear},
+    {"bicubic", ResizeMode::kBicubic}, {"lanczos", ResizeMode::kLanczos},
+    {"box", ResizeMode::kBox},         {"hamming", ResizeMode::kHamming}};
 
 // "size", as (height, width).
 std::pair<std::int64_t, std::int64_t> read_image_size(const Arguments& arguments);

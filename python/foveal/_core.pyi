@@ -238,6 +238,7 @@ def resize(
     layout: Layout,
     output_layout: Layout | None,
     pass_order: PassOrder | None,
+    align_corners: bool,
     out: Array | None,
 ) -> Array: ...
 def resize_backward(
@@ -248,6 +249,7 @@ def resize_backward(
     layout: Layout,
     output_layout: Layout | None,
     pass_order: PassOrder | None,
+    align_corners: bool,
     out: Array | None,
 ) -> Array: ...
 

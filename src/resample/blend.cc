@@ -28,11 +28,10 @@ HWY_INLINE void blend_runs(const Sum& sum, const auto& run, T* HWY_RESTRICT out,
 }
 
 template <class T, WeightWidth kWidth>
-void blend_rows(const T* const* rows, const WeightFor<T>* weights, std::int64_t taps,
-                T* HWY_RESTRICT out, std::int64_t length) {
-  with_weighted_sum<T, kWidth>(weights, taps, [&](const auto& sum) HWY_ATTR {
-    blend_runs(sum, sum.pin(rows), out, length);
-  });
+void blend_rows(const T* const* rows, Weights<T> weights, T* HWY_RESTRICT out,
+                std::int64_t length) {
+  with_weighted_sum<T, kWidth>(
+      weights, [&](const auto& sum) HWY_ATTR { blend_runs(sum, sum.pin(rows), out, length); });
 }
 
 // Each row by itself. It suits pixels of a vector or more, and images of one row.
@@ -45,8 +44,8 @@ void blend_pixels(const ColumnBlend<T>& blend, const T* row, T* out) {
   for (std::int64_t x = 0; x < taps.outputs(); ++x, out += pixel_step) {
     const TapSpan span = taps.span(x);
     const Strided<T> pixels{row + span.first * channels, channels};
-    const WeightFor<T>* weights = taps.weights_of(x);
-    with_weighted_sum<T, kWidth>(weights, span.count, [&](const auto& sum) HWY_ATTR {
+    const Weights<T> weights = weights_of<T>(taps, x);
+    with_weighted_sum<T, kWidth>(weights, [&](const auto& sum) HWY_ATTR {
       if (channels >= kLanes<T> && !blend.planar) return blend_runs(sum, pixels, out, channels);
 #pragma GCC unroll 1
       for (std::int64_t channel = 0; channel < channels; ++channel) {
@@ -75,12 +74,13 @@ void blend_strip(const ColumnBlend<T>& blend, const T* const* rows, T* const* ou
     const TapSpan* span = &taps.span(outputs.first);
     const WeightFor<T>* weights = taps.weights_of(outputs.first);
     const std::int64_t weight_stride = taps.stride;
+    const int bits = taps.int16_bits;
     const std::int64_t first_input = inputs.first;
     T* const end = blended + outputs.count * pixel_step;
     for (T* pixel = blended; pixel != end; pixel += pixel_step, ++span, weights += weight_stride) {
       const Strided<T> pixels{columns + (span->first - first_input) * channels * kLanes<T>,
                               channels * kLanes<T>};
-      with_weighted_sum<T, kWidth>(weights, span->count, [&](const auto& sum) HWY_ATTR {
+      with_weighted_sum<T, kWidth>({weights, span->count, bits}, [&](const auto& sum) HWY_ATTR {
         for (std::int64_t channel = 0; channel < channels; ++channel) {
           const Shifted<T, Strided<T>> samples{pixels, channel * kLanes<T>};
           hn::Store(sum(samples), d, pixel + channel * channel_step);

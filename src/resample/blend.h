@@ -14,8 +14,22 @@ namespace foveal::resample {
 template <class T>
 inline constexpr std::int64_t kStripRows = simd::kMaxLanes<T>;
 
-// Whether uint8 samples are blended with all 22 bits of the weights, or with 14 in half the time.
+// Whether uint8 samples are blended with all 22 bits of the weights, or in half the time with their
+// high halves alone.
 enum class WeightWidth { kFull, kNarrow };
+
+// Those of one output.
+template <class T>
+struct Weights {
+  const WeightFor<T>* values;
+  std::int64_t count;
+  int int16_bits;
+};
+
+template <class T>
+Weights<T> weights_of(const Taps<WeightFor<T>>& taps, std::int64_t output) {
+  return {taps.weights_of(output), taps.span(output).count, taps.int16_bits};
+}
 
 // Some consecutive outputs of the horizontal pass, and all the inputs that they use.
 struct ColumnChunk {
@@ -36,10 +50,9 @@ struct ColumnBlend {
 
 template <class T>
 struct BlendKernels {
-  // out[i] = the sum of rows[k][i] times weight k, for k below `taps` and i below `length`,
-  // which is at least kStripRows.
-  void (*rows)(const T* const* rows, const WeightFor<T>* weights, std::int64_t taps, T* out,
-               std::int64_t length);
+  // out[i] = the sum of rows[k][i] times weight k, for i below `length`, which is at least
+  // kStripRows.
+  void (*rows)(const T* const* rows, Weights<T> weights, T* out, std::int64_t length);
   // Blends along `count` rows, at most kStripRows, into as many that are `stride` samples apart.
   void (*columns)(const ColumnBlend<T>& blend, const T* const* rows, std::int64_t count, T* out,
                   std::int64_t stride);

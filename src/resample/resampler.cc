@@ -106,12 +106,13 @@ class HorizontalPass final : public image::RowStream<T> {
 template <class T>
 class VerticalPass final : public image::RowStream<T> {
  public:
-  VerticalPass(const Resampling<T>& resampling, image::RowStream<T>& input, const Context& context)
+  VerticalPass(const Resampling<T>& resampling, const RowTaps<T>& taps, image::RowStream<T>& input,
+               const Context& context)
       : image::RowStream<T>(context, input.row_length(),
                             input.row_length() > kLongRow ? 1 : kStripRows<T>),
         input_(input),
-        taps_(*resampling.vertical),
-        reach_(resampling.vertical_reach),
+        taps_(taps.taps),
+        reach_(taps.reach),
         kernel_(resampling.kernels.rows) {}
 
   void write(std::int64_t first, std::int64_t count, T* rows, std::int64_t stride) override {
@@ -121,8 +122,8 @@ class VerticalPass final : public image::RowStream<T> {
     for (std::int64_t row = 0; row < count; ++row) {
       const TapSpan span = taps_.span(y);
       const auto blend_into = [&](T* out) {
-        kernel_(input_.view(plane_start + span.first, span.count), taps_.weights_of(y), span.count,
-                out, std::max(length, kStripRows<T>));
+        kernel_(input_.view(plane_start + span.first, span.count), weights_of<T>(taps_, y), out,
+                std::max(length, kStripRows<T>));
       };
       // A short row's vector runs on into the rows that are written next, if there are enough.
       if ((count - 1 - row) * stride + length >= kStripRows<T>) {
@@ -159,21 +160,47 @@ class VerticalPass final : public image::RowStream<T> {
   decltype(BlendKernels<T>::rows) kernel_;
 };
 
+// Joins the rows of each slice into one, so that a vertical pass blends along the depth.
+template <class T>
+class JoinedRows final : public image::RowStream<T> {
+ public:
+  JoinedRows(std::int64_t height, image::RowStream<T>& input, const Context& context)
+      : image::RowStream<T>(context, height * input.row_length(), 1),
+        input_(input),
+        height_(height) {}
+
+  void write(std::int64_t first, std::int64_t count, T* rows, std::int64_t stride) override {
+    for (std::int64_t slice = first; slice < first + count; ++slice, rows += stride) {
+      input_.write(slice * height_, height_, rows, input_.row_length());
+    }
+  }
+
+ private:
+  void on_restart(std::int64_t begin, std::int64_t end) override {
+    input_.restart(begin * height_, end * height_);
+  }
+
+  image::RowStream<T>& input_;
+  std::int64_t height_;
+};
+
 }  // namespace
+
+template <class T>
+RowTaps<T>::RowTaps(const ExactTaps& exact) : taps(rounded_for<T>(exact)), reach(reach_of(exact)) {}
 
 template <class T>
 Resampling<T>::Resampling(const ExactTaps& vertical_taps, const ExactTaps& horizontal_taps,
                           const ResamplingOptions& options)
     : ResamplingOptions(options) {
   planar = planar && channels > 1;
-  if (std::max(vertical_taps.stride, horizontal_taps.stride) > kMaxNarrowTaps) {
+  if (vertical_taps.int16_bits != 0 || horizontal_taps.int16_bits != 0) {
+    width = WeightWidth::kNarrow;
+  } else if (std::max(vertical_taps.stride, horizontal_taps.stride) > kMaxNarrowTaps) {
     width = WeightWidth::kFull;
   }
   kernels = blend_kernels<T>(width);
-  if (!is_identity(vertical_taps)) {
-    vertical = rounded_for<T>(vertical_taps);
-    vertical_reach = reach_of(vertical_taps);
-  }
+  if (!is_identity(vertical_taps)) vertical.emplace(vertical_taps);
   if (planar || !is_identity(horizontal_taps)) {
     horizontal = rounded_for<T>(horizontal_taps);
     chunks = split_into_chunks(horizontal_taps, channels);
@@ -181,20 +208,27 @@ Resampling<T>::Resampling(const ExactTaps& vertical_taps, const ExactTaps& horiz
 }
 
 template <class T>
+void Resampling<T>::add_depth(const ExactTaps& depth_taps, std::int64_t slice_height) {
+  if (is_identity(depth_taps)) return;
+  depth.emplace(depth_taps);
+  joined_rows = slice_height;
+}
+
+template <class T>
 Resampler<T>::Resampler(const Resampling<T>& resampling, image::RowStream<T>& source,
                         const Context& context)
     : output_(&source) {
-  const auto add_vertical_pass = [&] {
-    if (!resampling.vertical) return;
-    vertical_ = std::make_unique<VerticalPass<T>>(resampling, *output_, context);
-    output_ = vertical_.get();
+  const auto add = [&](auto pass) { output_ = passes_.emplace_back(std::move(pass)).get(); };
+  const auto add_row_pass = [&](const std::optional<RowTaps<T>>& taps) {
+    if (taps) add(std::make_unique<VerticalPass<T>>(resampling, *taps, *output_, context));
   };
-  if (resampling.vertical_first) add_vertical_pass();
-  if (resampling.horizontal) {
-    horizontal_ = std::make_unique<HorizontalPass<T>>(resampling, *output_, context);
-    output_ = horizontal_.get();
-  }
-  if (!resampling.vertical_first) add_vertical_pass();
+  if (resampling.vertical_first) add_row_pass(resampling.vertical);
+  if (resampling.horizontal)
+    add(std::make_unique<HorizontalPass<T>>(resampling, *output_, context));
+  if (!resampling.vertical_first) add_row_pass(resampling.vertical);
+  if (resampling.depth)
+    add(std::make_unique<JoinedRows<T>>(resampling.joined_rows, *output_, context));
+  add_row_pass(resampling.depth);
 }
 
 template struct Resampling<std::uint8_t>;

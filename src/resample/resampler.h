@@ -18,18 +18,32 @@ struct ResamplingOptions {
   WeightWidth width = WeightWidth::kFull;
 };
 
+// The taps of a pass that blends whole rows.
+template <class T>
+struct RowTaps {
+  explicit RowTaps(const ExactTaps& exact);
+
+  Taps<WeightFor<T>> taps;
+  // How far the pass looks back from the last row that it has read.
+  std::int64_t reach;
+};
+
 // A separable resize of samples of uint8, float or double. Threads may share it.
 template <class T>
 struct Resampling : ResamplingOptions {
   Resampling(const ExactTaps& vertical_taps, const ExactTaps& horizontal_taps,
              const ResamplingOptions& options);
 
+  // Makes the planes the slices of volumes, which are blended last.
+  void add_depth(const ExactTaps& depth_taps, std::int64_t slice_height);
+
   BlendKernels<T> kernels;
   // A pass that would change nothing is absent.
-  std::optional<Taps<WeightFor<T>>> vertical;
+  std::optional<RowTaps<T>> vertical;
   std::optional<Taps<WeightFor<T>>> horizontal;
-  // How far the vertical pass looks back from the last row that it has read.
-  std::int64_t vertical_reach = 0;
+  std::optional<RowTaps<T>> depth;
+  // With a depth pass, each row of the output is a whole slice of this many rows.
+  std::int64_t joined_rows = 1;
   std::vector<ColumnChunk> chunks;
 };
 
@@ -44,8 +58,8 @@ class Resampler {
   image::RowStream<T>& output() const { return *output_; }
 
  private:
-  std::unique_ptr<image::RowStream<T>> vertical_;
-  std::unique_ptr<image::RowStream<T>> horizontal_;
+  // Each reads the one before it.
+  std::vector<std::unique_ptr<image::RowStream<T>>> passes_;
   image::RowStream<T>* output_;
 };
 

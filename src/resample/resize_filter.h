@@ -10,8 +10,11 @@
 // of the operations matters and none may be fused.
 namespace foveal::resample {
 
+inline constexpr double kPi = 3.14159265358979323846;
+
 // Where the filter ends, in pixels.
 FOVEAL_HOST_DEVICE constexpr double filter_radius(ResizeMode mode) {
+  if (mode == ResizeMode::kBox) return 0.5;
   return mode == ResizeMode::kLanczos ? 3 : mode == ResizeMode::kBicubic ? 2 : 1;
 }
 
@@ -22,13 +25,21 @@ FOVEAL_HOST_DEVICE constexpr double keys_cubic(double x, double a) {
 }
 
 FOVEAL_HOST_DEVICE inline double sinc(double x) {
-  const double angle = x * 3.14159265358979323846;
+  const double angle = x * kPi;
   return x == 0 ? 1 : std::sin(angle) / angle;
+}
+
+// At a distance of x >= 0. Pillow's two constants are float32.
+FOVEAL_HOST_DEVICE inline double hamming(double x) {
+  if (x == 0) return 1;
+  return x < 1 ? sinc(x) * (double{0.54F} + double{0.46F} * std::cos(x * kPi)) : 0;
 }
 
 FOVEAL_HOST_DEVICE inline double filter_value(ResizeMode mode, double x) {
   if (mode == ResizeMode::kLanczos) return x >= -3 && x < 3 ? sinc(x) * sinc(x / 3) : 0;
+  if (mode == ResizeMode::kBox) return x > -0.5 && x <= 0.5 ? 1 : 0;
   const double distance = std::fabs(x);
+  if (mode == ResizeMode::kHamming) return hamming(distance);
   if (mode == ResizeMode::kBicubic) return keys_cubic(distance, -0.5);
   return distance < 1 ? 1 - distance : 0;
 }

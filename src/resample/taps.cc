@@ -9,21 +9,11 @@
 namespace foveal::resample {
 namespace {
 
-template <class Weight>
-Taps<Weight> zero_taps(std::int64_t inputs, std::int64_t outputs, std::int64_t stride) {
-  Taps<Weight> taps{.inputs = inputs, .stride = stride};
-  const std::int64_t count = saturating_multiply(outputs, std::max<std::int64_t>(stride, 2));
-  if (static_cast<std::size_t>(count) > taps.weights.max_size()) throw std::bad_alloc();
-  taps.spans.resize(static_cast<std::size_t>(outputs));
-  taps.weights.resize(static_cast<std::size_t>(outputs * stride));
-  return taps;
-}
-
 // fill(output, weights) writes up to `stride` weights and returns their span. Zeros at its ends are
 // left out, so that an infinite pixel spoils only the outputs that it contributes to.
 template <class Fill>
 ExactTaps make_taps(std::int64_t inputs, std::int64_t outputs, std::int64_t stride, Fill fill) {
-  ExactTaps taps = zero_taps<double>(inputs, outputs, stride);
+  ExactTaps taps = blank_taps(inputs, outputs, stride);
   double* weights = taps.weights.data();
   for (std::int64_t output = 0; output < outputs; ++output, weights += stride) {
     TapSpan span = fill(output, weights);
@@ -38,20 +28,11 @@ ExactTaps make_taps(std::int64_t inputs, std::int64_t outputs, std::int64_t stri
   return taps;
 }
 
-template <class Pick>
-ExactTaps picking_taps(std::int64_t inputs, std::int64_t outputs, Pick pick) {
-  return make_taps(inputs, outputs, 1, [&](std::int64_t output, double* weights) {
-    weights[0] = 1;
-    return TapSpan{pick(output), 1};
-  });
-}
-
 // Without antialiasing: the 2 or 4 pixels around the output's centre, with the border repeated.
 template <std::int64_t kRadius>
-ExactTaps interpolating_taps(std::int64_t inputs, std::int64_t outputs) {
-  const double step = static_cast<double>(inputs) / static_cast<double>(outputs);
+ExactTaps interpolating_taps(std::int64_t inputs, std::int64_t outputs, double step, double shift) {
   return make_taps(inputs, outputs, 2 * kRadius, [=](std::int64_t output, double* weights) {
-    const double centre = (static_cast<double>(output) + 0.5) * step - 0.5;
+    const double centre = (static_cast<double>(output) + shift) * step - shift;
     const auto lowest = static_cast<std::int64_t>(std::floor(centre)) + 1 - kRadius;
     const std::int64_t first = std::max<std::int64_t>(lowest, 0);
     const std::int64_t last = std::min(lowest + 2 * kRadius, inputs) - 1;
@@ -90,6 +71,19 @@ template <ResizeMode kMode>
 
 }  // namespace
 
+ExactTaps blank_taps(std::int64_t inputs, std::int64_t outputs, std::int64_t stride) {
+  ExactTaps taps{.inputs = inputs, .stride = stride};
+  const std::int64_t count = saturating_multiply(outputs, std::max<std::int64_t>(stride, 2));
+  if (static_cast<std::size_t>(count) > taps.weights.max_size()) throw std::bad_alloc();
+  taps.spans.resize(static_cast<std::size_t>(outputs));
+  taps.weights.resize(static_cast<std::size_t>(outputs * stride));
+  return taps;
+}
+
+ExactTaps identity_taps(std::int64_t size) {
+  return picking_taps(size, size, [](std::int64_t output) { return output; });
+}
+
 ExactTaps pillow_taps(ResizeMode mode, const AxisMapping& axis, TapSpan window) {
   if (axis.is_identity()) {
     return picking_taps(axis.inputs, window.count,
@@ -102,21 +96,24 @@ ExactTaps pillow_taps(ResizeMode mode, const AxisMapping& axis, TapSpan window) 
   }
   if (mode == ResizeMode::kBilinear) return filter_taps<ResizeMode::kBilinear>(axis, window);
   if (mode == ResizeMode::kBicubic) return filter_taps<ResizeMode::kBicubic>(axis, window);
+  if (mode == ResizeMode::kBox) return filter_taps<ResizeMode::kBox>(axis, window);
+  if (mode == ResizeMode::kHamming) return filter_taps<ResizeMode::kHamming>(axis, window);
   return filter_taps<ResizeMode::kLanczos>(axis, window);
 }
 
-ExactTaps torch_taps(ResizeMode mode, bool antialias, std::int64_t inputs, std::int64_t outputs) {
-  if (inputs == outputs || (antialias && mode != ResizeMode::kNearest)) {
-    return pillow_taps(mode, {inputs, outputs}, {0, outputs});
+ExactTaps blending_taps(ResizeMode mode, bool antialias, bool align_corners, std::int64_t inputs,
+                        std::int64_t outputs) {
+  if (inputs == outputs) return identity_taps(inputs);
+  const auto count = static_cast<double>(outputs);
+  const double aligned_step = outputs > 1 ? static_cast<double>(inputs - 1) / (count - 1) : 0;
+  if (antialias) {
+    // torch aligns only the step here, and not the centres.
+    const double extent = align_corners ? aligned_step * count : static_cast<double>(inputs);
+    return pillow_taps(mode, {inputs, outputs, 0, extent}, {0, outputs});
   }
-  if (mode == ResizeMode::kBilinear) return interpolating_taps<1>(inputs, outputs);
-  if (mode == ResizeMode::kBicubic) return interpolating_taps<2>(inputs, outputs);
-  // torch's float32 arithmetic decides where a centre lies on the edge between two pixels.
-  const float step = static_cast<float>(inputs) / static_cast<float>(outputs);
-  return picking_taps(inputs, outputs, [=](std::int64_t output) {
-    const auto centre = static_cast<float>((static_cast<double>(output) + 0.5) * step);
-    return std::min(static_cast<std::int64_t>(centre), inputs - 1);
-  });
+  const auto taps = mode == ResizeMode::kBilinear ? interpolating_taps<1> : interpolating_taps<2>;
+  return align_corners ? taps(inputs, outputs, aligned_step, 0)
+                       : taps(inputs, outputs, static_cast<double>(inputs) / count, 0.5);
 }
 
 ExactTaps transposed(const ExactTaps& taps) {
@@ -140,7 +137,7 @@ ExactTaps transposed(const ExactTaps& taps) {
   for (std::size_t input = 1; input < users.size(); ++input) {
     if (users[input].count == 0) users[input].first = users[input - 1].first;
   }
-  ExactTaps result = zero_taps<double>(taps.outputs(), taps.inputs, stride);
+  ExactTaps result = blank_taps(taps.outputs(), taps.inputs, stride);
   result.spans = std::move(users);
   for_each_tap([&](std::int64_t output, std::int64_t input, double weight) {
     result.weights.data()[input * stride + output - result.span(input).first] = weight;
@@ -195,12 +192,19 @@ Taps<WeightFor<T>> rounded_for(const ExactTaps& taps) {
     return {taps.inputs, taps.stride, taps.spans, {taps.weights.begin(), taps.weights.end()}};
   } else {
     Taps<WeightPair> fixed{taps.inputs, divide_up(taps.stride, 2), taps.spans, {}};
+    fixed.int16_bits = taps.int16_bits != 0 ? taps.int16_bits : WeightPair::kHighBits;
+    const double int16_one = 1 << taps.int16_bits;
     fixed.weights.resize(static_cast<std::size_t>(taps.outputs() * fixed.stride));
     for (std::int64_t output = 0; output < taps.outputs(); ++output) {
       WeightPair* pairs = fixed.weights.data() + output * fixed.stride;
       const double* weights = taps.weights_of(output);
       const std::int64_t count = taps.span(output).count;
       const auto split = [&](std::int64_t tap, int half) {
+        if (taps.int16_bits != 0) {
+          const double scaled = weights[tap] * int16_one;
+          pairs->high[half] = static_cast<std::int16_t>(scaled + std::copysign(0.5, scaled));
+          return;
+        }
         const std::int32_t weight = to_fixed_weight(weights[tap]);
         const std::int32_t high = (weight + 128) >> 8;
         pairs->high[half] = static_cast<std::int16_t>(high);

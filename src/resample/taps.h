@@ -16,6 +16,9 @@ struct Taps {
   std::int64_t stride = 0;     // Between the weights of two outputs. The unused ones are 0.
   std::vector<TapSpan> spans;  // One per output. They rise, but not strictly nor always.
   std::vector<Weight> weights;
+  // The fractional bits of WeightPair::high. Exact taps that set it are rounded to that half alone,
+  // as torch's are.
+  int int16_bits = 0;
 
   std::int64_t outputs() const { return static_cast<std::int64_t>(spans.size()); }
   const TapSpan& span(std::int64_t output) const { return spans.data()[output]; }
@@ -27,6 +30,8 @@ struct Taps {
 struct WeightPair {
   std::int16_t high[2];
   std::int16_t low[2];
+
+  static constexpr int kHighBits = kWeightBits - 8;
 
   constexpr std::int32_t operator[](int tap) const { return 256 * high[tap] + low[tap]; }
 };
@@ -49,10 +54,26 @@ struct AxisMapping {
   }
 };
 
+// All spans are empty, and all weights 0.
+ExactTaps blank_taps(std::int64_t inputs, std::int64_t outputs, std::int64_t stride);
+ExactTaps identity_taps(std::int64_t size);
+
+// Output i is input pick(i).
+template <class Pick>
+ExactTaps picking_taps(std::int64_t inputs, std::int64_t outputs, Pick pick) {
+  ExactTaps taps = blank_taps(inputs, outputs, 1);
+  for (std::int64_t output = 0; output < outputs; ++output) {
+    taps.spans.data()[output] = {pick(output), 1};
+    taps.weights.data()[output] = 1;
+  }
+  return taps;
+}
+
 // Pillow's taps for a window of the outputs. kNearest gives its NEAREST.
 ExactTaps pillow_taps(ResizeMode mode, const AxisMapping& axis, TapSpan window);
-// torch's for a whole axis.
-ExactTaps torch_taps(ResizeMode mode, bool antialias, std::int64_t inputs, std::int64_t outputs);
+// Those of torch's interpolate, computed in float64. The mode is not kNearest.
+ExactTaps blending_taps(ResizeMode mode, bool antialias, bool align_corners, std::int64_t inputs,
+                        std::int64_t outputs);
 
 // The matrix's transpose, which maps the gradient of the outputs to that of the inputs.
 ExactTaps transposed(const ExactTaps& taps);

@@ -117,10 +117,14 @@ struct SplitSum {
 #endif
   }
 
-  HWY_INLINE Sums rounded() const {
-    constexpr int kBits = kWeightBits - 8;
-    const Sums sum = kWidth == WeightWidth::kFull ? hn::Add(high, hn::ShiftRight<8>(low)) : high;
-    return hn::ShiftRight<kBits>(hn::Add(sum, hn::Set(hn::DFromV<Sums>(), 1 << (kBits - 1))));
+  HWY_INLINE Sums rounded(int narrow_bits) const {
+    const hn::DFromV<Sums> d;
+    if constexpr (kWidth == WeightWidth::kNarrow) {
+      return hn::ShiftRightSame(high + hn::Set(d, 1 << (narrow_bits - 1)), narrow_bits);
+    } else {
+      constexpr int kBits = WeightPair::kHighBits;
+      return hn::ShiftRight<kBits>(high + hn::ShiftRight<8>(low) + hn::Set(d, 1 << (kBits - 1)));
+    }
   }
 };
 
@@ -128,6 +132,7 @@ struct SplitSum {
 template <WeightWidth kWidth, int kTaps>
 struct FixedSum : TapCount<kTaps> {
   const WeightPair* HWY_RESTRICT weights;
+  int bits;
 
   HWY_INLINE Bytes operator()(const auto& samples) const {
     const hn::ScalableTag<std::uint8_t> d;
@@ -143,7 +148,8 @@ struct FixedSum : TapCount<kTaps> {
         add<false>(sums, samples[tap], samples[tap + 1], *pair);
       }
       if (tap < this->count()) add<false>(sums, samples[tap], samples[tap], *pair);
-      return pack_bytes(sums[0].rounded(), sums[1].rounded(), sums[2].rounded(), sums[3].rounded());
+      return pack_bytes(sums[0].rounded(bits), sums[1].rounded(bits), sums[2].rounded(bits),
+                        sums[3].rounded(bits));
     }
   }
 
@@ -165,31 +171,37 @@ struct FixedSum : TapCount<kTaps> {
 };
 
 template <class T, WeightWidth kWidth, int kTaps>
-using WeightedSum =
-    std::conditional_t<std::is_integral_v<T>, FixedSum<kWidth, kTaps>, FloatSum<T, kTaps>>;
+HWY_INLINE auto weighted_sum(const Weights<T>& weights) {
+  if constexpr (std::is_integral_v<T>) {
+    return FixedSum<kWidth, kTaps>{{weights.count}, weights.values, weights.int16_bits};
+  } else {
+    return FloatSum<T, kTaps>{{weights.count}, weights.values};
+  }
+}
 
 // Calls body(sum) with a sum whose loop over the taps is unrolled if they are few.
 template <class T, WeightWidth kWidth, class Body>
-HWY_INLINE void with_weighted_sum(const WeightFor<T>* weights, std::int64_t taps,
-                                  const Body& body) {
-  if (taps == 2) return body(WeightedSum<T, kWidth, 2>{{taps}, weights});
-  if (taps == 3) return body(WeightedSum<T, kWidth, 3>{{taps}, weights});
-  if (taps == 4) return body(WeightedSum<T, kWidth, 4>{{taps}, weights});
-  if (taps == 1) return body(WeightedSum<T, kWidth, 1>{{taps}, weights});
-  body(WeightedSum<T, kWidth, kAnyCount>{{taps}, weights});
+HWY_INLINE void with_weighted_sum(const Weights<T>& weights, const Body& body) {
+  if (weights.count == 2) return body(weighted_sum<T, kWidth, 2>(weights));
+  if (weights.count == 3) return body(weighted_sum<T, kWidth, 3>(weights));
+  if (weights.count == 4) return body(weighted_sum<T, kWidth, 4>(weights));
+  if (weights.count == 1) return body(weighted_sum<T, kWidth, 1>(weights));
+  body(weighted_sum<T, kWidth, kAnyCount>(weights));
 }
 
 // One sample of such a sum.
 template <class T, WeightWidth kWidth, class Sample>
-HWY_INLINE T scalar_sum(const WeightFor<T>* weights, std::int64_t taps, const Sample& sample) {
+HWY_INLINE T scalar_sum(const Weights<T>& of, std::int64_t taps, const Sample& sample) {
+  const WeightFor<T>* const weights = of.values;
   if constexpr (std::is_integral_v<T>) {
     std::int32_t sum = 0;
     for (std::int64_t tap = 0; tap < taps; ++tap) {
       const WeightPair& pair = weights[tap >> 1];
       const int half = static_cast<int>(tap & 1);
-      sum += sample(tap) * (kWidth == WeightWidth::kFull ? pair[half] : 256 * pair.high[half]);
+      sum += sample(tap) * (kWidth == WeightWidth::kFull ? pair[half] : pair.high[half]);
     }
-    return to_pixel(sum);
+    return to_pixel(kWidth == WeightWidth::kFull ? sum
+                                                 : sum * (1 << (kWeightBits - of.int16_bits)));
   } else {
     if (taps == 0) return 0;
     T sum = sample(0) * weights[0];

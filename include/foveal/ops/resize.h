@@ -12,7 +12,9 @@ enum class ResizeMode {
   kNearest,  // torch's "nearest-exact". It ignores `antialias`.
   kBilinear,
   kBicubic,  // a = -0.5 with `antialias`, and -0.75 without.
-  kLanczos,  // Three lobes. It needs `antialias`.
+  kLanczos,  // Three lobes. It needs `antialias`, as do the next two.
+  kBox,
+  kHamming,
 };
 
 // Antialiased uint8 pixels are rounded after each of the two passes, so they depend on which pass
@@ -32,15 +34,17 @@ struct ResizeOptions {
   Layout layout = Layout::kChannelsFirst;
   std::optional<Layout> output_layout = std::nullopt;  // By default, `layout`.
   PassOrder pass_order = PassOrder::kHorizontalFirst;
+  bool align_corners = false;                        // For kBilinear and kBicubic.
+  std::optional<std::int64_t> depth = std::nullopt;  // Of the result, for a 5-D input.
 };
 
-// torch's interpolate(align_corners=False) of a 4-D input. Antialiased uint8 has Pillow's pixels.
+// torch's interpolate of a 4-D or 5-D input. Antialiased uint8 has Pillow's pixels.
 Tensor resize(const TensorView& input, const ResizeOptions& options, const Output& out = {},
               const Context& context = {});
 Spec infer_resize(const Spec& input, const ResizeOptions& options);
 
 // The gradient for the input, from the one for the result. `options` are those of the forward call,
-// except that `height` and `width` are the input's.
+// except that the sizes are the input's.
 Tensor resize_backward(const TensorView& grad, const ResizeOptions& options, const Output& out = {},
                        const Context& context = {});
 Spec infer_resize_backward(const Spec& grad, const ResizeOptions& options);

@@ -14,14 +14,20 @@ constexpr Choice<PassOrder> kPassOrders[] = {{"horizontal_first", PassOrder::kHo
 std::optional<PassOrder> installed_pass_order;  // Guarded by the GIL.
 
 ResizeOptions read_options(const Call& call) {
-  const auto [height, width] = read_image_size(call);
-  return {.height = height,
-          .width = width,
+  const std::vector<std::int64_t> size = call.integers("size");
+  if (size.size() != 2 && size.size() != 3) {
+    call.argument("size").refuse(ErrorCode::kInvalidArgument,
+                                 "(height, width) or (depth, height, width)", call["size"]);
+  }
+  return {.height = size[size.size() - 2],
+          .width = size.back(),
           .mode = call.choice("mode", kResizeModes),
           .antialias = call.flag("antialias"),
           .layout = call.choice("layout", kLayouts),
           .output_layout = call.optional_choice("output_layout", kLayouts),
-          .pass_order = read_pass_order(call)};
+          .pass_order = read_pass_order(call),
+          .align_corners = call.flag("align_corners"),
+          .depth = size.size() == 3 ? std::optional(size[0]) : std::nullopt};
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <cstring>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "core/visit_dtype.h"
@@ -37,6 +38,18 @@ struct InputPlanes {
     }
   }
 };
+
+// The numbers that some rows of some slices have in a plane, whose slices have `height` rows.
+inline std::vector<std::int64_t> rows_of_slices(std::span<const std::int64_t> slices,
+                                                std::span<const std::int64_t> rows,
+                                                std::int64_t height) {
+  std::vector<std::int64_t> numbers;
+  numbers.reserve(slices.size() * rows.size());
+  for (const std::int64_t slice : slices) {
+    for (const std::int64_t row : rows) numbers.push_back(slice * height + row);
+  }
+  return numbers;
+}
 
 // Those rows as samples of type T. They are read in place if they are such already.
 template <class T>

@@ -9,15 +9,18 @@ namespace foveal {
 namespace {
 
 // Those that can be blended come first.
-constexpr DType kDTypes[] = {DType::kFloat32,  DType::kFloat64, DType::kFloat16,
-                             DType::kBFloat16, DType::kUInt8,   DType::kInt16,
-                             DType::kUInt16,   DType::kInt32,   DType::kInt64};
+constexpr DType kDTypes[] = {DType::kFloat32, DType::kFloat64, DType::kFloat16, DType::kBFloat16,
+                             DType::kUInt8,   DType::kInt16,   DType::kUInt16,  DType::kInt32,
+                             DType::kInt64,   DType::kBool,    DType::kInt8,    DType::kUInt32,
+                             DType::kUInt64};
 constexpr auto kBlendedDTypes = std::span(kDTypes).first(7);
 
 constexpr std::string_view kInput[] = {"input"};
 constexpr std::string_view kGrad[] = {"grad"};
-constexpr std::string_view kAttributes[] = {"size",   "mode",          "antialias",
-                                            "layout", "output_layout", "pass_order"};
+constexpr std::string_view kAttributes[] = {"size",          "mode",       "antialias",    "layout",
+                                            "output_layout", "pass_order", "align_corners"};
+constexpr std::string_view kModeNames[] = {"nearest", "bilinear", "bicubic",
+                                           "lanczos", "box",      "hamming"};
 
 constexpr Descriptor<ops::ResizePlan> kResize({.name = "resize",
                                                .inputs = kInput,
@@ -44,31 +47,50 @@ struct Layouts {
   }
 };
 
+void check_options(std::string_view op, const ResizeOptions& options, const Shape& size) {
+  if (*std::min_element(size.begin(), size.end()) < 1) {
+    fail_argument(op, "size must be at least ", options.depth ? "(1, 1, 1)" : "(1, 1)", ", got ",
+                  size);
+  }
+  const std::string_view mode = kModeNames[static_cast<int>(options.mode)];
+  if (options.mode >= ResizeMode::kLanczos && !options.antialias) {
+    fail_argument(op, "antialias must be true for mode '", mode, "', got false");
+  }
+  const bool has_corners =
+      options.mode == ResizeMode::kBilinear || options.mode == ResizeMode::kBicubic;
+  if (options.align_corners && !has_corners) {
+    fail_argument(op, "align_corners must be false for mode '", mode, "', got true");
+  }
+}
+
 Spec resized(const Operator& op, const Spec& image, const ResizeOptions& options, Layouts layouts) {
+  const Shape size = options.depth ? Shape{*options.depth, options.height, options.width}
+                                   : Shape{options.height, options.width};
   const bool is_first = layouts.from == Layout::kChannelsFirst;
   const DynamicShape shape =
-      check_rank(op.name, op.inputs[0], image.shape, 4, is_first ? "[N, C, H, W]" : "[N, H, W, C]");
-  if (shape[is_first ? 2 : 1].hi < 1 || shape[is_first ? 3 : 2].hi < 1) {
-    fail_argument(op.name, op.inputs[0], "'s height and width must be at least 1, got shape ",
-                  shape);
+      options.depth ? check_rank(op.name, op.inputs[0], image.shape, 5,
+                                 is_first ? "[N, C, D, H, W] for a size of (depth, height, width)"
+                                          : "[N, D, H, W, C] for a size of (depth, height, width)")
+                    : check_rank(op.name, op.inputs[0], image.shape, 4,
+                                 is_first ? "[N, C, H, W]" : "[N, H, W, C]");
+  for (int axis = 0; axis < size.size(); ++axis) {
+    if (shape[axis + (is_first ? 2 : 1)].hi >= 1) continue;
+    fail_argument(op.name, op.inputs[0], "'s ", options.depth ? "depth, " : "",
+                  "height and width must be at least 1, got shape ", shape);
   }
-  if (options.height < 1 || options.width < 1) {
-    fail_argument(op.name, "size must be at least (1, 1), got ",
-                  Shape{options.height, options.width});
-  }
-  if (options.mode == ResizeMode::kLanczos && !options.antialias) {
-    fail_argument(op.name, "antialias must be true for mode 'lanczos', got false");
-  }
-  const Dim channels = shape[is_first ? 1 : 3];
-  if (layouts.to == Layout::kChannelsFirst) {
-    return {{shape[0], channels, options.height, options.width}, image.dtype};
-  }
-  return {{shape[0], options.height, options.width, channels}, image.dtype};
+  check_options(op.name, options, size);
+  const Dim channels = shape[is_first ? 1 : size.size() + 1];
+  Axes<Dim> result{shape[0]};
+  if (layouts.to == Layout::kChannelsFirst) result.push_back(channels);
+  for (const std::int64_t length : size) result.push_back(length);
+  if (layouts.to == Layout::kChannelsLast) result.push_back(channels);
+  return {result, image.dtype};
 }
 
 template <class View>
 View channels_first(const View& view, Layout layout) {
-  return layout == Layout::kChannelsFirst ? view : view.permute({0, 3, 1, 2});
+  if (layout == Layout::kChannelsFirst) return view;
+  return view.rank() == 4 ? view.permute({0, 3, 1, 2}) : view.permute({0, 4, 1, 2, 3});
 }
 
 Tensor run(const Descriptor<ops::ResizePlan>& op, const Spec& spec, const TensorView& image,
@@ -77,11 +99,10 @@ Tensor run(const Descriptor<ops::ResizePlan>& op, const Spec& spec, const Tensor
   if (result.empty()) return result;
   const bool is_backward = &op == &kResizeBackward;
   const Layouts layouts(options, is_backward);
-  op.launch(
-      image.device(),
-      {channels_first(image, layouts.from), channels_first<MutableTensorView>(result, layouts.to),
-       options.mode, options.antialias, options.pass_order, is_backward},
-      context);
+  op.launch(image.device(),
+            {channels_first(image, layouts.from),
+             channels_first<MutableTensorView>(result, layouts.to), options, is_backward},
+            context);
   return result;
 }
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <numeric>
 #include <optional>
 
 #include "core/parallel.h"
@@ -55,6 +56,14 @@ void drain(image::RowStream<T>& stream, std::int64_t begin, std::int64_t end,
   }
 }
 
+// The inputs that are read. The taps are renumbered to match.
+std::vector<std::int64_t> rows_to_read(resample::ExactTaps& taps) {
+  if (skips_rows(taps)) return resample::drop_unused_inputs(taps);
+  std::vector<std::int64_t> all(static_cast<std::size_t>(taps.inputs));
+  std::iota(all.begin(), all.end(), 0);
+  return all;
+}
+
 template <class T>
 void blend_samples(const TensorView& input, ResizeTaps& taps, const MutableTensorView& output,
                    const Context& context) {
@@ -64,13 +73,16 @@ void blend_samples(const TensorView& input, ResizeTaps& taps, const MutableTenso
   std::optional<DenseView> dense;
   if (!gathers && !has_dense_rows(input)) dense.emplace(input, context);
   InputPlanes planes{dense ? *dense : input};
-  if (skips_rows(taps.vertical)) planes.rows = resample::drop_unused_inputs(taps.vertical);
+  if (skips_rows(taps.vertical) || skips_rows(taps.depth)) {
+    const std::int64_t height = taps.vertical.inputs;
+    planes.rows = rows_of_slices(rows_to_read(taps.depth), rows_to_read(taps.vertical), height);
+  }
   if (gathers) planes.gather.emplace(input, resample::drop_unused_inputs(taps.horizontal));
-  const resample::Resampling<T> resampling(
-      taps.vertical, taps.horizontal,
-      {.channels = channels, .vertical_first = taps.vertical_first});
+  resample::Resampling<T> resampling(taps.vertical, taps.horizontal,
+                                     {.channels = channels, .vertical_first = taps.vertical_first});
+  resampling.add_depth(taps.depth, taps.vertical.outputs());
 
-  const std::int64_t rows = stacked_rows(output);
+  const std::int64_t rows = stacked_rows(output) / resampling.joined_rows;
   const std::int64_t band_rows = divide_up(rows, band_count(context, rows, nanoseconds));
   const std::int64_t bands = divide_up(rows, band_rows);
   parallel_tasks(context, bands, nanoseconds / static_cast<double>(bands), [&](TaskQueue& queue) {
@@ -113,8 +125,10 @@ double nanoseconds_in_passes(const TensorView& input, const ResizeTaps& taps) {
                               : 0.008 * work + 3 * new_width * std::min(height, new_height);
   const double gathering =
       skips_columns(taps.horizontal) ? 0.85 * height * used_inputs(taps.horizontal, true) : 0;
-  return kSetUp +
-         count(input.size(0) * input.size(1)) * (4 * (height + new_height) + blending + gathering);
+  const double slices =
+      std::max(used_inputs(taps.depth, skips_rows(taps.depth)), count(taps.depth.outputs()));
+  return kSetUp + count(input.size(0) * input.size(1)) * slices *
+                      (4 * (height + new_height) + blending + gathering);
 }
 
 void blend_in_passes(const TensorView& input, ResizeTaps taps, bool in_integers,

@@ -24,7 +24,9 @@ void pick_pixels(const TensorView& input, const ResizeTaps& taps, const MutableT
     dense.emplace(input, context);
   }
   const TensorView& source = dense ? *dense : input;
-  const InputPlanes planes{source, first_inputs(taps.vertical)};
+  const InputPlanes planes{
+      source,
+      rows_of_slices(first_inputs(taps.depth), first_inputs(taps.vertical), taps.vertical.inputs)};
   const RowGather gather(source, first_inputs(taps.horizontal));
   const std::int64_t row_bytes = output.byte_count() / stacked_rows(output);
   const double row_nanoseconds =

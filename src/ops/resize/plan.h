@@ -7,12 +7,10 @@
 namespace foveal::ops {
 
 struct ResizePlan {
-  // Both are seen as [N, C, H, W], have any strides and are not empty.
+  // Both are seen as [N, C, H, W] or [N, C, D, H, W], have any strides and are not empty.
   TensorView input;
   MutableTensorView output;
-  ResizeMode mode;
-  bool antialias;
-  PassOrder pass_order;
+  const ResizeOptions& options;
   // The input is then the gradient of a resize of something of the output's size.
   bool is_backward;
 };

@@ -315,6 +315,8 @@ void sampling(const Arguments& arguments, SampleMode mode, Padding padding) {
   are<Tensor>(resize(x, size), resize(x, size, out, context), resize_backward(x, size),
               resize_backward(x, size, out, context));
   are<Spec>(infer_resize(spec, size), infer_resize_backward(spec, size));
+  are<Tensor>(resize(x, {.mode = ResizeMode::kBox}), resize(x, {.mode = ResizeMode::kHamming}),
+              resize(x, {.align_corners = true, .depth = 1}));
 }
 
 void suppression(const Arguments& arguments) {

@@ -50,13 +50,29 @@ def test_floats_are_as_accurate_as_torchs(rng, simd_target, options):
         )
 
 
-def test_float_lanczos_agrees_with_pillow(rng):
+@pytest.mark.parametrize("options", FILTERS)
+def test_align_corners(rng, options):
+    for image, size in cases(rng, 40):
+        if min(size) == 1 and options[1]:
+            continue  # See `interpolate`.
+        image = image.double().requires_grad_()
+        expected = torch.nn.functional.interpolate(
+            image, size, None, options[0], True, None, options[1]
+        )
+        result = foveal.resize(image, size, *options, align_corners=True)
+        weights = torch.rand_like(result)
+        gradients = [torch.autograd.grad(y, image, weights)[0] for y in (result, expected)]
+        torch.testing.assert_close((result, gradients[0]), (expected, gradients[1]))
+
+
+@pytest.mark.parametrize("mode", ["lanczos", "box", "hamming"])
+def test_float_filters_agree_with_pillow(rng, mode):
     from support.resizing import pillow_resize
 
     for image, size in cases(rng, 30):
         pixels = image[0].permute(1, 2, 0).numpy()
-        result = foveal.resize(pixels[None], size, "lanczos", layout="channels_last")
-        np.testing.assert_allclose(result[0], pillow_resize(pixels, size, "lanczos"), atol=2e-6)
+        result = foveal.resize(pixels[None], size, mode, layout="channels_last")
+        np.testing.assert_allclose(result[0], pillow_resize(pixels, size, mode), atol=2e-6)
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
@@ -144,7 +160,7 @@ def test_results_depend_on_neither_threads_nor_target(rng, simd_target, options)
     for threads in (1, 2, 7):
         foveal.set_num_threads(threads)
         grad = foveal._core.resize_backward(
-            image, (700, 97), *options, "channels_first", None, None, None
+            image, (700, 97), *options, "channels_first", None, None, False, None
         )
         results.append((foveal.resize(image, (333, 20), *options), grad))
         foveal._core.set_simd_target("baseline")

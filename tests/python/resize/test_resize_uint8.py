@@ -9,7 +9,7 @@ from foveal._pillow import pass_order_of
 from support.guarded import guarded
 from support.resizing import pillow_resize
 
-MODES = ["bilinear", "bicubic", "lanczos"]
+MODES = ["bilinear", "bicubic", "lanczos", "box", "hamming"]
 
 
 def resize_image(pixels, size, mode="bilinear", **options):

@@ -146,7 +146,7 @@ def shrink_bytes(scale):
 def enlarge_floats(scale, backward):
     small, large = sides(scale, 64, 64), sides(scale, 128, 128)
     if backward:
-        options = ("bilinear", False, *FIRST, None, None)
+        options = ("bilinear", False, *FIRST, None, False, None)
         return Call(_core.resize_backward, (noise(8, 64, *large), small, *options))
     return Call(foveal.resize, (noise(8, 64, *small), large, "bilinear", False))
 

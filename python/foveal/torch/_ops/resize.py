@@ -11,14 +11,14 @@ from foveal.torch._ops.operator import Gradient, apply, define, without_out
 
 _OPTIONS = (
     'SymInt[] size, str mode="bilinear", bool antialias=True, str layout="channels_first", '
-    "str? output_layout=None, str? pass_order=None"
+    "str? output_layout=None, str? pass_order=None, bool align_corners=False"
 )
 
 
 def _define(name: str, argument: str, derivative: str, *, is_backward: bool) -> None:
     def layouts(options: Sequence[Any]) -> list[str]:
         """That of the argument, and that of the result."""
-        _mode, _antialias, layout, output_layout, _pass_order = options
+        layout, output_layout = options[2:4]
         return [layout, output_layout or layout][:: -1 if is_backward else 1]
 
     def fake(image: Tensor, size: Sequence[Any], *options: Any) -> Tensor:
@@ -27,7 +27,7 @@ def _define(name: str, argument: str, derivative: str, *, is_backward: bool) -> 
 
     def remember(ctx: Any, inputs: Sequence[Any], output: Tensor) -> None:
         image, _, *options = inputs
-        size = image.shape[2:] if layouts(options)[0] == "channels_first" else image.shape[1:3]
+        size = image.shape[2:] if layouts(options)[0] == "channels_first" else image.shape[1:-1]
         ctx.arguments = size, *options
 
     define(
