@@ -1,5 +1,6 @@
 """Non-maximum suppression and the operators on regions of interest (RoIs)."""
 
+import sys
 from collections.abc import Sequence
 
 from foveal import _core
@@ -155,9 +156,11 @@ def roi_pool(
     rois = joined("roi_pool", boxes, input)
     options = spatial_scale, layout, output_layout
     if out is None and needs_torch(input):
-        return through_torch("roi_pool_with_argmax", input, rois, _as_pair(output_size), *options)[
-            0
-        ]
+        arguments = input, rois, _as_pair(output_size), *options
+        # The argmax only saves the backward pass some work, and ONNX has no form for it.
+        if sys.modules["torch"].compiler.is_exporting():
+            return through_torch("roi_pool", *arguments)
+        return through_torch("roi_pool_with_argmax", *arguments)[0]
     return _core.roi_pool(input, rois, output_size, *options, out)
 
 

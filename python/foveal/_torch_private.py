@@ -12,6 +12,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
+# The module that holds the ONNX exporter's translations.
+ONNX_REGISTRATION = "torch.onnx._internal.exporter._registration"
+
 
 def is_observed() -> bool:
     """Whether something on this thread records or transforms torch's operators."""

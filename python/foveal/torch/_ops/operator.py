@@ -15,6 +15,7 @@ from foveal._torch_private import (
     untraced,
     without_dispatch_keys,
 )
+from foveal.torch._onnx import extend_exporter
 
 _library = torch.library.Library("foveal", "FRAGMENT")
 
@@ -68,7 +69,12 @@ def define(
     defaults = [parameter.default_value for parameter in parameters]
     for key in ("CPU", "CUDA"):
         _library.impl(name, _with_defaults(run, defaults), key)
-    torch.library.register_fake(op, _with_defaults(fake, defaults), lib=_library)
+
+    def trace(*arguments: Any) -> Any:
+        extend_exporter()
+        return fake(*arguments)
+
+    torch.library.register_fake(op, _with_defaults(trace, defaults), lib=_library)
     if autocast is not None:
         for key in ("AutocastCPU", "AutocastCUDA"):
             _library.impl(name, _in_float32(op, narrow=autocast == "float32_and_back"), key)
