@@ -11,6 +11,7 @@ void bind_loading(nb::module_& module);
 void bind_layout(nb::module_& module);
 void bind_sampling(nb::module_& module);
 void bind_resize(nb::module_& module);
+void bind_augmentation(nb::module_& module);
 void bind_detection(nb::module_& module);
 void bind_torch_support(nb::module_& module);
 
@@ -29,6 +30,7 @@ NB_MODULE(_core, module) {
   bind_layout(module);
   bind_sampling(module);
   bind_resize(module);
+  bind_augmentation(module);
   bind_detection(module);
   bind_torch_support(module);
 }

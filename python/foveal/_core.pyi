@@ -4,6 +4,7 @@ from enum import Enum
 from typing import Any, Literal, TypeAlias, type_check_only
 
 from foveal._arrays import Array, Layout
+from foveal._augmentation import Numbers
 from foveal._errors import Error
 from foveal._jpeg import Color, Source
 from foveal._layout import SliceArguments
@@ -250,6 +251,52 @@ def resize_backward(
     output_layout: Layout | None,
     pass_order: PassOrder | None,
     align_corners: bool,
+    out: Array | None,
+) -> Array: ...
+
+# Augmentation
+
+def adjust(
+    input: Array,
+    adjustment: str,
+    parameter: Numbers | None,
+    layout: Layout,
+    output_layout: Layout | None,
+    out: Array | None,
+) -> Array: ...
+def normalize(
+    input: Array,
+    mean: Numbers,
+    std: Numbers,
+    dtype: Any,
+    layout: Layout,
+    output_layout: Layout | None,
+    out: Array | None,
+) -> Array: ...
+def gaussian_blur(
+    input: Array,
+    sigma: Numbers,
+    kernel_size: int | Sequence[int] | None,
+    layout: Layout,
+    output_layout: Layout | None,
+    out: Array | None,
+) -> Array: ...
+def gaussian_blur_backward(
+    grad: Array,
+    sigma: Numbers,
+    kernel_size: int | Sequence[int] | None,
+    layout: Layout,
+    output_layout: Layout | None,
+    out: Array | None,
+) -> Array: ...
+def pillow_transform(
+    input: Array,
+    coefficients: Numbers,
+    size: Sequence[int] | None,
+    mode: Mode,
+    fill: Numbers | None,
+    layout: Layout,
+    output_layout: Layout | None,
     out: Array | None,
 ) -> Array: ...
 

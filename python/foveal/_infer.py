@@ -6,7 +6,10 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from foveal import _core
+import numpy as np
+
+from foveal import _augmentation, _core
+from foveal._augmentation import ADJUSTMENTS
 from foveal._errors import InvalidArgument
 from foveal._roi_boxes import joined_spec
 from foveal._spec import Spec
@@ -28,11 +31,25 @@ def infer(op: str | Callable[..., Any], *inputs: Any, **attributes: Any) -> Spec
     arguments = call.arguments
     if name in ("roi_align", "roi_pool"):
         arguments["boxes"] = joined_spec(name, arguments["boxes"])
+    if getattr(sys.modules["foveal"], name).__module__ == _augmentation.__name__:
+        specs = {k: v for k, v in arguments.items() if k != "input" and isinstance(v, Spec)}
+        arguments |= {key: _stand_in(key, spec) for key, spec in specs.items()}
+    if name in ADJUSTMENTS:
+        parameter = arguments.pop(*ADJUSTMENTS[name]) if ADJUSTMENTS[name] else None
+        name, arguments = "adjust", {"adjustment": name, "parameter": parameter, **arguments}
     result: Spec = getattr(_core.shape_functions, name)(**arguments)
     if result.dtype.startswith("|V"):
         # The core knows only the size of such a dtype, and only a copy keeps one.
         return Spec(result.shape, getattr(call.args[0], "dtype", result.dtype))
     return result
+
+
+def _stand_in(name: str, spec: Spec) -> Any:
+    """Valid values for a parameter that an augmentation reads as numbers, not as an array."""
+    shape = [size if isinstance(size, int) else 1 for size in spec.shape or ()]
+    if name == "coefficients" and not (spec.shape and isinstance(spec.shape[-1], int)):
+        shape[-1:] = [6]
+    return np.full(shape, 1 if name == "std" else 0)
 
 
 def _operator_name(op: object) -> str:
@@ -49,7 +66,8 @@ def _operator_name(op: object) -> str:
 @functools.cache
 def _names_with_rules() -> list[str]:
     package = sys.modules["foveal"]
-    return [n for n in dir(_core.shape_functions) if not n.startswith("_") and hasattr(package, n)]
+    names = sorted([*dir(_core.shape_functions), *ADJUSTMENTS])
+    return [n for n in names if not n.startswith("_") and hasattr(package, n)]
 
 
 @functools.cache

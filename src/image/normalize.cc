@@ -18,44 +18,50 @@ namespace foveal::image::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-// Normalization::normalize, three vectors at a time.
-template <class T>
-void normalize_samples(const Normalizer& normalizer, const std::uint8_t* samples,
-                       std::int64_t count, T* HWY_RESTRICT out) {
+template <class From, class To>
+void normalize_run(const From* from, const SampleStatistics& statistics, To* HWY_RESTRICT to,
+                   std::int64_t count) {
   const hn::ScalableTag<float> d;
   constexpr std::int64_t kLanes = hn::MaxLanes(hn::ScalableTag<float>());
-  constexpr std::int64_t kStep = 3 * kLanes;
-  static_assert(kStep <= Normalizer::kPeriod);
+  static_assert(simd::kMaxLanes<float> % kLanes == 0);
   constexpr float kReciprocal = 1.0F / 255.0F;
   // With a fused add, two terms of 1 / 255 give the rounded quotient for all 256 samples.
-  constexpr auto kRemainder = static_cast<float>(1.0 / 255.0 - kReciprocal);
-  const bool divides = normalizer.scaling == Scaling::kDivide;
+  [[maybe_unused]] constexpr auto kRemainder = static_cast<float>(1.0 / 255.0 - kReciprocal);
+  const bool divides = statistics.scaling == Scaling::kDivide;
+  const float* const mean = statistics.mean.data();
+  const float* const std = statistics.std.data();
+  const std::int64_t period = std::ssize(statistics.mean);
 
-  const auto step = [&](const std::uint8_t* from, T* to) HWY_ATTR {
-    for (std::int64_t i = 0; i < kStep; i += kLanes) {
-      const auto value = simd::HWY_NAMESPACE::load_converted(d, from + i);
-      const auto unit = !divides         ? hn::Mul(value, hn::Set(d, kReciprocal))
-                        : HWY_NATIVE_FMA ? hn::MulAdd(value, hn::Set(d, kReciprocal),
-                                                      value * hn::Set(d, kRemainder))
-                                         : hn::Div(value, hn::Set(d, 255.0F));
-      const auto centred = hn::Sub(unit, hn::LoadU(d, normalizer.mean + i));
-      simd::HWY_NAMESPACE::store_converted(hn::Div(centred, hn::LoadU(d, normalizer.std + i)), d,
-                                           to + i);
+  std::int64_t phase = 0;
+  const auto step = [&](const From* in, To* out) HWY_ATTR {
+    auto value = simd::HWY_NAMESPACE::load_converted(d, in);
+    if constexpr (std::is_integral_v<From>) {
+      value = !divides ? hn::Mul(value, hn::Set(d, kReciprocal))
+              : HWY_NATIVE_FMA
+                  ? hn::MulAdd(value, hn::Set(d, kReciprocal), value * hn::Set(d, kRemainder))
+                  : hn::Div(value, hn::Set(d, 255.0F));
     }
+    const auto centred = hn::Sub(value, hn::LoadU(d, mean + phase));
+    simd::HWY_NAMESPACE::store_converted(hn::Div(centred, hn::LoadU(d, std + phase)), d, out);
+    phase = phase + kLanes < period ? phase + kLanes : 0;
   };
-  if (count < kStep) {
-    std::uint8_t padded[kStep] = {};
-    T results[kStep];
-    std::copy_n(samples, count, padded);
+  std::int64_t i = 0;
+  for (; i + kLanes <= count; i += kLanes) step(from + i, to + i);
+  if (i < count) {
+    From padded[kLanes] = {};
+    To results[kLanes];
+    std::copy_n(from + i, count - i, padded);
     step(padded, results);
-    std::copy_n(results, count, out);
-    return;
+    std::copy_n(results, count - i, to + i);
   }
-  // The last step overlaps the one before it. It starts at a whole pixel, since it ends at one.
-  for (std::int64_t next = 0; next < count; next += kStep) {
-    const std::int64_t i = std::min(next, count - kStep);
-    step(samples + i, out + i);
-  }
+}
+
+template <class From>
+void normalize_from(const void* from, const SampleStatistics& statistics, void* to, DType to_dtype,
+                    std::int64_t count) {
+  visit_dtype<float, Float16, BFloat16>(to_dtype, [&]<class To>() {
+    normalize_run(static_cast<const From*>(from), statistics, static_cast<To*>(to), count);
+  });
 }
 
 }  // namespace foveal::image::HWY_NAMESPACE
@@ -63,6 +69,13 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace foveal::image {
+
+void normalize_samples(const void* from, DType from_dtype, const SampleStatistics& statistics,
+                       void* to, DType to_dtype, std::int64_t count) {
+  visit_dtype<std::uint8_t, float, Float16, BFloat16>(from_dtype, [&]<class From>() {
+    FOVEAL_DISPATCH(normalize_from<From>)(from, statistics, to, to_dtype, count);
+  });
+}
 
 Normalizer::Normalizer(const Normalization& format, DType result_dtype, int channel)
     : dtype(result_dtype), scaling(format.scaling) {
@@ -77,9 +90,7 @@ void Normalizer::operator()(const std::uint8_t* samples, std::int64_t count, voi
     std::memcpy(out, samples, static_cast<std::size_t>(count));
     return;
   }
-  visit_dtype<float, Float16, BFloat16>(dtype, [&]<class T>() {
-    FOVEAL_DISPATCH(normalize_samples<T>)(*this, samples, count, static_cast<T*>(out));
-  });
+  normalize_samples(samples, DType::kUInt8, {mean, std, scaling}, out, dtype, count);
 }
 
 }  // namespace foveal::image

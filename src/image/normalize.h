@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "core/host_device.h"
 #include "foveal/dtype.h"
@@ -25,6 +26,18 @@ struct Normalization {
     return (unit - mean[channel]) / std[channel];
   }
 };
+
+// The means and deviations of a run of samples, which repeat after a whole number of the widest
+// vectors.
+struct SampleStatistics {
+  std::span<const float> mean;
+  std::span<const float> std;
+  Scaling scaling = Scaling::kDivide;  // Of uint8.
+};
+
+// Normalization::normalize, from uint8 or a float of up to 32 bits to such a float.
+void normalize_samples(const void* from, DType from_dtype, const SampleStatistics& statistics,
+                       void* to, DType to_dtype, std::int64_t count);
 
 // Turns a run of uint8 samples into the result's elements.
 struct Normalizer {

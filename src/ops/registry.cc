@@ -24,6 +24,11 @@ namespace foveal {
   X(warp_flow_backward) \
   X(resize) \
   X(resize_backward) \
+  X(adjust) \
+  X(normalize) \
+  X(gaussian_blur) \
+  X(gaussian_blur_backward) \
+  X(pillow_transform) \
   X(nms) \
   X(batched_nms) \
   X(nms_padded) \

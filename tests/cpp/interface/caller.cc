@@ -319,6 +319,35 @@ void sampling(const Arguments& arguments, SampleMode mode, Padding padding) {
               resize(x, {.align_corners = true, .depth = 1}));
 }
 
+void augmentation(const Arguments& arguments) {
+  const auto& [x, spec, out, context, layout] = arguments;
+  using enum Adjustment;
+  static_assert(count_from_zero(kBrightness, kContrast, kSaturation, kSharpness, kHue, kPosterize,
+                                kSolarize, kGrayscale, kAutocontrast, kEqualize, kInvert));
+  const AdjustOptions hue{
+      .adjustment = kHue, .parameter = {0.1}, .layout = layout, .output_layout = layout};
+  const NormalizeOptions unit{.mean = {0.5},
+                              .std = {0.5},
+                              .dtype = DType::kFloat16,
+                              .layout = layout,
+                              .output_layout = layout};
+  const GaussianBlurOptions blur{
+      .sigma = {{1.5}}, .kernel_size = Shape{5}, .layout = layout, .output_layout = layout};
+  const PillowTransformOptions shear{.coefficients = {{1, 0.3, 0, 0, 1, 0}},
+                                     .size = Shape{1, 1},
+                                     .mode = SampleMode::kBicubic,
+                                     .fill = {128},
+                                     .layout = layout,
+                                     .output_layout = layout};
+  are<Tensor>(adjust(x, hue), adjust(x, hue, out, context), normalize(x, unit),
+              normalize(x, unit, out, context), gaussian_blur(x, blur),
+              gaussian_blur(x, blur, out, context), gaussian_blur_backward(x, blur),
+              gaussian_blur_backward(x, blur, out, context), pillow_transform(x, shear),
+              pillow_transform(x, shear, out, context));
+  are<Spec>(infer_adjust(spec, hue), infer_normalize(spec, unit), infer_gaussian_blur(spec, blur),
+            infer_gaussian_blur_backward(spec, blur), infer_pillow_transform(spec, shear));
+}
+
 void suppression(const Arguments& arguments) {
   const auto& [x, spec, out, context, layout] = arguments;
   const NmsOptions options{.iou_threshold = 0.5, .max_output = 1, .score_threshold = 0.5};

@@ -173,6 +173,39 @@ void add_resizing(Calls& calls) {
   add(uniform({2, 4, 50, 60}, kFloat16), {120, 131, ResizeMode::kNearest});
 }
 
+void add_augmentation(Calls& calls) {
+  const auto add = [&]<class Options>(const char* name, auto function, const Tensor& input,
+                                      const Options& options) {
+    calls.push_back(
+        {concat(name, " ", input.spec(), " ", calls.size()),
+         [=](const Context& context) { return Results{function(input, options, {}, context)}; }});
+  };
+  const Tensor planes = uniform({3, 3, 150, 203}, kUInt8);
+  const Tensor pixels = uniform({1, 301, 333, 3}, kUInt8);
+  using enum Adjustment;
+  for (const Adjustment adjustment : {kContrast, kSaturation, kSharpness, kHue, kSolarize}) {
+    add("adjust", adjust, planes, AdjustOptions{adjustment, {0.1, 0.3, 0.5}});
+    add("adjust", adjust, pixels, AdjustOptions{adjustment, {0.4}, kLast});
+  }
+  for (const Adjustment adjustment : {kGrayscale, kAutocontrast, kEqualize}) {
+    add("adjust", adjust, pixels, AdjustOptions{adjustment, {}, kLast});
+  }
+  add("normalize", normalize, planes, NormalizeOptions{{0.4, 0.5, 0.6}, {0.2}, kBFloat16});
+  add("normalize", normalize, pixels, NormalizeOptions{{0.4, 0.5, 0.6}, {0.2}, kFloat64, kLast});
+  add("gaussian_blur", gaussian_blur, planes, GaussianBlurOptions{{{0.7}, {3, 40}, {200}}});
+  add("gaussian_blur", gaussian_blur, pixels, GaussianBlurOptions{{{2}}, std::nullopt, kLast});
+  add("gaussian_blur", gaussian_blur, pixels, GaussianBlurOptions{{{2}}, Shape{5, 9}, kLast});
+  add("gaussian_blur_backward", gaussian_blur_backward, uniform({2, 2, 9, 40, 51}, kFloat16),
+      GaussianBlurOptions{{{1}, {2}}, Shape{5}});
+  for (const SampleMode mode :
+       {SampleMode::kNearest, SampleMode::kBilinear, SampleMode::kBicubic}) {
+    add("pillow_transform", pillow_transform, planes,
+        PillowTransformOptions{{{0.9, 0.3, -9, -0.3, 0.9, 30, 0.001, 0}}, Shape{140, 190}, mode});
+    add("pillow_transform", pillow_transform, pixels,
+        PillowTransformOptions{{{1, 0.3, 0, 0, 1, 0}}, std::nullopt, mode, {1, 2, 3}, kLast});
+  }
+}
+
 void add_suppression(Calls& calls) {
   for (const auto& [count, dtype] : {std::pair{300, kFloat64}, {3000, kFloat32}}) {
     const Tensor corners = boxes({count, 4}, 400, 40, dtype);
@@ -235,8 +268,8 @@ void add_rois(Calls& calls) {
 const std::vector<SampleCall>& sample_calls() {
   static const Calls calls = [] {
     Calls all;
-    for (const auto add :
-         {add_images, add_copies, add_sampling, add_resizing, add_suppression, add_rois}) {
+    for (const auto add : {add_images, add_copies, add_sampling, add_resizing, add_augmentation,
+                           add_suppression, add_rois}) {
       add(all);
     }
     return all;

@@ -8,6 +8,7 @@ import pytest
 
 import foveal
 from foveal import Spec, _core
+from foveal._augmentation import ADJUSTMENTS
 from support.slices import contains, hull, shapes_within
 
 LAYOUTS = ["channels_first", "channels_last"]
@@ -134,14 +135,51 @@ def load_batch(draw):
     return [sources, draw.sizes(2)], {**options, "output_layout": draw.one(*LAYOUTS)}
 
 
+def augmented(draw, channels, volumes=False):
+    """A batch, its layouts, and how many values a parameter for its images has."""
+    count, sizes = draw.one(0, 1, 3), draw.sizes(draw.one(2, 3) if volumes else 2)
+    layout = draw.one(*LAYOUTS)
+    shape = (count, channels, *sizes) if layout == "channels_first" else (count, *sizes, channels)
+    layouts = {"layout": layout, "output_layout": draw.one(None, *LAYOUTS)}
+    return draw.array(*shape, dtype="uint8"), layouts, draw.one(1, count)
+
+
+def adjust_hue(draw):
+    image, layouts, count = augmented(draw, draw.one(1, 3))
+    return [image, np.zeros(count)], layouts
+
+
+def to_grayscale(draw):
+    image, layouts, _ = augmented(draw, draw.one(1, 3))
+    return [image], layouts
+
+
+def normalize(draw):
+    channels = draw.one(0, 1, 4)
+    image, layouts, _ = augmented(draw, channels, volumes=True)
+    return [image, draw.array(draw.one(1, channels)), 0.5], {"dtype": "float16", **layouts}
+
+
+def gaussian_blur(draw):
+    kernel_size = draw.one(None, 3)
+    image, layouts, count = augmented(draw, draw.one(0, 2), volumes=bool(kernel_size))
+    return [image, draw.array(count)], {"kernel_size": kernel_size, **layouts}
+
+
+def pillow_transform(draw):
+    image, layouts, count = augmented(draw, draw.one(0, 2, 3))
+    return [image, draw.array(count, draw.one(6, 8)), draw.one(None, draw.sizes(2, 0))], layouts
+
+
 CALLS = {
     call.__name__: call
     for call in (
         *(contiguous, strided_slice, grid_sample, affine_grid, warp_affine, warp_perspective),
         *(warp_flow, resize, roi_align, nms, batched_nms, onnx_nms, decode_detections),
-        *(decode_jpeg, load_batch),
+        *(decode_jpeg, load_batch, normalize, gaussian_blur, pillow_transform),
     )
 } | {"roi_pool": roi_align, "nms_padded": nms}
+CALLS |= {name: adjust_hue if takes else to_grayscale for name, takes in ADJUSTMENTS.items()}
 DEPENDS_ON_DATA = {"nms", "batched_nms", "onnx_nms", "decode_detections", "decode_jpeg"}
 
 
@@ -168,7 +206,7 @@ def test_the_classes_of_nms_padded_take_part():
 
 
 def test_every_rule_is_covered():
-    assert set(CALLS) == {
+    assert set(CALLS) - set(ADJUSTMENTS) == {
         n for n in dir(_core.shape_functions) if n[0] != "_" and hasattr(foveal, n)
     }
 

@@ -155,6 +155,15 @@ def photo_pixels(scale):
     return noise(*sides(scale, 1080, 1920), 3, dtype=np.uint8)
 
 
+def augment(function, scale, *arguments):
+    return Call(partial(function, layout="channels_last"), (photo_pixels(scale)[None], *arguments))
+
+
+def sampled_blur(scale, backward):
+    function = _core.gaussian_blur_backward if backward else _core.gaussian_blur
+    return Call(function, (noise(1, 3, *sides(scale, 1080, 1920)), 2, 9, *FIRST, None))
+
+
 def suppression(name, scale, is_scattered=False):
     rng = np.random.default_rng(0)
     size = count(scale, 30_000)
@@ -224,6 +233,13 @@ CALLS: dict[str, Callable[[float], Call]] = {
     **with_backward("warp_flow", "1080p", partial(warp, "warp_flow")),
     "resize uint8 1080p to 224x224": shrink_bytes,
     **with_backward("resize", "8x64x64x64 doubled", enlarge_floats),
+    "adjust 1080p sharpness": lambda scale: augment(foveal.adjust_sharpness, scale, 1.5),
+    "normalize 1080p": lambda scale: augment(foveal.normalize, scale, 0.5, 0.25),
+    "gaussian_blur 1080p as Pillow": lambda scale: augment(foveal.gaussian_blur, scale, 2),
+    **with_backward("gaussian_blur", "1080p sampled", sampled_blur),
+    "pillow_transform 1080p": lambda scale: augment(
+        foveal.pillow_transform, scale, (0.97, 0.26, 0, -0.26, 0.97, 20)
+    ),
     "nms 30,000 clustered": partial(suppression, "nms"),
     "nms 30,000 scattered": partial(suppression, "nms", is_scattered=True),
     "batched_nms 30,000 clustered": partial(suppression, "batched_nms"),

@@ -2,9 +2,9 @@
 
 import torch
 
-from foveal.torch._ops import layout, resize, rois, sampling, suppression
+from foveal.torch._ops import augmentation, layout, resize, rois, sampling, suppression
 from foveal.torch._ops.calls import call
 
-__all__ = ["call", "layout", "ops", "resize", "rois", "sampling", "suppression"]
+__all__ = ["augmentation", "call", "layout", "ops", "resize", "rois", "sampling", "suppression"]
 
 ops = torch.ops.foveal

@@ -10,6 +10,7 @@ from torch import Tensor
 from foveal import _core
 from foveal._errors import Error
 from foveal._infer import infer
+from foveal._loading import dtype_name
 from foveal.torch._ops.fakes import spec_of
 from foveal.torch._ops.operator import OPERATORS, apply
 
@@ -41,6 +42,8 @@ def _as_option(value: Any) -> Any:
     """A copy, since the backward pass must not see what the caller later writes to a list."""
     if isinstance(value, list):
         return list(value)
+    if isinstance(value, (torch.dtype, np.dtype, type)):
+        return dtype_name(value)
     return value.tolist() if isinstance(value, (np.ndarray, np.generic, Tensor)) else value
 
 
