@@ -4,7 +4,7 @@
 #include "foveal/ops/decode_jpeg.h"
 #include "image/color.h"
 #include "ops/call.h"
-#include "ops/decode_jpeg/plan.h"
+#include "ops/decode_image/plan.h"
 #include "ops/descriptor.h"
 
 namespace foveal {

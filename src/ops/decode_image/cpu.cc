@@ -2,7 +2,7 @@
 
 #include "core/scratch.h"
 #include "layout/copy.h"
-#include "ops/decode_jpeg/plan.h"
+#include "ops/decode_image/plan.h"
 
 namespace foveal {
 namespace {
