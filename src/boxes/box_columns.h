@@ -13,7 +13,7 @@
 namespace foveal::boxes {
 
 // The widest vector of boxes.
-inline constexpr std::int64_t kMostBoxLanes = simd::kMaxLanes<float>;
+inline constexpr std::int64_t kMostBoxLanes = simd::kDefaultLanes<float>;
 static_assert(kMostBoxLanes <= 8, "The kernels read a vector's mask as one byte");
 
 // How many boxes ahead a pass in random order asks for its memory.

@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "core/visit_dtype.h"
-#include "simd/dispatch.h"
+#include "simd/avx512.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "image/normalize.cc"
@@ -73,7 +73,7 @@ namespace foveal::image {
 void normalize_samples(const void* from, DType from_dtype, const SampleStatistics& statistics,
                        void* to, DType to_dtype, std::int64_t count) {
   visit_dtype<std::uint8_t, float, Float16, BFloat16>(from_dtype, [&]<class From>() {
-    FOVEAL_DISPATCH(normalize_from<From>)(from, statistics, to, to_dtype, count);
+    FOVEAL_DISPATCH_AVX512(normalize_from<From>)(from, statistics, to, to_dtype, count);
   });
 }
 

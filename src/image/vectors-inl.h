@@ -39,7 +39,9 @@ HWY_INLINE U8 repeat_pixel(const Pixel& pixel) {
 // Towards zero. Highway's own conversion spends three more instructions on saturating, which
 // positive values must not need here.
 HWY_INLINE I32 truncate(F32 value) {
-#if HWY_TARGET == HWY_AVX2
+#if HWY_TARGET == HWY_AVX3
+  return {_mm512_cvttps_epi32(value.raw)};
+#elif HWY_TARGET == HWY_AVX2
   return {_mm256_cvttps_epi32(value.raw)};
 #elif HWY_TARGET == HWY_SSE4
   return {_mm_cvttps_epi32(value.raw)};
@@ -50,9 +52,13 @@ HWY_INLINE I32 truncate(F32 value) {
 
 // Up to a vector of bytes, with zeros after them.
 HWY_INLINE U8 load_first(const std::uint8_t* from, std::int64_t count) {
+#if HWY_TARGET == HWY_AVX3
+  return hn::MaskedLoad(hn::FirstN(kU8, count), kU8, from);
+#else
   std::uint8_t padded[kVectorBytes] = {};
   std::memcpy(padded, from, count);
   return hn::LoadU(kU8, padded);
+#endif
 }
 
 template <class D>
@@ -60,9 +66,13 @@ HWY_INLINE void store_first(hn::Vec<D> bytes, D d, std::uint8_t* to, std::int64_
   if (HWY_LIKELY(count >= static_cast<std::int64_t>(hn::MaxLanes(d)))) {
     return hn::StoreU(bytes, d, to);
   }
+#if HWY_TARGET == HWY_AVX3
+  hn::BlendedStore(bytes, hn::FirstN(d, count), d, to);
+#else
   std::uint8_t all[kVectorBytes];
   hn::StoreU(bytes, d, all);
   std::memcpy(to, all, count);
+#endif
 }
 
 // to = map(from...) on `count` bytes, a vector at a time. `to` may be one of `from`.

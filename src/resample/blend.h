@@ -12,7 +12,7 @@ namespace foveal::resample {
 
 // The rows that the horizontal pass takes at a time: one for each lane of the widest vector.
 template <class T>
-inline constexpr std::int64_t kStripRows = simd::kMaxLanes<T>;
+inline constexpr std::int64_t kStripRows = simd::kDefaultLanes<T>;
 
 // Whether uint8 samples are blended with all 22 bits of the weights, or in half the time with their
 // high halves alone.

@@ -26,7 +26,7 @@ namespace {
 
 template <class T>
 constexpr std::int64_t kLanes = HWY_LANES(T);
-static_assert(kLanes<float> <= simd::kMaxLanes<float>, "A strip has a row for each lane");
+static_assert(kLanes<float> <= simd::kDefaultLanes<float>, "A strip has a row for each lane");
 static_assert(kLanes<float> <= 8, "A tile is transposed as one block of 16 bytes, or as two");
 
 // Shuffles work within blocks of 16 bytes, so a tile is that wide.

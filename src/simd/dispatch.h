@@ -27,11 +27,17 @@
 // Highway's own assertions would call into its library.
 #define HWY_IS_DEBUG_BUILD 0
 
+// simd/avx512.h sets this.
+#ifndef FOVEAL_EXTRA_TARGETS
+#define FOVEAL_EXTRA_TARGETS 0
+#endif
+
 #if defined(__x86_64__)
 #define HWY_DISABLE_PCLMUL_AES
-#define HWY_DISABLED_TARGETS (~(HWY_SSE4 | HWY_AVX2 | HWY_EMU128 | HWY_SCALAR))
+#define HWY_DISABLED_TARGETS \
+  (~(FOVEAL_EXTRA_TARGETS | HWY_AVX2 | HWY_SSE4 | HWY_EMU128 | HWY_SCALAR))
 #define FOVEAL_DISPATCH(function)                                   \
-  (::foveal::simd::active_target() == ::foveal::simd::Target::kAvx2 \
+  (::foveal::simd::active_target() >= ::foveal::simd::Target::kAvx2 \
        ? N_AVX2::function                                           \
        : HWY_STATIC_DISPATCH(function))
 #elif defined(__aarch64__)

@@ -23,7 +23,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 // Each lane of `bits` holds a float16 in its low half, and zeros above.
 template <class D>
 HWY_INLINE hn::Vec<D> from_float16_bits(D d, hn::Vec<hn::RebindToSigned<D>> bits) {
-#if HWY_TARGET == HWY_AVX2
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
   const hn::Rebind<std::uint16_t, D> narrow;
   return hn::PromoteTo(d, hn::BitCast(hn::Rebind<hwy::float16_t, D>(), hn::DemoteTo(narrow, bits)));
 #else
@@ -42,7 +42,7 @@ template <class D>
 HWY_INLINE hn::Vec<hn::Rebind<std::uint16_t, D>> to_float16_bits([[maybe_unused]] D d,
                                                                  hn::Vec<D> value) {
   const hn::Rebind<std::uint16_t, D> narrow;
-#if HWY_TARGET == HWY_AVX2
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
   return hn::BitCast(narrow, hn::DemoteTo(hn::Rebind<hwy::float16_t, D>(), value));
 #else
   const hn::RebindToSigned<D> di;
@@ -81,7 +81,7 @@ HWY_INLINE hn::Vec<D> load_converted(D d, const T* from) {
     const auto bits = hn::LoadU(hn::Rebind<std::uint16_t, D>(), &from->bits);
     if constexpr (std::is_same_v<T, BFloat16>) {
       return hn::BitCast(d, hn::ShiftLeft<16>(hn::PromoteTo(di, bits)));
-    } else if constexpr (HWY_TARGET == HWY_AVX2) {
+    } else if constexpr (HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3) {
       return hn::PromoteTo(d, hn::BitCast(hn::Rebind<hwy::float16_t, D>(), bits));
     } else {
       return from_float16_bits(d, hn::PromoteTo(di, bits));

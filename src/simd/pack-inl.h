@@ -23,7 +23,9 @@ using Sums = hn::Vec<hn::ScalableTag<std::int32_t>>;
 // Saturates, and packs each 16-byte block by itself, which undoes two rounds of InterleaveLower and
 // InterleaveUpper.
 HWY_INLINE Bytes pack_bytes(Sums a, Sums b, Sums c, Sums d) {
-#if HWY_TARGET == HWY_AVX2
+#if HWY_TARGET == HWY_AVX3
+  return {_mm512_packus_epi16(_mm512_packs_epi32(a.raw, b.raw), _mm512_packs_epi32(c.raw, d.raw))};
+#elif HWY_TARGET == HWY_AVX2
   return {_mm256_packus_epi16(_mm256_packs_epi32(a.raw, b.raw), _mm256_packs_epi32(c.raw, d.raw))};
 #elif HWY_TARGET == HWY_SSE4
   return {_mm_packus_epi16(_mm_packs_epi32(a.raw, b.raw), _mm_packs_epi32(c.raw, d.raw))};

@@ -19,10 +19,16 @@ std::atomic<int> chosen_target = kUnchosen;
 std::vector<Target> runnable_targets() {
 #ifdef __x86_64__
   // Highway's AVX2 also uses F16C, which every processor with these has.
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-      __builtin_cpu_supports("bmi2")) {
-    return {Target::kAvx2, Target::kBaseline};
-  }
+  const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+                        __builtin_cpu_supports("bmi2");
+  // Skylake's AVX-512 lacks the last three, and lowers the clock for the rest of the program.
+  const bool has_avx512 =
+      __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
+      __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512cd") &&
+      __builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("avx512vbmi2") &&
+      __builtin_cpu_supports("avx512vnni");
+  if (has_avx2 && has_avx512) return {Target::kAvx512, Target::kAvx2, Target::kBaseline};
+  if (has_avx2) return {Target::kAvx2, Target::kBaseline};
 #endif
   return {Target::kBaseline};
 }
@@ -59,6 +65,7 @@ Target simd::active_target() {
 }
 
 std::string_view simd::name_of(Target target) {
+  if (target == Target::kAvx512) return "AVX512";
   if (target == Target::kAvx2) return "AVX2";
 #if defined(__x86_64__)
   return "SSE4";

@@ -195,7 +195,7 @@ void blend_directly(const TensorView& input, const ResizeTaps& taps,
 double nanoseconds_directly(const TensorView& input, const TensorView& output) {
   const DType real = real_dtype(input.dtype());
   const std::int64_t channels = input.size(4);
-  const std::int64_t lanes = simd::kMaxVectorBytes / size_of(real);
+  const std::int64_t lanes = simd::kDefaultVectorBytes / size_of(real);
   const bool has_vectors = has_dense_pixels(input) && has_dense_pixels(output);
   const std::int64_t steps =
       has_vectors ? divide_up(channels, channels >= lanes ? lanes : lanes / 2) : channels;

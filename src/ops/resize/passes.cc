@@ -120,7 +120,7 @@ double nanoseconds_in_passes(const TensorView& input, const ResizeTaps& taps) {
   const double new_width = count(taps.horizontal.outputs());
   const double work = pass_operations(taps, taps.vertical_first) * channels * sample_bytes;
   // Pixels that fill a vector need no transposes.
-  const double blending = channels * sample_bytes < simd::kMaxVectorBytes
+  const double blending = channels * sample_bytes < simd::kDefaultVectorBytes
                               ? 0.015 * work
                               : 0.008 * work + 3 * new_width * std::min(height, new_height);
   const double gathering =

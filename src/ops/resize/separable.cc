@@ -70,7 +70,7 @@ Images planes_for(const Images& images, bool has_short_rows) {
   const bool shrinks = images.input.element_count() > images.output.element_count();
   if (is_interleaved(shrinks ? images.input : images.output)) return as_planes(images, true);
   if (!has_short_rows) return as_planes(images, false);
-  return as_planes(images.input.size(1) < simd::kMaxVectorBytes ? as_one_image(images) : images,
+  return as_planes(images.input.size(1) < simd::kDefaultVectorBytes ? as_one_image(images) : images,
                    true);
 }
 
@@ -115,7 +115,7 @@ bool try_direct_blend(const Images& images, ResizeTaps& taps, double nanoseconds
 void apply_to_rows(const Images& images, ResizeTaps& taps, Blending blending,
                    const Context& context) {
   if (blending == Blending::kNone) {
-    const Images planes = dense_planes_for(images, taps, simd::kMaxVectorBytes / 2);
+    const Images planes = dense_planes_for(images, taps, simd::kDefaultVectorBytes / 2);
     return write_dense(planes.output, context, [&](const MutableTensorView& output) {
       pick_pixels(planes.input, taps, output, context);
     });
@@ -124,7 +124,7 @@ void apply_to_rows(const Images& images, ResizeTaps& taps, Blending blending,
   // The order decides how the result is rounded, so it depends on the sizes alone.
   if (!in_integers)
     taps.vertical_first = pass_operations(taps, true) < pass_operations(taps, false);
-  const Images planes = dense_planes_for(images, taps, simd::kMaxVectorBytes);
+  const Images planes = dense_planes_for(images, taps, simd::kDefaultVectorBytes);
   if (!in_integers &&
       try_direct_blend(images, taps, nanoseconds_in_passes(planes.input, taps), context)) {
     return;

@@ -121,7 +121,7 @@ void unpack_image(const MutableTensorView& planes, const TensorView& packed, boo
                            .pixel_stride = packed.stride(4),
                            .count = count,
                            .non_temporal = is_large && is_aligned(first, planes.byte_strides()[1],
-                                                                  simd::kMaxVectorBytes)});
+                                                                  simd::kDefaultVectorBytes)});
   };
   if (planes.size(1) < 4 || !for_each_stretch(planes, packed, serial(context), unpack)) {
     return copy_view(planes, packed, context);

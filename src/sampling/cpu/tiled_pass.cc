@@ -198,8 +198,8 @@ class TiledPass {
            .channels = transfer.channels,
            .pixel_stride = transfer.channels,
            .count = count,
-           .non_temporal =
-               is_large_ && is_aligned(planes, output_.byte_strides()[1], simd::kMaxVectorBytes)});
+           .non_temporal = is_large_ && is_aligned(planes, output_.byte_strides()[1],
+                                                   simd::kDefaultVectorBytes)});
     };
     tile.for_each_run(write, unpacked_pixels());
   }

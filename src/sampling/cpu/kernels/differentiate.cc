@@ -222,7 +222,7 @@ class PackedDerivative : Derivatives<W, kTaps, kDims> {
   static HWY_NOINLINE Gradient edge_sums(const Windows<W>& windows, const Lattice& lattice,
                                          const Differentiation<W>& task, std::ptrdiff_t i) {
     const TapOffsets<kTaps, kDims> offsets(windows, lattice, i);
-    alignas(simd::kMaxVectorBytes) W fill[kLanes<W>];
+    alignas(simd::kDefaultVectorBytes) W fill[kLanes<W>];
     std::fill_n(fill, kLanes<W>, task.fill);
     const auto load_tap = [&](int x, int y, int z, std::int64_t c) FOVEAL_LAMBDA {
       // One axis outside makes the sum negative, and no branch depends on it.

@@ -18,7 +18,7 @@
 namespace foveal::sampling {
 
 inline constexpr int kRunPixels = 256;
-inline constexpr int kMaxLanes = simd::kMaxLanes<float>;
+inline constexpr int kMaxLanes = simd::kDefaultLanes<float>;
 
 constexpr int window_taps(int taps, int dims) {
   return dims == 0 ? 1 : taps * window_taps(taps, dims - 1);
@@ -182,7 +182,7 @@ struct Transfer {
   std::int64_t run_channel_stride;
   std::int64_t run_pixel_stride;
   double fill;
-  std::array<std::byte, simd::kMaxVectorBytes> fill_bytes;  // The fill as an element, repeated.
+  std::array<std::byte, simd::kDefaultVectorBytes> fill_bytes;  // The fill as an element, repeated.
   // Bytes from a place in the lattice, and in the run, to one that is needed soon.
   std::ptrdiff_t ahead;
   std::ptrdiff_t run_ahead;

@@ -173,7 +173,7 @@ class Locate {
       const Tag<std::uint32_t> du;
       const auto bias =
           hn::Set(di, static_cast<std::int32_t>(bits_as<std::int64_t>(kFixedPointBias) >> 32));
-      alignas(simd::kMaxVectorBytes) static constexpr double kLowerLanes[] = {0, 1, 4, 5};
+      alignas(simd::kDefaultVectorBytes) static constexpr double kLowerLanes[] = {0, 1, 4, 5};
       const auto row = [&](int at, int length, auto x, auto y, auto z) FOVEAL_LAMBDA {
         V per_column[kDims];
         V start[kDims];

@@ -93,7 +93,7 @@ class PixelWalk {
     if (!looks_ahead_ || first + kPixelsAhead >= count_) return;
     // An address that is not mapped would cost a walk of the page tables.
     const IndexTag<W> d;
-    alignas(simd::kMaxVectorBytes) std::int32_t later[kLanes<W>];
+    alignas(simd::kDefaultVectorBytes) std::int32_t later[kLanes<W>];
     hn::Store(hn::Max(hn::Load(d, windows_.offset + first + kPixelsAhead), hn::Zero(d)), d, later);
     // A volume's near slice was the far one not long ago.
     const void* upper = address_past(image_, strides[2] * kBytes);

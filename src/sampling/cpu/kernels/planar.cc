@@ -34,8 +34,8 @@ HWY_INLINE void store_byte_pixels(const std::array<Vec<float>, kChannels>& chann
     auto packed = hn::BitCast(
         du, hn::TableLookupBytes(hn::BitCast(bytes, pixels), hn::LoadDup128(bytes, kPack)));
     if constexpr (kLanes<float> == 8) {
-      alignas(simd::kMaxVectorBytes) static constexpr std::int32_t kJoin[] = {0, 1, 2, 4,
-                                                                              5, 6, 0, 0};
+      alignas(simd::kDefaultVectorBytes) static constexpr std::int32_t kJoin[] = {0, 1, 2, 4,
+                                                                                  5, 6, 0, 0};
       packed = hn::TableLookupLanes(packed, hn::SetTableIndices(du, kJoin));
     }
     // They fill a half and a quarter of the vector.
