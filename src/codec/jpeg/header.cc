@@ -103,10 +103,13 @@ class HeaderReader {
         if (cursor_.next_marker() != marker::kStartOfImage) {
           name_.fail_decode("holds no image: its end marker comes before any frame header");
         }
+        header_.segments.set_irregular();
         has_jfif_ = false;
         adobe_transform_.reset();
       }
+      const std::int64_t start = cursor_.position() - 2;
       if (marker::has_segment(*code) && !read_segment(*code)) break;
+      header_.segments.add({*code, start, cursor_.position()});
     }
     if (!has_frame_) name_.fail_decode("is truncated: it ends before its frame header");
   }
@@ -116,6 +119,7 @@ class HeaderReader {
     std::array<std::uint8_t, 2> field{};
     if (cursor_.read(field) < field.size()) return false;
     const int length = big_endian_16(field.data());
+    if (length < 2) header_.segments.set_irregular();
     const std::int64_t size = std::max(length - 2, 0);
     const std::int64_t end = cursor_.position() + size;
 
@@ -130,12 +134,16 @@ class HeaderReader {
     } else if (code == marker::kJpegLsFrame && !has_frame_) {
       name_.fail_decode("is a JPEG-LS file, which is another format and unsupported");
     } else if (code == marker::kJfif) {
-      has_jfif_ = has_jfif_ || (size >= 14 && passes("JFIF\0"sv));
+      if (size >= 14 && passes("JFIF\0"sv)) {
+        has_jfif_ = true;
+        if (cursor_.next() != 1) header_.segments.set_irregular();  // The major version.
+      }
     } else if (code == marker::kExif) {
       if (size >= 6 && passes("Exif\0\0"sv)) orientation_.feed(cursor_, size - 6);
     } else if (code == marker::kAdobe && size >= 12 && passes("Adobe"sv)) {
       cursor_.skip(6);
       adobe_transform_ = cursor_.next();
+      if (adobe_transform_ > 1) header_.segments.set_irregular();  // YCCK, or unknown.
     }
     cursor_.skip(end - cursor_.position());
     return true;
@@ -177,7 +185,7 @@ class HeaderReader {
     for (int i = 0; i < info.channels; ++i) {
       const auto entry = frame_bytes<3>();
       const JpegComponent component{entry[0], static_cast<std::uint8_t>(entry[1] >> 4),
-                                    static_cast<std::uint8_t>(entry[1] & 15)};
+                                    static_cast<std::uint8_t>(entry[1] & 15), entry[2]};
       const auto [least, most] = std::minmax(component.horizontal, component.vertical);
       if (least < 1 || most > 4) {
         name_.fail_decode(kProblem, "sampling factors must be 1 to 4, got ", +component.horizontal,

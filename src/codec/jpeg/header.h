@@ -6,6 +6,7 @@
 
 #include "codec/byte_cursor.h"
 #include "codec/decoder.h"
+#include "codec/jpeg/segments.h"
 #include "codec/source_name.h"
 #include "foveal/ops/probe_jpeg.h"
 
@@ -16,6 +17,7 @@ struct JpegComponent {
   // The sampling factors, 1 to 4.
   std::uint8_t horizontal = 1;
   std::uint8_t vertical = 1;
+  std::uint8_t quantization_table = 0;
 };
 
 struct JpegHeader {
@@ -28,6 +30,8 @@ struct JpegHeader {
   std::optional<std::int64_t> deferred_height_offset;
   // Where the first scan's marker is, if the file gets that far.
   std::optional<std::int64_t> first_scan_offset;
+  // Those before it.
+  JpegSegments segments;
 
   // The 8x8 blocks of all components.
   std::int64_t block_count() const;

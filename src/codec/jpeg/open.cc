@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "codec/jpeg/file.h"
+#include "codec/jpeg/fast_decoder.h"
 #include "codec/jpeg/libjpeg/decoder.h"
 #include "codec/jpeg/libjpeg/support.h"
 
@@ -49,12 +49,17 @@ JpegScans survey_decodable_scans(const EncodedImage& file, const JpegHeader& hea
 
 }  // namespace
 
+JpegFile read_jpeg_file(const EncodedImage& file, const DecodeLimits& limits) {
+  const JpegHeader header = read_decodable_header(file, limits);
+  return {file.bytes(), file.name(), header, survey_decodable_scans(file, header, limits)};
+}
+
 std::unique_ptr<Decoder> open_jpeg(const EncodedImage& file, const DecodeLimits& limits,
                                    const Context& context) {
-  const JpegHeader header = read_decodable_header(file, limits);
-  const JpegFile jpeg{file.bytes(), file.name(), header,
-                      survey_decodable_scans(file, header, limits)};
-  return open_with_libjpeg(jpeg, limits, context);
+  JpegFile jpeg = read_jpeg_file(file, limits);
+  std::optional<jpeg::Coding> coding = jpeg::read_coding(jpeg);
+  if (!coding) return open_with_libjpeg(jpeg, limits, context);
+  return std::make_unique<jpeg::FastDecoder>(std::move(jpeg), std::move(*coding), limits, context);
 }
 
 }  // namespace foveal::codec

@@ -62,7 +62,7 @@ bool may_stand_between_scans(std::uint8_t code) {
 }  // namespace
 
 JpegScans survey_scans(std::span<const std::uint8_t> file, const JpegHeader& header) {
-  JpegScans scans;
+  JpegScans scans{.segments = header.segments};
   Coverage coverage(header);
   bool has_one_scan = false;
   ByteCursor cursor(file);
@@ -70,7 +70,9 @@ JpegScans survey_scans(std::span<const std::uint8_t> file, const JpegHeader& hea
 
   std::optional<std::uint8_t> code = cursor.next_marker();
   while (code && may_stand_between_scans(*code) && scans.count <= kMaxJpegScans) {
+    const std::int64_t marker_offset = cursor.position() - 2;
     if (*code == marker::kEndOfImage) {
+      scans.segments.add({*code, marker_offset, cursor.position()});
       scans.has_end_marker = true;
       scans.usable_bytes = cursor.position();
       break;
@@ -78,6 +80,9 @@ JpegScans survey_scans(std::span<const std::uint8_t> file, const JpegHeader& hea
     const auto segment = marker::has_segment(*code) ? take_segment(file, cursor) : file.first(0);
     if (!segment) break;
     if (*code != marker::kStartOfScan) {
+      // libjpeg-turbo looks into application segments wherever they stand.
+      if (marker::is_application(*code) || segment->empty()) scans.segments.set_irregular();
+      scans.segments.add({*code, marker_offset, cursor.position()});
       code = cursor.next_marker();
       continue;
     }
@@ -90,6 +95,7 @@ JpegScans survey_scans(std::span<const std::uint8_t> file, const JpegHeader& hea
     } while (code && marker::is_restart(*code));
     scans.usable_bytes = scans.data_end = cursor.position() - (code ? 2 : 0);
     scans.entropy_coded_bytes += scans.usable_bytes - start;
+    scans.segments.add({marker::kStartOfScan, marker_offset, scans.data_end});
   }
   scans.are_complete = coverage.is_complete();
   // libjpeg parses no segment after a sole scan, and may find restart markers beyond damage.

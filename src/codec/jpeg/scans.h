@@ -22,6 +22,8 @@ struct JpegScans {
   std::int64_t usable_bytes = 0;
   // Where the last scan's entropy-coded data ends: at a marker, or with the file.
   std::int64_t data_end = 0;
+  // The whole file's.
+  JpegSegments segments;
 };
 
 // The header has a first scan, and at most kMaxComponents.
