@@ -26,6 +26,13 @@ int main(int count, char** arguments) {
   using namespace foveal::test;
   std::vector<Bytes> seeds = {with_deferred_height(make_jpeg({.restart_interval = 3}))};
   for (const JpegRecipe& recipe : varied_jpeg_recipes(19, 37)) seeds.push_back(make_jpeg(recipe));
+  std::minstd_rand random;
+  for (int i = 0; i < 120; ++i)
+    seeds.push_back(make_jpeg(random_jpeg_recipe(1 + i, 90 - i / 2, random)));
+  // One of several chunks, and one that deserves threads.
+  seeds.push_back(make_jpeg({.height = 200, .width = 200, .quality = 100}));
+  seeds.push_back(
+      make_jpeg({.height = 1100, .width = 500, .content = JpegContent::kPatches, .quality = 3}));
 
   for (int i = 1; i < count; ++i) {
     const std::filesystem::path folder = arguments[i];

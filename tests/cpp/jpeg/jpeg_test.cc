@@ -122,7 +122,7 @@ TEST(Jpeg, AllowedDamageIsReported) {
 TEST(Jpeg, ALongDecodeCanBeInterrupted) {
   const Context context{.interrupted = [] { return true; }};
   for (const JpegScript script : {JpegScript::kInterleaved, JpegScript::kProgressive}) {
-    const Bytes file = make_jpeg({.height = 1000, .width = 8, .script = script});
+    const Bytes file = make_jpeg({1500, 1500, JCS_GRAYSCALE, 1, 1, script});
     EXPECT_THAT(error_from(ErrorCode::kInterrupted, [&] { decode_jpeg(file, {}, context); }),
                 HasSubstr("decode_jpeg"));
   }
