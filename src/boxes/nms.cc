@@ -7,11 +7,13 @@
 namespace foveal::boxes {
 
 Spec infer_suppression(std::string_view op, const Spec& boxes, const Spec& scores,
-                       const std::optional<Spec>& classes, const NmsOptions& options) {
+                       const std::optional<Spec>& classes, const NmsOptions& options,
+                       std::int64_t columns) {
   check_dtype(op, "boxes", boxes.dtype, kFloatDTypes);
   check_dtype(op, "scores", scores.dtype, kFloatDTypes);
-  const DynamicShape rows = check_rank(op, "boxes", boxes.shape, 2, "[N, 4]");
-  check_size(op, "boxes' last dimension", rows[1], 4);
+  const DynamicShape rows =
+      check_rank(op, "boxes", boxes.shape, 2, columns == kCornerColumns ? "[N, 4]" : "[N, 5]");
+  check_size(op, "boxes' last dimension", rows[1], columns);
   Dim count = check_same(op, "the lengths of boxes and scores", rows[0],
                          check_rank(op, "scores", scores.shape, 1, "[N]")[0]);
   if (classes) {
@@ -47,11 +49,15 @@ std::int64_t nms_cpu(const NmsPlan& plan, const Context& context) {
   if (plan.classes) classes.emplace(*plan.classes, context);
 
   const std::span<KeyedIndex> kept = visit_real(plan.boxes.dtype(), [&]<class T>() {
-    const layout::DenseArray<T> corners(plan.boxes, context);
-    const Selection<T> selection{plan.op, reinterpret_cast<const Box<T>*>(corners.data()),
-                                 classes ? classes->data() : nullptr, plan.iou_threshold,
-                                 plan.max_output};
-    return select_boxes(selection, candidates, context);
+    const layout::DenseArray<T> rows(plan.boxes, context);
+    const auto select = [&]<class B>(const B* boxes) {
+      const Selection<T, B> selection{plan.op, boxes, classes ? classes->data() : nullptr,
+                                      plan.iou_threshold, plan.max_output};
+      return select_boxes(selection, candidates, context);
+    };
+    if (plan.boxes.size(1) == kRotatedColumns)
+      return select(reinterpret_cast<const RotatedBox<T>*>(rows.data()));
+    return select(reinterpret_cast<const Box<T>*>(rows.data()));
   });
   std::transform(kept.begin(), kept.end(), plan.kept,
                  [](KeyedIndex rank) { return index_of(rank); });

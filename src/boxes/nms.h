@@ -8,10 +8,13 @@
 
 namespace foveal::boxes {
 
-// For nms, batched_nms and nms_padded. The views have any strides and may be unaligned.
+inline constexpr std::int64_t kCornerColumns = 4;
+inline constexpr std::int64_t kRotatedColumns = 5;
+
+// For the whole NMS family. The views have any strides and may be unaligned.
 struct NmsPlan {
   std::string_view op;
-  TensorView boxes;                       // [N, 4], of a float dtype. N is below 2^31.
+  TensorView boxes;                       // [N, 4 or 5], of a float dtype. N is below 2^31.
   TensorView scores;                      // [N], of a float dtype of its own.
   std::optional<TensorView> classes;      // [N], int32 or int64.
   double iou_threshold;                   // As given; see iou_limit.
@@ -22,13 +25,15 @@ struct NmsPlan {
 
 // Their shape function, for errors that name `op`.
 Spec infer_suppression(std::string_view op, const Spec& boxes, const Spec& scores,
-                       const std::optional<Spec>& classes, const NmsOptions& options);
+                       const std::optional<Spec>& classes, const NmsOptions& options,
+                       std::int64_t columns = kCornerColumns);
 
 // For arguments that the shape function has accepted. The caller sets `kept`.
 NmsPlan plan_nms(std::string_view op, const TensorView& boxes, const TensorView& scores,
                  const std::optional<TensorView>& classes, const NmsOptions& options);
 
-// They return the number of indices written. They need a max_output of at least 1.
+// They return the number of indices written. They need a max_output of at least 1. Only the CPU
+// takes rotated boxes.
 std::int64_t nms_cpu(const NmsPlan& plan, const Context& context);
 std::int64_t nms_cuda(const NmsPlan& plan, const Context& context);
 

@@ -72,17 +72,27 @@ class ClassGroups {
 };
 
 template <class T>
-void mark_by_class(const Selection<T>& selection, std::span<const KeyedIndex> ranks,
+void suppress(std::string_view op, const Box<T>* boxes, std::span<const KeyedIndex> ranks, T limit,
+              bool* suppressed, const Context& context) {
+  if (suits_scan(ranks.size(), limit))
+    return suppress_by_scan(op, boxes, ranks, limit, suppressed, context);
+  Scratch<KeyedIndex> room;
+  ranks = suppress_by_best(boxes, ranks, limit, suppressed, room, context);
+  if (!ranks.empty()) suppress_by_grid(op, boxes, ranks, limit, suppressed, context);
+}
+
+template <class T>
+void suppress(std::string_view op, const RotatedBox<T>* boxes, std::span<const KeyedIndex> ranks,
+              T limit, bool* suppressed, const Context& context) {
+  suppress_rotated(op, boxes, ranks, limit, suppressed, context);
+}
+
+template <class T, class B>
+void mark_by_class(const Selection<T, B>& selection, std::span<const KeyedIndex> ranks,
                    bool* suppressed, const Context& context) {
   const T limit = iou_limit<T>(selection.iou_threshold);
   const auto mark = [&](std::span<const KeyedIndex> group) {
-    if (suits_scan(group.size(), limit)) {
-      return suppress_by_scan(selection.op, selection.boxes, group, limit, suppressed, context);
-    }
-    Scratch<KeyedIndex> room;
-    group = suppress_by_best(selection.boxes, group, limit, suppressed, room, context);
-    if (!group.empty())
-      suppress_by_grid(selection.op, selection.boxes, group, limit, suppressed, context);
+    suppress(selection.op, selection.boxes, group, limit, suppressed, context);
   };
   if (selection.classes == nullptr) return mark(ranks);
 
@@ -105,8 +115,8 @@ void mark_by_class(const Selection<T>& selection, std::span<const KeyedIndex> ra
 }
 
 // The whole answer, in place. A grid needs no order, so then only the survivors are sorted.
-template <class T>
-std::span<KeyedIndex> survivors(const Selection<T>& selection, std::span<KeyedIndex> ranks,
+template <class T, class B>
+std::span<KeyedIndex> survivors(const Selection<T, B>& selection, std::span<KeyedIndex> ranks,
                                 const Context& context) {
   if (iou_limit<T>(selection.iou_threshold) == 1) {
     sort_by_key(ranks, context);
@@ -114,20 +124,20 @@ std::span<KeyedIndex> survivors(const Selection<T>& selection, std::span<KeyedIn
   }
   const Scratch<bool> flags(context, std::int64_t{index_of(ranks.back())} + 1);
   bool* const suppressed = flags.data();
-  const bool may_scan =
-      selection.classes != nullptr || suits_scan(ranks.size(), selection.iou_threshold);
-  if (may_scan) sort_by_key(ranks, context);
+  const bool needs_order = std::is_same_v<B, RotatedBox<T>> || selection.classes != nullptr ||
+                           suits_scan(ranks.size(), selection.iou_threshold);
+  if (needs_order) sort_by_key(ranks, context);
   mark_by_class(selection, ranks, suppressed, context);
   ranks = filter_ranks(ranks, ranks.data(),
                        [=](KeyedIndex rank) { return !suppressed[index_of(rank)]; });
-  if (!may_scan) sort_by_key(ranks, context);
+  if (!needs_order) sort_by_key(ranks, context);
   return ranks;
 }
 
 // What happens to the best candidates does not depend on the rest. So where few results are wanted,
 // this tries ever more of the best, and returns the first survivors that suffice, in scratch.
-template <class T>
-std::span<KeyedIndex> survivors_of_best(const Selection<T>& selection,
+template <class T, class B>
+std::span<KeyedIndex> survivors_of_best(const Selection<T, B>& selection,
                                         std::span<const KeyedIndex> candidates,
                                         Scratch<KeyedIndex>& room, const Context& context) {
   const auto wanted = static_cast<double>(selection.max_output);
@@ -147,9 +157,9 @@ std::span<KeyedIndex> survivors_of_best(const Selection<T>& selection,
 
 }  // namespace
 
-template <class T>
-std::span<KeyedIndex> select_boxes(const Selection<T>& selection, std::span<KeyedIndex> candidates,
-                                   const Context& context) {
+template <class T, class B>
+std::span<KeyedIndex> select_boxes(const Selection<T, B>& selection,
+                                   std::span<KeyedIndex> candidates, const Context& context) {
   if (candidates.empty() || selection.max_output == 0) return {};
   Scratch<KeyedIndex> room;
   std::span<KeyedIndex> kept = survivors_of_best(selection, candidates, room, context);
@@ -163,5 +173,9 @@ template std::span<KeyedIndex> select_boxes(const Selection<float>&, std::span<K
                                             const Context&);
 template std::span<KeyedIndex> select_boxes(const Selection<double>&, std::span<KeyedIndex>,
                                             const Context&);
+template std::span<KeyedIndex> select_boxes(const Selection<float, RotatedBox<float>>&,
+                                            std::span<KeyedIndex>, const Context&);
+template std::span<KeyedIndex> select_boxes(const Selection<double, RotatedBox<double>>&,
+                                            std::span<KeyedIndex>, const Context&);
 
 }  // namespace foveal::boxes

@@ -6,14 +6,15 @@
 
 #include "boxes/box.h"
 #include "boxes/ranking.h"
+#include "boxes/rotated_box.h"
 
 namespace foveal::boxes {
 
-// One run of NMS on the CPU.
-template <class T>
+// One run of NMS on the CPU. B is Box<T> or RotatedBox<T>.
+template <class T, class B = Box<T>>
 struct Selection {
   std::string_view op;
-  const Box<T>* boxes;
+  const B* boxes;
   const std::int64_t* classes;  // Null if all boxes are of one class.
   double iou_threshold;
   std::int64_t max_output;
@@ -21,8 +22,8 @@ struct Selection {
 
 // The kept candidates, best first. `candidates` are in the order of their indices, and the
 // result overwrites their start.
-template <class T>
-std::span<KeyedIndex> select_boxes(const Selection<T>& selection, std::span<KeyedIndex> candidates,
-                                   const Context& context);
+template <class T, class B>
+std::span<KeyedIndex> select_boxes(const Selection<T, B>& selection,
+                                   std::span<KeyedIndex> candidates, const Context& context);
 
 }  // namespace foveal::boxes

@@ -5,6 +5,7 @@
 
 #include "boxes/box.h"
 #include "boxes/ranking.h"
+#include "boxes/rotated_box.h"
 #include "core/scratch.h"
 
 // Ways to run greedy NMS, at an iou_limit, among the boxes that `ranks` name. They set
@@ -28,5 +29,11 @@ template <class T>
 std::span<const KeyedIndex> suppress_by_best(const Box<T>* boxes, std::span<const KeyedIndex> ranks,
                                              T limit, bool* suppressed, Scratch<KeyedIndex>& room,
                                              const Context& context);
+
+// Tests each kept box against its open neighbours. The ranks must be sorted.
+template <class T>
+void suppress_rotated(std::string_view op, const RotatedBox<T>* boxes,
+                      std::span<const KeyedIndex> ranks, T limit, bool* suppressed,
+                      const Context& context);
 
 }  // namespace foveal::boxes
