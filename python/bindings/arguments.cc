@@ -68,6 +68,21 @@ std::vector<std::int64_t> Arguments::integers(std::string_view name, nb::handle 
   return result;
 }
 
+std::array<std::int64_t, 2> Arguments::pair(std::string_view name) const {
+  const nb::handle value = (*this)[name];
+  // Arrays have __index__ too, so only the length tells a pair from a number.
+  if (PyLong_Check(value.ptr()) || PyObject_Length(value.ptr()) < 0) {
+    PyErr_Clear();
+    const std::int64_t both = integer(name, value);
+    return {both, both};
+  }
+  const std::vector<std::int64_t> sides = integers(name, value);
+  if (sides.size() != 2) {
+    argument(name).refuse(ErrorCode::kInvalidArgument, "an integer or (height, width)", value);
+  }
+  return {sides[0], sides[1]};
+}
+
 std::size_t Arguments::choice_index(std::string_view name, nb::handle value,
                                     std::span<const std::string_view> names) const {
   if (PyUnicode_Check(value.ptr())) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -46,6 +47,8 @@ class Arguments {
   std::vector<std::int64_t> integers(std::string_view name) const {
     return integers(name, (*this)[name]);
   }
+  // One integer for both axes, or (height, width).
+  std::array<std::int64_t, 2> pair(std::string_view name) const;
   template <class Enum, std::size_t kCount>
   Enum choice(std::string_view name, const Choice<Enum> (&choices)[kCount]) const {
     return choice(name, (*this)[name], choices);

@@ -30,10 +30,12 @@ Tensor adopt(Array array) {
 
 }  // namespace
 
+Spec Call::spec(std::string_view name) const { return read_spec(argument(name), (*this)[name]); }
+
 nb::object Call::infer(const std::any& options) const {
   std::vector<Spec> specs;
   for (const std::string_view name : signature().op->inputs) {
-    specs.push_back(read_spec(argument(name), (*this)[name]));
+    specs.push_back(spec(name));
   }
   return to_python(foveal::infer(op(), specs, options));
 }

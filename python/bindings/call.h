@@ -51,10 +51,17 @@ class Call final : public Arguments, private Allocator {
   bool infers() const { return mode_ == Mode::kInfer; }
   // The registry's answer for the descriptor's inputs, as a foveal.Spec.
   nb::object infer(const std::any& options = {}) const;
+  Spec spec(std::string_view name) const;
+  std::optional<Spec> optional_spec(std::string_view name) const {
+    return (*this)[name].is_none() ? std::nullopt : std::optional(spec(name));
+  }
 
   // A view stays valid for as long as this call.
   TensorView input(std::string_view name) { return input(name, (*this)[name]); }
   TensorView input(std::string_view name, nb::handle array);
+  std::optional<TensorView> optional_input(std::string_view name) {
+    return (*this)[name].is_none() ? std::nullopt : std::optional(input(name));
+  }
   // The descriptor's inputs, in its order.
   template <std::size_t kCount>
   std::array<TensorView, kCount> inputs() {

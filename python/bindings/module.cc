@@ -13,6 +13,7 @@ void bind_sampling(nb::module_& module);
 void bind_resize(nb::module_& module);
 void bind_augmentation(nb::module_& module);
 void bind_detection(nb::module_& module);
+void bind_deformable(nb::module_& module);
 void bind_torch_support(nb::module_& module);
 
 }  // namespace foveal::python
@@ -32,5 +33,6 @@ NB_MODULE(_core, module) {
   bind_resize(module);
   bind_augmentation(module);
   bind_detection(module);
+  bind_deformable(module);
   bind_torch_support(module);
 }

@@ -18,6 +18,7 @@ from foveal._augmentation import (
     solarize,
     to_grayscale,
 )
+from foveal._deformable import deform_conv2d, deformable_attention
 from foveal._detection import (
     batched_nms,
     decode_detections,
@@ -26,6 +27,8 @@ from foveal._detection import (
     onnx_nms,
     roi_align,
     roi_pool,
+    rotated_box_iou,
+    rotated_nms,
 )
 from foveal._errors import (
     DamageWarning,
@@ -88,6 +91,8 @@ __all__ = [
     "contiguous",
     "decode_detections",
     "decode_jpeg",
+    "deform_conv2d",
+    "deformable_attention",
     "enabled",
     "equalize",
     "gaussian_blur",
@@ -110,6 +115,8 @@ __all__ = [
     "resize",
     "roi_align",
     "roi_pool",
+    "rotated_box_iou",
+    "rotated_nms",
     "set_num_threads",
     "solarize",
     "stats",

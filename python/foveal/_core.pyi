@@ -325,6 +325,54 @@ def nms_padded(
     max_output: int | None,
     score_threshold: float | None,
 ) -> tuple[Array, Array]: ...
+def rotated_box_iou(first: Array, second: Array) -> Array: ...
+def rotated_nms(
+    boxes: Array,
+    scores: Array,
+    iou_threshold: float,
+    classes: Array | None,
+    max_output: int | None,
+    score_threshold: float | None,
+) -> Array: ...
+def deform_conv2d(
+    input: Array,
+    offset: Array,
+    weight: Array,
+    bias: Array | None,
+    stride: int | Sequence[int],
+    padding: int | Sequence[int],
+    dilation: int | Sequence[int],
+    mask: Array | None,
+) -> Array: ...
+def deform_conv2d_backward(
+    grad_output: Array,
+    input: Array,
+    offset: Array,
+    weight: Array,
+    bias: Array | None,
+    stride: int | Sequence[int],
+    padding: int | Sequence[int],
+    dilation: int | Sequence[int],
+    mask: Array | None,
+    input_grad: bool,
+    offset_grad: bool,
+    weight_grad: bool,
+    bias_grad: bool,
+    mask_grad: bool,
+) -> tuple[Array | None, ...]: ...
+def deformable_attention(
+    value: Array, level_shapes: Array, locations: Array, weights: Array
+) -> Array: ...
+def deformable_attention_backward(
+    grad_output: Array,
+    value: Array,
+    level_shapes: Array,
+    locations: Array,
+    weights: Array,
+    value_grad: bool,
+    locations_grad: bool,
+    weights_grad: bool,
+) -> tuple[Array | None, ...]: ...
 def onnx_nms(
     boxes: Array,
     scores: Array,

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Sequence
 
 from foveal import _core
-from foveal._arrays import Array, Layout
+from foveal._arrays import Array, Layout, as_pair
 from foveal._roi_boxes import joined
 from foveal._torch_route import needs_torch, through_torch
 
@@ -19,10 +19,10 @@ def nms(
 ) -> Array:
     """Return the int64 indices of the boxes that greedy non-maximum suppression keeps.
 
-    `boxes` is [N, 4] (x1, y1, x2, y2) and `scores` is [N]. A box goes if its IoU with a better box
-    that stays is above `iou_threshold`. The indices and their order, by descending score, are those
-    of `torchvision.ops.nms` on a CPU. `max_output` gives only the first so many, and saves the work
-    for the rest. With `score_threshold`, only scores above it take part.
+    `boxes` is [N, 4] (x1, y1, x2, y2) and `scores` is [N]. A box is suppressed if its IoU with a
+    better, kept box is above `iou_threshold`. The indices and their order, by descending score, are
+    those of `torchvision.ops.nms` on a CPU. `max_output` gives only the first so many, and saves
+    the work for the rest. With `score_threshold`, only scores above it take part.
     """
     if needs_torch(boxes):
         return through_torch("nms", boxes, scores, iou_threshold, max_output, score_threshold)
@@ -68,6 +68,34 @@ def nms_padded(
     else:
         indices, count = _core.nms_padded(*arguments)
     return indices, count
+
+
+def rotated_box_iou(first: Array, second: Array) -> Array:
+    """Return the IoU of each box of `first`, [N, 5], with each of `second`, [M, 5], as [N, M].
+
+    A box is torchvision's "cxcywhr": its centre, width, height and angle, in degrees
+    counter-clockwise. One without a positive, finite area has an IoU of 0 with every box. The
+    result is float64 if either input is, and else float32. It carries no gradient.
+    """
+    if needs_torch(first):
+        return through_torch("rotated_box_iou", first, second)
+    return _core.rotated_box_iou(first, second)
+
+
+def rotated_nms(
+    boxes: Array,
+    scores: Array,
+    iou_threshold: float,
+    *,
+    classes: Array | None = None,
+    max_output: int | None = None,
+    score_threshold: float | None = None,
+) -> Array:
+    """Return `nms`, or with `classes` `batched_nms`, of [N, 5] boxes by their `rotated_box_iou`."""
+    arguments = boxes, scores, iou_threshold, classes, max_output, score_threshold
+    if needs_torch(boxes):
+        return through_torch("rotated_nms", *arguments)
+    return _core.rotated_nms(*arguments)
 
 
 def onnx_nms(
@@ -135,7 +163,7 @@ def roi_align(
     rois = joined("roi_align", boxes, input)
     options = spatial_scale, sampling_ratio, aligned, layout, output_layout
     if out is None and needs_torch(input):
-        return through_torch("roi_align", input, rois, _as_pair(output_size), *options)
+        return through_torch("roi_align", input, rois, as_pair(output_size), *options)
     return _core.roi_align(input, rois, output_size, *options, out)
 
 
@@ -156,14 +184,9 @@ def roi_pool(
     rois = joined("roi_pool", boxes, input)
     options = spatial_scale, layout, output_layout
     if out is None and needs_torch(input):
-        arguments = input, rois, _as_pair(output_size), *options
+        arguments = input, rois, as_pair(output_size), *options
         # The argmax only saves the backward pass some work, and ONNX has no form for it.
         if sys.modules["torch"].compiler.is_exporting():
             return through_torch("roi_pool", *arguments)
         return through_torch("roi_pool_with_argmax", *arguments)[0]
     return _core.roi_pool(input, rois, output_size, *options, out)
-
-
-def _as_pair(size: int | Sequence[int]) -> Sequence[int]:
-    """torch repeats a plain int by itself, but not one that `torch.compile` has made symbolic."""
-    return (size, size) if isinstance(size, int) else size

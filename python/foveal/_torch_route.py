@@ -10,8 +10,8 @@ from typing import Any
 from foveal._arrays import Array
 
 
-def needs_torch(first: Array, second: Array = None) -> bool:
-    """`first` decides the kind of the result. `second` is another array that takes a gradient."""
+def needs_torch(first: Array, *others: Array) -> bool:
+    """`first` decides the kind of the result. `others` take gradients too."""
     torch: Any = sys.modules.get("torch")
     # Another thread may be half-way through importing torch.
     if not isinstance(first, getattr(torch, "Tensor", ())):
@@ -20,12 +20,13 @@ def needs_torch(first: Array, second: Array = None) -> bool:
 
     if private.is_observed() or not private.is_plain(first):
         return True
-    return wants_gradient(torch, first, second)
+    return wants_gradient(torch, first, *others)
 
 
-def wants_gradient(torch: Any, tensor: Any, other: Array) -> bool:
-    if tensor.requires_grad or getattr(other, "requires_grad", False):
-        return bool(torch.is_grad_enabled())
+def wants_gradient(torch: Any, *arrays: Array) -> bool:
+    for array in arrays:
+        if getattr(array, "requires_grad", False):
+            return bool(torch.is_grad_enabled())
     return False
 
 

@@ -37,7 +37,13 @@ namespace foveal {
   X(roi_align) \
   X(roi_align_backward) \
   X(roi_pool) \
-  X(roi_pool_backward)
+  X(roi_pool_backward) \
+  X(deform_conv2d) \
+  X(deform_conv2d_backward) \
+  X(deformable_attention) \
+  X(deformable_attention_backward) \
+  X(rotated_box_iou) \
+  X(rotated_nms)
 // clang-format on
 
 #define FOVEAL_DECLARE(name) const Operator& name##_operator();

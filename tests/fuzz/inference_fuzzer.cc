@@ -1,5 +1,5 @@
-// Every operator's rule, on sizes up to the limits of int64. Whatever it infers for known shapes
-// must lie inside what it infers for ranges around them. Slices have layout_fuzzer.cc.
+// Every operator's shape function, on sizes up to the limits of int64. Whatever it infers for known
+// shapes must lie inside what it infers for ranges around them. Slices have layout_fuzzer.cc.
 
 #include <cmath>
 #include <string_view>
@@ -38,7 +38,7 @@ Spec draw_known_spec(Input& input) {
   return {shape, draw_dtype(input)};
 }
 
-// Draws the fields that a rule reads, whichever of them the struct has.
+// Draws the fields that a shape function reads, whichever of them the struct has.
 template <class Options>
 Options draw_fields(Input& input) {
   Options options{};
@@ -61,7 +61,11 @@ Options draw_fields(Input& input) {
   FOVEAL_DRAW(color, draw_enum(input, Color::kUnchanged));
   FOVEAL_DRAW(dtype, draw_dtype(input));
   FOVEAL_DRAW(forward, draw_fields<decltype(options.forward)>(input));
-  if constexpr (requires { options.padding; }) {
+  if constexpr (requires { options.dilation; }) {
+    for (auto* pair : {&options.stride, &options.padding, &options.dilation}) {
+      if (input.ConsumeBool()) *pair = {draw_integer(input), draw_integer(input)};
+    }
+  } else if constexpr (requires { options.padding; }) {
     options.mode = draw_enum(input, SampleMode::kBicubic);
   } else {
     FOVEAL_DRAW(mode, draw_enum(input, ResizeMode::kLanczos));
@@ -86,6 +90,7 @@ constexpr std::pair<std::string_view, std::any (*)(Input&)> kOptionsByName[] = {
     {"batched_nms", draw_any<NmsOptions>},
     {"decode_detections", draw_any<DecodeDetectionsOptions>},
     {"decode_jpeg", draw_any<DecodeJpegOptions>},
+    {"deform_conv2d", draw_any<DeformConv2dOptions>},
     {"grid_sample", draw_any<GridSampleOptions>},
     {"load_batch", draw_any<LoadBatchOptions>},
     {"nms", draw_any<NmsOptions>},
@@ -95,6 +100,7 @@ constexpr std::pair<std::string_view, std::any (*)(Input&)> kOptionsByName[] = {
     {"roi_align", draw_any<RoiAlignOptions>},
     {"roi_pool_backward", draw_any<RoiPoolBackwardOptions>},
     {"roi_pool", draw_any<RoiPoolOptions>},
+    {"rotated_nms", draw_any<NmsOptions>},
     {"warp_flow", draw_any<WarpFlowOptions>},
     {"warp", draw_any<WarpOptions>},
 };

@@ -5,6 +5,8 @@
 #include "foveal/ops/onnx_nms.h"
 #include "foveal/ops/roi_align.h"
 #include "foveal/ops/roi_pool.h"
+#include "foveal/ops/rotated_box_iou.h"
+#include "foveal/ops/rotated_nms.h"
 #include "specs.h"
 
 namespace foveal::python {
@@ -15,25 +17,9 @@ NmsOptions nms_options(const Call& call) {
           call.optional_real("score_threshold")};
 }
 
-std::array<std::int64_t, 2> read_output_size(const Call& call) {
-  const nb::handle size = call["output_size"];
-  // Arrays have __index__ too, so only the length tells a pair from a number.
-  if (PyLong_Check(size.ptr()) || PyObject_Length(size.ptr()) < 0) {
-    PyErr_Clear();
-    const std::int64_t side = call.integer("output_size", size);
-    return {side, side};
-  }
-  const std::vector<std::int64_t> sides = call.integers("output_size", size);
-  if (sides.size() != 2) {
-    call.argument("output_size")
-        .refuse(ErrorCode::kInvalidArgument, "an integer or (height, width)", size);
-  }
-  return {sides[0], sides[1]};
-}
-
 template <class Options>
 Options roi_options(const Call& call) {
-  return {.output_size = read_output_size(call),
+  return {.output_size = call.pair("output_size"),
           .spatial_scale = call.real("spatial_scale"),
           .layout = call.choice("layout", kLayouts),
           .output_layout = call.optional_choice("output_layout", kLayouts)};
@@ -48,21 +34,37 @@ RoiAlignOptions roi_align_options(const Call& call) {
 
 nb::object suppress_padded(Call& call) {
   const NmsOptions options = nms_options(call);
-  const bool has_classes = !call["classes"].is_none();
   if (call.infers()) {
-    if (!has_classes) return call.infer(options);
-    const auto spec = [&](std::string_view name) {
-      return read_spec(call.argument(name), call[name]);
-    };
-    return to_python(
-        infer_batched_nms_padded(spec("boxes"), spec("scores"), spec("classes"), options));
+    if (call["classes"].is_none()) return call.infer(options);
+    return to_python(infer_batched_nms_padded(call.spec("boxes"), call.spec("scores"),
+                                              call.spec("classes"), options));
   }
   const TensorView boxes = call.input("boxes");
   const TensorView scores = call.input("scores");
-  const auto classes = has_classes ? std::optional(call.input("classes")) : std::nullopt;
+  const auto classes = call.optional_input("classes");
   const PaddedIndices kept = call.run(
       [&](const Context& context) { return nms_padded(boxes, scores, classes, options, context); });
   return nb::make_tuple(call.result(kept.indices), call.result(kept.count));
+}
+
+nb::object suppress_rotated(Call& call) {
+  const NmsOptions options = nms_options(call);
+  if (call.infers()) {
+    return to_python(infer_rotated_nms(call.spec("boxes"), call.spec("scores"),
+                                       call.optional_spec("classes"), options));
+  }
+  const auto views = call.inputs<2>();
+  const auto classes = call.optional_input("classes");
+  return call.result(call.run([&](const Context& context) {
+    return rotated_nms(views[0], views[1], classes, options, context);
+  }));
+}
+
+nb::object compare_rotated(Call& call) {
+  if (call.infers()) return call.infer();
+  const auto views = call.inputs<2>();
+  return call.result(call.run(
+      [&](const Context& context) { return rotated_box_iou(views[0], views[1], context); }));
 }
 
 nb::object suppress_as_onnx(Call& call) {
@@ -103,6 +105,8 @@ void bind_detection(nb::module_& module) {
   define_operator(module, "nms_padded", {}, suppress_padded);
   define_operator(module, "onnx_nms", {}, suppress_as_onnx);
   define_operator(module, "decode_detections", {}, decode_head);
+  define_operator(module, "rotated_box_iou", {}, compare_rotated);
+  define_operator(module, "rotated_nms", {}, suppress_rotated);
 
   define_operator(module, "roi_align", {"out"},
                   [](Call& call) { return call.apply(roi_align, roi_align_options(call)); });

@@ -28,6 +28,17 @@ def scattered(rng: np.random.Generator, count: int, side: float = 4096) -> Float
     return corners(rng.uniform(0, side, (count, 2)), rng.uniform(8, 32, (count, 2)))
 
 
+def rotated(rng: np.random.Generator, kind: str, count: int, side: float = 4096) -> Floats:
+    """Those boxes as (x, y, width, height, degrees). An object's copies are about parallel."""
+    if kind == "clustered":
+        boxes, owner = clustered(rng, count)
+        angles = rng.uniform(-90, 90, count)[owner % count] + rng.normal(0, 5, count)
+    else:
+        boxes, angles = scattered(rng, count, side), rng.uniform(-90, 90, count)
+    low, high = boxes[:, :2], boxes[:, 2:]
+    return np.column_stack([(low + high) / 2, high - low, angles]).astype(np.float32)
+
+
 def yolo_head(
     rng: np.random.Generator, candidates: int, classes: int = 80, anchors: int = 8400
 ) -> Floats:

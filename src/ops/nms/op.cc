@@ -1,7 +1,9 @@
 #include "boxes/nms.h"
 #include "core/real.h"
 #include "core/scratch.h"
+#include "foveal/ops/rotated_nms.h"
 #include "layout/copy.h"
+#include "ops/arguments.h"
 #include "ops/call.h"
 #include "ops/descriptor.h"
 
@@ -28,6 +30,20 @@ constexpr NmsDescriptor kBatchedNms({.name = "batched_nms",
                                      .rule = type_erased<infer_batched_nms>},
                                     boxes::nms_cpu, FOVEAL_IF_CUDA(boxes::nms_cuda));
 
+Spec infer_rotated(const Spec& boxes, const Spec& scores, const NmsOptions& options) {
+  return infer_rotated_nms(boxes, scores, std::nullopt, options);
+}
+
+constexpr std::string_view kRotatedAttributes[] = {"iou_threshold", "classes", "max_output",
+                                                   "score_threshold"};
+
+constexpr NmsDescriptor kRotatedNms({.name = "rotated_nms",
+                                     .inputs = kInputs,
+                                     .attributes = kRotatedAttributes,
+                                     .dtypes = kFloatDTypes,
+                                     .rule = type_erased<infer_rotated>},
+                                    boxes::nms_cpu);
+
 Tensor run(const NmsDescriptor& op, Device device, boxes::NmsPlan plan, const Context& context) {
   const Placement where{device, context.stream};
   if (plan.max_output == 0) return context.allocator->allocate_result({0}, DType::kInt64, where);
@@ -43,6 +59,7 @@ Tensor run(const NmsDescriptor& op, Device device, boxes::NmsPlan plan, const Co
 
 const Operator& nms_operator() { return kNms; }
 const Operator& batched_nms_operator() { return kBatchedNms; }
+const Operator& rotated_nms_operator() { return kRotatedNms; }
 
 Spec infer_nms(const Spec& boxes, const Spec& scores, const NmsOptions& options) {
   return boxes::infer_suppression(kNms.name, boxes, scores, std::nullopt, options);
@@ -51,6 +68,12 @@ Spec infer_nms(const Spec& boxes, const Spec& scores, const NmsOptions& options)
 Spec infer_batched_nms(const Spec& boxes, const Spec& scores, const Spec& classes,
                        const NmsOptions& options) {
   return boxes::infer_suppression(kBatchedNms.name, boxes, scores, classes, options);
+}
+
+Spec infer_rotated_nms(const Spec& boxes, const Spec& scores, const std::optional<Spec>& classes,
+                       const NmsOptions& options) {
+  return boxes::infer_suppression(kRotatedNms.name, boxes, scores, classes, options,
+                                  boxes::kRotatedColumns);
 }
 
 Tensor nms(const TensorView& boxes, const TensorView& scores, const NmsOptions& options,
@@ -65,6 +88,15 @@ Tensor batched_nms(const TensorView& boxes, const TensorView& scores, const Tens
   infer_batched_nms(boxes.spec(), scores.spec(), classes.spec(), options);
   return run(kBatchedNms, common_device(kBatchedNms, {boxes, scores, classes}),
              boxes::plan_nms(kBatchedNms.name, boxes, scores, classes, options), context);
+}
+
+Tensor rotated_nms(const TensorView& boxes, const TensorView& scores,
+                   const std::optional<TensorView>& classes, const NmsOptions& options,
+                   const Context& context) {
+  infer_rotated_nms(boxes.spec(), scores.spec(), spec_of(classes), options);
+  check_optional_device(kRotatedNms.name, "classes", classes, boxes.device());
+  return run(kRotatedNms, common_device(kRotatedNms, {boxes, scores}),
+             boxes::plan_nms(kRotatedNms.name, boxes, scores, classes, options), context);
 }
 
 }  // namespace foveal

@@ -409,6 +409,34 @@ void suspect_files(const ImageSource& source, const Batch& batch) {
   are<std::map<int64_t, std::string>>(batch.suspect);
 }
 
+void deformable_and_rotated(const Arguments& arguments) {
+  const auto& [x, spec, out, context, layout] = arguments;
+  const auto multiply = [](const Tensor&, const Tensor&, const Tensor&) {};
+  const MatrixProduct product = multiply;
+  const DeformConv2dOptions options{.stride = {1, 2}, .padding = {1, 1}, .dilation = {2, 1}};
+  are<Tensor>(deform_conv2d(x, x, x, {}, {}, {}, product),
+              deform_conv2d(x, x, x, x, x, options, multiply, context));
+  const DeformConv2dGradients five = deform_conv2d_backward(x, x, x, x, {}, {}, {}, product);
+  are<DeformConv2dGradients>(deform_conv2d_backward(
+      x, x, x, x, x, x, options, product,
+      {.input = true, .offset = true, .weight = true, .bias = true, .mask = true}, context));
+  are<std::optional<Tensor>>(five.input, five.offset, five.weight, five.bias, five.mask);
+  are<Spec>(infer_deform_conv2d(spec, spec, spec),
+            infer_deform_conv2d(spec, spec, spec, spec, spec, options));
+
+  are<Tensor>(deformable_attention(x, x, x, x), deformable_attention(x, x, x, x, context));
+  const DeformableAttentionGradients three = deformable_attention_backward(x, x, x, x, x);
+  are<DeformableAttentionGradients>(deformable_attention_backward(
+      x, x, x, x, x, {.value = true, .locations = true, .weights = true}, context));
+  are<std::optional<Tensor>>(three.value, three.locations, three.weights);
+  are<Spec>(infer_deformable_attention(spec, spec, spec, spec));
+
+  are<Tensor>(rotated_box_iou(x, x), rotated_box_iou(x, x, context), rotated_nms(x, x),
+              rotated_nms(x, x, x, NmsOptions(), context));
+  are<Spec>(infer_rotated_box_iou(spec, spec), infer_rotated_nms(spec, spec),
+            infer_rotated_nms(spec, spec, spec, NmsOptions()));
+}
+
 }  // namespace foveal_caller
 
 int main() {}

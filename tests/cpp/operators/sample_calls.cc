@@ -263,13 +263,79 @@ void add_rois(Calls& calls) {
   add(uniform({1, 1, 30, 35}, kFloat64), Layout::kChannelsFirst, 1);
 }
 
+void multiply(const Tensor& a, const Tensor& b, const Tensor& result) {
+  float* to = result.data<float>();
+  for (std::int64_t g = 0; g < a.size(0); ++g) {
+    for (std::int64_t i = 0; i < a.size(1); ++i) {
+      for (std::int64_t j = 0; j < b.size(2); ++j, ++to) {
+        const float* row = a.data<float>() + g * a.stride(0) + i * a.stride(1);
+        const float* column = b.data<float>() + g * b.stride(0) + j * b.stride(2);
+        const std::int64_t steps[] = {a.stride(2), b.stride(1)};
+        *to = 0;
+        for (std::int64_t k = 0; k < a.size(2); ++k)
+          *to += row[k * steps[0]] * column[k * steps[1]];
+      }
+    }
+  }
+}
+
+void add_deformable(Calls& calls) {
+  static constexpr auto kProduct = &multiply;
+  for (const auto& [groups, dtype] : {std::pair{1, kFloat32}, {2, kFloat16}}) {
+    const Tensor input = uniform({2, 46, 15, 16}, dtype, -1, 1);
+    const Tensor offset = uniform({2, 36, 13, 14}, dtype, -3, 3);
+    const Tensor weight = uniform({2, 46 / groups, 3, 3}, dtype, -1, 1);
+    const Tensor bias = uniform({2}, dtype);
+    const Tensor mask = uniform({2, 18, 13, 14}, dtype, 0, 1);
+    const Tensor grad = uniform({2, 2, 13, 14}, dtype, -1, 1);
+    calls.push_back({concat("deform_conv2d ", dtype), [=](const Context& context) {
+                       return Results{
+                           deform_conv2d(input, offset, weight, bias, mask, {}, kProduct, context)};
+                     }});
+    calls.push_back({concat("deform_conv2d_backward ", dtype), [=](const Context& context) {
+                       const auto all = deform_conv2d_backward(grad, input, offset, weight, bias,
+                                                               mask, {}, kProduct, {}, context);
+                       return Results{*all.input, *all.offset, *all.weight, *all.bias, *all.mask};
+                     }});
+
+    const Tensor value = uniform({1, 4 * 5 + 6 * 7, groups, 21}, dtype, -1, 1);
+    const Tensor levels = generated({2, 2}, kInt32, [](std::int64_t i, float) { return 4.0F + i; });
+    const Tensor locations = uniform({1, 1001, groups, 2, 3, 2}, dtype, -0.2F, 1.2F);
+    const Tensor weights = uniform({1, 1001, groups, 2, 3}, dtype, 0, 1);
+    const Tensor sums = deformable_attention(value, levels, locations, weights);
+    calls.push_back({concat("deformable_attention ", dtype), [=](const Context& context) {
+                       return Results{
+                           deformable_attention(value, levels, locations, weights, context)};
+                     }});
+    calls.push_back({concat("deformable_attention_backward ", dtype), [=](const Context& context) {
+                       const auto all = deformable_attention_backward(
+                           sums, value, levels, locations, weights, {}, context);
+                       return Results{*all.value, *all.locations, *all.weights};
+                     }});
+  }
+}
+
+void add_rotated(Calls& calls) {
+  const auto scaled = [](std::int64_t i, float u) { return u * (i % 5 / 2 == 1 ? 40 : 400); };
+  const Tensor few = generated({101, 5}, kFloat64, scaled);
+  const Tensor many = generated({1501, 5}, kFloat32, scaled);
+  const Tensor scores = uniform({1501});
+  calls.push_back({"rotated_box_iou", [=](const Context& context) {
+                     return Results{rotated_box_iou(few, many, context)};
+                   }});
+  calls.push_back(
+      {"rotated_nms", [=, classes = uniform({1501}, kInt32, 0, 2.2F)](const Context& context) {
+         return Results{rotated_nms(many, scores, classes, {0.2}, context)};
+       }});
+}
+
 }  // namespace
 
 const std::vector<SampleCall>& sample_calls() {
   static const Calls calls = [] {
     Calls all;
     for (const auto add : {add_images, add_copies, add_sampling, add_resizing, add_augmentation,
-                           add_suppression, add_rois}) {
+                           add_suppression, add_rois, add_deformable, add_rotated}) {
       add(all);
     }
     return all;

@@ -104,6 +104,9 @@ def test_a_schema_has_the_wrappers_defaults(schemas):
             k: p.default for k, p in public.items() if k != "out" and p.default is not p.empty
         }
         defaults = {p.name: p.default_value for p in schemas[name] if p.has_default_value()}
+        for p in schemas[name]:
+            if p.N and isinstance(expected.get(p.name), int):  # torch repeats it for an int[N].
+                expected[p.name] = [expected[p.name]] * p.N
         assert defaults == expected, name
 
 

@@ -109,6 +109,37 @@ def batched_nms(draw):
     return [boxes, scores, draw.array(len(scores), dtype="int64"), threshold], limits
 
 
+def rotated_nms(draw):
+    (_, scores, threshold), limits = nms(draw)
+    return [draw.array(len(scores), 5), scores, threshold], limits
+
+
+def rotated_box_iou(draw):
+    dtypes = "float16", "float32", "float64"
+    return [draw.array(count, 5, dtype=draw.one(*dtypes)) for count in draw.sizes(2, 0)], {}
+
+
+def deform_conv2d(draw):
+    kernel, size, stride, dilation = (np.array(draw.sizes(2)) for _ in range(4))
+    padding = draw.one(0, 1) * (kernel > 2)
+    sides = (size - 1) * stride + draw.one(0, 1) * (stride - 1) + dilation * (kernel - 1) + 1
+    (batch, outputs), groups = draw.sizes(2, 0), draw.one(1, 2)
+    input = draw.array(batch, 6, *(sides - 2 * padding))
+    offset = draw.array(batch, 2 * draw.one(1, 3) * kernel.prod(), *size)
+    weight = draw.array(outputs * groups, 6 // groups, *kernel)
+    bias = draw.one(None, draw.array(len(weight)))
+    pairs = (pair.tolist() for pair in (stride, padding, dilation))
+    return [input, offset, weight, bias, *pairs, draw.one(None, offset[:, ::2])], {}
+
+
+def deformable_attention(draw):
+    batch, queries, heads, channels, levels, points = draw.sizes(6, 0)
+    shapes = draw.array(levels, 2, dtype="int64")
+    value = draw.array(batch, shapes.prod(1).sum(), heads, channels)
+    weights = draw.array(batch, queries, heads, levels, points)
+    return [value, shapes, draw.array(*weights.shape, 2), weights], {}
+
+
 def onnx_nms(draw):
     batch, classes, count = draw.sizes(3, 0)
     scores = draw.array(batch, classes, count) * draw.one(1, 1, np.nan)
@@ -176,11 +207,19 @@ CALLS = {
     for call in (
         *(contiguous, strided_slice, grid_sample, affine_grid, warp_affine, warp_perspective),
         *(warp_flow, resize, roi_align, nms, batched_nms, onnx_nms, decode_detections),
+        *(rotated_nms, rotated_box_iou, deform_conv2d, deformable_attention),
         *(decode_jpeg, load_batch, normalize, gaussian_blur, pillow_transform),
     )
 } | {"roi_pool": roi_align, "nms_padded": nms}
 CALLS |= {name: adjust_hue if takes else to_grayscale for name, takes in ADJUSTMENTS.items()}
-DEPENDS_ON_DATA = {"nms", "batched_nms", "onnx_nms", "decode_detections", "decode_jpeg"}
+DEPENDS_ON_DATA = {
+    "rotated_nms",
+    "nms",
+    "batched_nms",
+    "onnx_nms",
+    "decode_detections",
+    "decode_jpeg",
+}
 
 
 def results_of(name, arguments, options):
@@ -253,8 +292,8 @@ def test_a_rule_refuses_the_shapes_that_a_call_refuses(rng, name):
         by_call = refusal(getattr(foveal, name), *arguments, **options)
         by_rule = refusal(foveal.infer, name, *specs_of(arguments), **options)
         # A call also reads the elements, and may refuse a singular matrix or a batch index.
-        reads_data = by_rule is None and name.startswith(("warp_", "roi_"))
-        assert by_call == by_rule or (reads_data and "shape" not in by_call[1])
+        reads_data = by_rule is None and name.startswith(("warp_", "roi_", "deformable_"))
+        assert by_call == by_rule or (reads_data and "shape " not in by_call[1])
 
 
 def test_grid_sample_bounds_are_the_tightest(rng):

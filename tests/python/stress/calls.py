@@ -198,6 +198,38 @@ def roi(name, scale, backward):
     return Call(getattr(_core, f"{name}_backward"), (*inputs, shape, *options, *FIRST))
 
 
+def deform_conv2d(scale, backward):
+    size = sides(scale, 64, 64)
+    offset = noise(2, 18, *size) / 64 - 2
+    arguments = noise(2, 64, *size), offset, noise(64, 64, 3, 3), None, 1, 1, 1, noise(2, 9, *size)
+    if backward:
+        return Call(_core.deform_conv2d_backward, (arguments[0], *arguments, *[True] * 5))
+    return Call(foveal.deform_conv2d, arguments)
+
+
+def deformable_attention(scale, backward):
+    levels = np.array([sides(scale, 48 >> level, 64 >> level) for level in range(4)])
+    pixels = int(levels.prod(1).sum())
+    locations, weights = noise(1, pixels, 8, 4, 4, 2) / 255, noise(1, pixels, 8, 4, 4)
+    arguments = noise(1, pixels, 8, 32), levels, locations, weights
+    if backward:
+        grad = noise(1, pixels, 256)
+        return Call(_core.deformable_attention_backward, (grad, *arguments, *[True] * 3))
+    return Call(foveal.deformable_attention, arguments)
+
+
+def rotated_iou(scale):
+    rng = np.random.default_rng(0)
+    sizes = sides(scale, 2000, 2000)
+    return Call(foveal.rotated_box_iou, tuple(scenes.rotated(rng, "scattered", n) for n in sizes))
+
+
+def rotated_nms(kind, scale):
+    rng, size = np.random.default_rng(0), count(scale, 30_000)
+    boxes = scenes.rotated(rng, kind, size, 4096 * scale**0.5)
+    return Call(foveal.rotated_nms, (boxes, rng.random(size, np.float32), 0.5), 240 * size)
+
+
 def with_backward(name, workload, make):
     return {
         f"{name} {workload}": partial(make, backward=False),
@@ -248,4 +280,9 @@ CALLS: dict[str, Callable[[float], Call]] = {
     "decode_detections 84x8400": decode_detections,
     **with_backward("roi_align", "1,000 rois", partial(roi, "roi_align")),
     **with_backward("roi_pool", "1,000 rois", partial(roi, "roi_pool")),
+    **with_backward("deform_conv2d", "2x64x64x64", deform_conv2d),
+    **with_backward("deformable_attention", "4,080 queries", deformable_attention),
+    "rotated_box_iou 2,000 by 2,000": rotated_iou,
+    "rotated_nms 30,000 clustered": partial(rotated_nms, "clustered"),
+    "rotated_nms 30,000 scattered": partial(rotated_nms, "scattered"),
 }

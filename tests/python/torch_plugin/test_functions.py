@@ -40,12 +40,20 @@ DIFFERENTIABLE = {
     "resize": lambda x: foveal.resize(x, (4, 4)),
     "roi_align": lambda x: foveal.roi_align(x, [rois(x)[:, 1:]], 2),
     "roi_pool": lambda x: foveal.roi_pool(x, rois(x), 2),
+    "deform_conv2d": lambda x: foveal.deform_conv2d(
+        x, constant(x, 1, 8, 4, 4), constant(x, 2, 3, 2, 2), stride=2
+    ),
+    "deformable_attention": lambda x: foveal.deformable_attention(
+        x, [(1, 3)], constant(x, 1, 2, 8, 1, 2, 2), constant(x, 1, 2, 8, 1, 2)
+    ),
 }
 FIXED_SHAPE = DIFFERENTIABLE | {
-    "nms_padded": lambda x: foveal.nms_padded(x[0, 0, :, :4].cumsum(1), x[0, 1, :, 0], 0.5)[0]
+    "nms_padded": lambda x: foveal.nms_padded(x[0, 0, :, :4].cumsum(1), x[0, 1, :, 0], 0.5)[0],
+    "rotated_box_iou": lambda x: foveal.rotated_box_iou(x[0, 0, :, :5], x[0, 1, :, :5]),
 }
 ALL = FIXED_SHAPE | {
     "nms": lambda x: foveal.nms(x[0, 0, :, :4].cumsum(1), x[0, 1, :, 0], 0.5),
+    "rotated_nms": lambda x: foveal.rotated_nms(x[0, 0, :, :5], x[0, 1, :, 0], 0.1),
     "decode_detections": lambda x: foveal.decode_detections(x[0], 0.1, 0.5)[0],
 }
 

@@ -2,9 +2,19 @@
 
 import torch
 
-from foveal.torch._ops import augmentation, layout, resize, rois, sampling, suppression
+from foveal.torch._ops import augmentation, deformable, layout, resize, rois, sampling, suppression
 from foveal.torch._ops.calls import call
 
-__all__ = ["augmentation", "call", "layout", "ops", "resize", "rois", "sampling", "suppression"]
+__all__ = [
+    "augmentation",
+    "call",
+    "deformable",
+    "layout",
+    "ops",
+    "resize",
+    "rois",
+    "sampling",
+    "suppression",
+]
 
 ops = torch.ops.foveal

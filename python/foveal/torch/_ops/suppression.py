@@ -1,4 +1,4 @@
-"""The NMS family, whose results have no gradient."""
+"""The NMS family and the IoU of rotated boxes, whose results have no gradient."""
 
 from collections.abc import Callable
 from typing import Any
@@ -27,6 +27,11 @@ def _some_rows(like: Tensor, *row: int, dtype: torch.dtype = torch.int64) -> Ten
     return like.new_empty((torch.library.get_ctx().new_dynamic_size(), *row), dtype=dtype)
 
 
+def _pairs(first: Tensor, second: Tensor) -> Tensor:
+    dtype = torch.float64 if torch.float64 in (first.dtype, second.dtype) else torch.float32
+    return first.new_empty((first.shape[0], second.shape[0]), dtype=dtype)
+
+
 def _padded_indices(boxes: Tensor, *arguments: Any) -> tuple[Tensor, Tensor]:
     *_, max_output, _score_threshold = arguments
     size = boxes.shape[0] if max_output is None else max_output
@@ -47,6 +52,12 @@ _define(
     f"{_OPTIONS}) -> (Tensor, Tensor)",
     _padded_indices,
 )
+_define(
+    "rotated_nms(Tensor boxes, Tensor scores, float iou_threshold, Tensor? classes=None, "
+    f"{_OPTIONS}) -> Tensor",
+    lambda boxes, *_: _some_rows(boxes),
+)
+_define("rotated_box_iou(Tensor first, Tensor second) -> Tensor", _pairs)
 _define(
     "onnx_nms(Tensor boxes, Tensor scores, int max_output_per_class, float iou_threshold, "
     "float? score_threshold=None, bool center_point_box=False) -> Tensor",

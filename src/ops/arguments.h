@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "core/checks.h"
+#include "core/real.h"
+#include "foveal/tensor.h"
+
+// Checks on the arguments that are not among a descriptor's inputs, and on gradients.
+namespace foveal {
+
+inline std::optional<Spec> spec_of(const std::optional<TensorView>& view) {
+  return view ? std::optional(view->spec()) : std::nullopt;
+}
+
+inline void check_optional_device(std::string_view op, std::string_view name,
+                                  const std::optional<TensorView>& view, Device device) {
+  if (view && view->device() != device) {
+    fail_argument(op, name, " must be on ", device, " with the other inputs, got ", view->device());
+  }
+}
+
+// That `grad_output` has a float dtype and the shape of the forward result.
+inline void check_gradient(std::string_view op, const Spec& grad_output, const Spec& result) {
+  check_dtype(op, "grad_output", grad_output.dtype, kFloatDTypes);
+  const DynamicShape given =
+      check_rank(op, "grad_output", grad_output.shape, result.shape.rank(), "like the result's");
+  for (int axis = 0; axis < given.rank(); ++axis) {
+    if (!intersect(given[axis], result.shape[axis])) {
+      fail_argument(op, "grad_output must have shape ", result.shape, ", got ", given);
+    }
+  }
+}
+
+}  // namespace foveal
