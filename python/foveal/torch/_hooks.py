@@ -4,8 +4,9 @@ Nothing here imports those libraries, since a program that never uses one should
 """
 
 from foveal._takeover import Hook
+from foveal.torch import _transformers
 from foveal.torch._install import require_recent_torch
-from foveal.torch._overrides import batched_nms, copies, detection, images, sampling
+from foveal.torch._overrides import batched_nms, copies, deformable, detection, images, sampling
 
 require_recent_torch()
 
@@ -17,10 +18,14 @@ HOOKS: tuple[type[Hook], ...] = (
     sampling.GridSampler3dBackward,
     detection.Nms,
     batched_nms.LoopOverClasses,
+    detection.RotatedIou,
     detection.RoiAlign,
     detection.RoiAlignBackward,
     detection.RoiPool,
     detection.RoiPoolBackward,
+    deformable.DeformConv2d,
+    deformable.DeformConv2dBackward,
     images.DecodeImage,
     images.DecodeJpeg,
+    *_transformers.HOOKS,
 )

@@ -1,4 +1,4 @@
-"""torchvision's nms and RoI operators."""
+"""torchvision's nms, rotated IoU and RoI operators."""
 
 import ctypes
 from collections.abc import Iterator, Sequence
@@ -9,7 +9,19 @@ from torch import Tensor
 
 from foveal import _core
 from foveal._errors import Error, InvalidArgument
-from foveal._takeover import INVALID, Example, Reason, example
+from foveal._takeover import (
+    INVALID,
+    SMALL,
+    Comparison,
+    Decline,
+    Example,
+    Function,
+    Reason,
+    example,
+    settings,
+    worst_of,
+)
+from foveal.torch._compare import compare_floats, compare_metadata
 from foveal.torch._hook import DTYPE, FULL_FLOATS, noise
 from foveal.torch._overrides.override import Override
 
@@ -18,6 +30,12 @@ _NON_FINITE = "non-finite values"
 
 # torchvision's roi_pool holds a box's edges and their differences in 32 bits.
 _MAX_POOL_COORDINATE = 1e9
+# torchvision's rotated IoU has absolute tolerances, which put it far from the true one for smaller
+# boxes. Its products of four larger values may overflow.
+_MIN_ROTATED_SIDE = 2
+_MAX_ROTATED_VALUE = 1e9
+# With fewer pairs, looking for such boxes would be a noticeable share of the original's time.
+_MIN_PAIRS = 1024
 # No sum of a bin's samples of such values overflows.
 _MAX_VALUE = 1e30
 # Searching so many takes less time than making a view of a tensor.
@@ -38,6 +56,45 @@ class Nms(Override):
 
     def examples(self) -> Iterator[Example]:
         yield example(example_boxes(24), noise(24), 0.3)
+
+
+class RotatedIou(Override):
+    name = "torchvision::box_iou_rotated"
+    module = "torchvision"
+
+    def screen(self, entry: Function, decline: Decline) -> Function:
+        original = self.original
+
+        def unless_small(first: Tensor, second: Tensor) -> Any:
+            if first.numel() * second.numel() < 25 * _MIN_PAIRS and settings.thresholds:
+                decline(SMALL)
+                return original(first, second)
+            return entry(first, second)
+
+        return unless_small
+
+    def serve(self, first: Tensor, second: Tensor) -> Tensor | Reason:
+        if not _are_full_floats(first, second):
+            return DTYPE
+        for boxes in first, second:
+            if boxes.dim() != 2 or boxes.shape[1] != 5 or boxes.shape[0] == 0:
+                return INVALID
+            if not _core.is_bounded(boxes, _MAX_ROTATED_VALUE):
+                return "non-finite or huge boxes"
+            if boxes[:, 2:4].min().item() < _MIN_ROTATED_SIDE:
+                return "tiny or empty boxes"
+        overlaps: Tensor = _core.rotated_box_iou(first, second)
+        return overlaps.float()
+
+    def examples(self) -> Iterator[Example]:
+        boxes = torch.cat([noise(9, 4, low=4, high=12), noise(9, 1, low=-180, high=180)], 1)
+        yield example(boxes[:4], boxes[4:])
+
+    def compare(self, ours: Any, theirs: Any, arguments: tuple[Any, ...]) -> Comparison:
+        """The accuracy rule's range is that of an IoU, and not that of the coordinates."""
+        double = self.original_in(torch.float64, arguments)
+        values = compare_floats(ours, theirs, double, theirs.new_ones(1))
+        return worst_of([compare_metadata(ours, theirs), values])
 
 
 class _RoiOperator(Override):

@@ -1,0 +1,91 @@
+"""torchvision's deformable convolution."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from foveal import _core
+from foveal._takeover import INVALID, Example, Reason, example
+from foveal.torch._hook import DTYPE, FULL_FLOATS, noise
+from foveal.torch._overrides.override import Override
+
+# No product of two such values overflows in float32.
+_MAX_VALUE = 1e18
+_NON_FINITE = "non-finite values"
+
+
+class DeformConv2d(Override):
+    name = "torchvision::deform_conv2d"
+    module = "torchvision"
+
+    def serve(self, *arguments: Any) -> Tensor | Reason:
+        ours = _translated(arguments)
+        if isinstance(ours, str):
+            return ours
+        result: Tensor = _core.deform_conv2d(*ours)
+        return result
+
+    def examples(self) -> Iterator[Example]:
+        for arguments in _example_arguments():
+            yield example(*arguments)
+
+    compare = Override.compare_rounded
+
+
+class DeformConv2dBackward(Override):
+    name = "torchvision::_deform_conv2d_backward"
+    module = "torchvision"
+
+    def serve(self, grad: Tensor, *arguments: Any) -> tuple[Any, ...] | Reason:
+        ours = _translated(arguments)
+        if isinstance(ours, str):
+            return ours
+        input, weight, _, mask, *_ = arguments
+        if grad.dtype is not input.dtype:
+            return DTYPE
+        # The original skips some taps of weight 0, so it spreads NaN to other places.
+        if not all(_core.is_bounded(x, _MAX_VALUE) for x in (grad, input, weight)):
+            return _NON_FINITE
+        of_input, of_offset, of_weight, of_bias, of_mask = _core.deform_conv2d_backward(
+            grad, *ours, True, True, True, True, True
+        )
+        if of_mask is None:
+            of_mask = mask.new_zeros(mask.shape)
+        return of_input, of_weight, of_offset, of_mask, of_bias
+
+    def examples(self) -> Iterator[Example]:
+        for arguments in _example_arguments():
+            yield example(noise(1, 2, *arguments[2].shape[2:], low=-1), *arguments)
+
+    compare = Override.compare_rounded
+
+
+def _translated(arguments: Sequence[Any]) -> tuple[Any, ...] | Reason:
+    """torchvision's arguments as foveal's, which leave the numbers of groups to the shapes."""
+    input, weight, offset, mask, bias, *options, groups, offset_groups, use_mask = arguments
+    dtype = input.dtype
+    if dtype not in FULL_FLOATS or any(x.dtype is not dtype for x in (weight, offset, mask, bias)):
+        return DTYPE
+    if not input.dim() == weight.dim() == offset.dim() == 4 or mask.shape[:1] != input.shape[:1]:
+        return INVALID
+    outputs, group_channels, height, width = weight.shape
+    channels = groups * group_channels, 2 * offset_groups * height * width
+    if channels != (input.shape[1], offset.shape[1]) or outputs * input.shape[0] == 0:
+        return INVALID
+    # The original scales each sample, where foveal scales its four weights, some of which are 0.
+    if use_mask and not _core.is_bounded(mask, _MAX_VALUE):
+        return _NON_FINITE
+    pairs = options[:2], options[2:4], options[4:]
+    return input, offset, weight, bias, *pairs, mask if use_mask else None
+
+
+def _example_arguments() -> Iterator[tuple[Any, ...]]:
+    input, bias = noise(1, 4, 4, 5, low=-1), noise(2)
+    offset, mask = noise(1, 24, 3, 3, low=-2, high=2), noise(1, 12, 3, 3)
+    yield input, noise(2, 2, 2, 3), offset, mask, bias, 2, 1, 1, 1, 1, 2, 2, 2, True
+    # Without offsets every tap is on a pixel's centre, or the padding's, where the derivative is a
+    # matter of choice.
+    still = torch.zeros(1, 18, 4, 5, dtype=input.dtype, device="cpu")
+    yield input, noise(2, 4, 3, 3), still, noise(1, 1), bias, 1, 1, 1, 1, 1, 1, 1, 1, False

@@ -1,0 +1,208 @@
+"""The deformable attention of transformers' models. Each model has its own copy of the code."""
+
+import inspect
+import operator
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from foveal import _core
+from foveal._takeover import INVALID, Comparison, Example, Function, Hook, Reason, example, worst_of
+from foveal._torch_private import has_storage, is_observed
+from foveal._torch_route import wants_gradient
+from foveal.torch._compare import compare_floats, compare_metadata
+from foveal.torch._hook import DTYPE, FULL_FLOATS, TensorFunctionHook, noise
+
+Levels = list[tuple[int, int]]
+
+_HALVES = (torch.float16, torch.bfloat16)
+
+
+class _Attention(TensorFunctionHook):
+    """A subclass puts one form of the function in terms of `deformable_attention`."""
+
+    name = "transformers.deformable_attention"
+
+    def arguments_for(
+        self, value: Tensor, levels: Levels, locations: Tensor, weights: Tensor
+    ) -> tuple[Any, ...]:
+        raise NotImplementedError
+
+    def attend(
+        self, value: Tensor, shapes: Any, locations: Tensor, weights: Tensor
+    ) -> Tensor | Reason:
+        tensors = value, locations, weights
+        if not all(type(x) is Tensor and x.is_cpu and x.layout is torch.strided for x in tensors):
+            return "not plain CPU tensors"
+        if locations.dtype is torch.float32 and torch.is_autocast_enabled("cpu"):
+            # grid_sample then widens the maps, and its result widens the weights.
+            value, weights = (x.float() if x.dtype in _HALVES else x for x in (value, weights))
+            tensors = value, locations, weights
+        if value.dtype not in FULL_FLOATS or not value.dtype is locations.dtype is weights.dtype:
+            return DTYPE
+        levels = [tuple(map(operator.index, sides)) for sides in shapes]
+        if not all(x.numel() for x in tensors) or any(len(s) != 2 or min(s) < 1 for s in levels):
+            return INVALID
+        result: Tensor
+        if wants_gradient(torch, *tensors):
+            # The original saves none of its arguments, so a program is free to change them.
+            copies = (x.clone() for x in tensors)
+            result = _Recorded.apply(self._as_original, levels, *copies)
+        else:
+            result = _core.deformable_attention(value, levels, locations, weights)
+        return result
+
+    def examples(self) -> Iterator[Example]:
+        locations = noise(2, 3, 2, 2, 3, 2, low=-0.2, high=1.2)
+        value, weights = noise(2, 26, 2, 3, low=-1), noise(2, 3, 2, 2, 3)
+        yield example(*self.arguments_for(value, [(4, 5), (2, 3)], locations, weights))
+
+    def save(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Example:
+        """All by position, which is how `compare` gets them."""
+        return example(*inspect.signature(self.original).bind(*arguments, **keywords).args)
+
+    def compare(self, ours: Any, theirs: Any, arguments: tuple[Any, ...]) -> Comparison:
+        value = next(argument for argument in arguments if isinstance(argument, Tensor))
+        double = self.original_in(torch.float64, arguments)
+        return worst_of(
+            [compare_metadata(ours, theirs), compare_floats(ours, theirs, double, value)]
+        )
+
+    def _as_original(self, *arguments: Any) -> Any:
+        return self.original(*self.arguments_for(*arguments))
+
+
+class _Recorded(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, original: Function, levels: Levels, *tensors: Tensor) -> Any:
+        ctx.original, ctx.levels = original, levels
+        ctx.save_for_backward(*tensors)
+        return _core.deformable_attention(tensors[0], levels, tensors[1], tensors[2])
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        value, locations, weights = tensors = ctx.saved_tensors
+        arguments = value, ctx.levels, locations, weights
+        wanted = ctx.needs_input_grad[2:]
+        is_recorded = torch.is_grad_enabled()
+        if not (is_recorded or is_observed()) and type(grad) is Tensor and has_storage(grad):
+            return None, None, *_core.deformable_attention_backward(grad, *arguments, *wanted)
+        # Second derivatives and batches of gradients are the original's.
+        with torch.enable_grad():
+            result = ctx.original(*arguments)
+        inputs = [x for x, is_wanted in zip(tensors, wanted, strict=True) if is_wanted]
+        found = iter(torch.autograd.grad(result, inputs, grad, create_graph=is_recorded))
+        return None, None, *(next(found) if is_wanted else None for is_wanted in wanted)
+
+
+class _Module(_Attention):
+    function = "MultiScaleDeformableAttention.forward"
+
+    def serve(
+        self,
+        module: Any,
+        value: Tensor,
+        value_spatial_shapes: Tensor,
+        value_spatial_shapes_list: Any,
+        level_start_index: Tensor,
+        sampling_locations: Tensor,
+        attention_weights: Tensor,
+        im2col_step: int,
+    ) -> Tensor | Reason:
+        return self.attend(value, value_spatial_shapes_list, sampling_locations, attention_weights)
+
+    def arguments_for(
+        self, value: Tensor, levels: Levels, locations: Tensor, weights: Tensor
+    ) -> tuple[Any, ...]:
+        """A module that had any state of its own would fail the self-check on this None."""
+        shapes = torch.tensor(levels, device="cpu")
+        sizes = shapes.prod(1)
+        return None, value, shapes, levels, sizes.cumsum(0) - sizes, locations, weights, 64
+
+
+class _Function(_Attention):
+    function = "multi_scale_deformable_attention"
+
+    def serve(
+        self,
+        value: Tensor,
+        value_spatial_shapes: Any,
+        sampling_locations: Tensor,
+        attention_weights: Tensor,
+    ) -> Tensor | Reason:
+        return self.attend(value, value_spatial_shapes, sampling_locations, attention_weights)
+
+    def arguments_for(
+        self, value: Tensor, levels: Levels, locations: Tensor, weights: Tensor
+    ) -> tuple[Any, ...]:
+        return value, levels, locations, weights
+
+
+class _FlatFunction(_Attention):
+    """Its levels and points share one axis."""
+
+    function = "multi_scale_deformable_attention_v2"
+
+    def serve(
+        self,
+        value: Tensor,
+        value_spatial_shapes: Any,
+        sampling_locations: Tensor,
+        attention_weights: Tensor,
+        num_points_list: Sequence[int],
+        method: str = "default",
+    ) -> Tensor | Reason:
+        if method != "default":
+            return "discrete sampling"
+        counts = list(num_points_list)
+        if min(counts, default=0) < 1 or sampling_locations.shape[3:] != (sum(counts), 2):
+            return INVALID
+        if attention_weights.shape[3:] != (sum(counts),):
+            return INVALID
+        # A level with fewer points gets more, which lie outside its map and weigh nothing.
+        locations = _by_level(sampling_locations, counts, -1)
+        weights = _by_level(attention_weights, counts, 0)
+        return self.attend(value, value_spatial_shapes, locations, weights)
+
+    def arguments_for(
+        self, value: Tensor, levels: Levels, locations: Tensor, weights: Tensor
+    ) -> tuple[Any, ...]:
+        points = [weights.shape[4]] * len(levels)
+        return value, levels, locations.flatten(3, 4), weights.flatten(3, 4), points
+
+
+def _by_level(points: Tensor, counts: list[int], filler: float) -> Tensor:
+    """From [B, Q, heads, sum of counts, ...] to [B, Q, heads, L, greatest count, ...]."""
+    shape = *points.shape[:3], len(counts), max(counts), *points.shape[4:]
+    if min(counts) == max(counts):
+        return points.view(shape)
+    padded = points.new_full(shape, filler)
+    for level, count in enumerate(counts):
+        padded[:, :, :, level, :count] = points.narrow(3, sum(counts[:level]), count)
+    return padded
+
+
+_MODELS = {
+    _Module: (
+        "deformable_detr",
+        "grounding_dino",
+        "lw_detr",
+        "mm_grounding_dino",
+        "omdet_turbo",
+        "pp_doclayout_v2",
+        "pp_doclayout_v3",
+        "pp_doclayout_v4",
+        "rf_detr",
+        "rt_detr",
+    ),
+    _Function: ("mask2former", "oneformer"),
+    _FlatFunction: ("d_fine", "deimv2", "rt_detr_v2"),
+}
+
+HOOKS: tuple[type[Hook], ...] = tuple(
+    type(model, (form,), {"module": f"transformers.models.{model}.modeling_{model}"})
+    for form, models in _MODELS.items()
+    for model in models
+)
