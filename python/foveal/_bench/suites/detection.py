@@ -31,7 +31,7 @@ _FEATURES = (1, 256, 200, 304)
 _BINS = (7, 7)
 _SCALE = 0.25
 _RATIO = 2
-_LEVEL = 1 / 1.1
+_NO_SLOWER = 1 / 1.1
 
 
 def workloads(settings: Settings) -> Iterator[Workload]:
@@ -48,9 +48,11 @@ def workloads(settings: Settings) -> Iterator[Workload]:
         yield row(name, _batched_nms, count, target)
     for count, target in [(200, 3), (8_000, 10)]:
         yield row(f"decode_detections, 84x8400, {count:,} candidates", _decode, count, target)
+    yield row("rotated_box_iou, 2,000 by 2,000 scattered", _rotated_iou)
+    yield row("rotated_nms, 10,000 clustered", _rotated_nms)
     rois = "1x256x200x304, 1,000 rois"
     yield row(f"roi_align, {rois}", _roi_align, False, 20)
-    yield row(f"roi_align, {rois}, channels-last", _roi_align, True, _LEVEL)
+    yield row(f"roi_align, {rois}, channels-last", _roi_align, True, _NO_SLOWER)
     yield row(f"roi_align backward, {rois}", _roi_align_backward)
     yield row(f"roi_pool, {rois}", _roi_pool)
 
@@ -172,6 +174,44 @@ def _decode(settings: Settings, candidates: int, target: float) -> Case:
     )
 
 
+def _rotated_peer(settings: Settings) -> tuple[Any, Any]:
+    torch, _ = _torch(settings)
+    if not hasattr(torch.ops.torchvision, "box_iou_rotated"):
+        raise Unavailable("this torchvision has no IoU of rotated boxes")
+    return torch, torch.ops.torchvision.box_iou_rotated
+
+
+def _rotated_iou(settings: Settings) -> Case:
+    torch, iou = _rotated_peer(settings)
+    boxes = torch.tensor(scenes.rotated(np.random.default_rng(0), "scattered", 4_000)).chunk(2)
+    return Case(
+        partial(foveal.rotated_box_iou, *boxes),
+        [Peer("torchvision", partial(iou, *boxes), within(1e-4))],
+        [Target(20, ("torchvision",))],
+    )
+
+
+def _rotated_nms(settings: Settings) -> Case:
+    torch, iou = _rotated_peer(settings)
+    rng = np.random.default_rng(0)
+    boxes = torch.tensor(scenes.rotated(rng, "clustered", 10_000))
+    scores = torch.tensor(rng.permutation(len(boxes)), dtype=torch.float32)
+
+    def greedy() -> Any:
+        kept, rest = [], scores.argsort(descending=True)
+        while len(rest):
+            best, rest = rest[:1], rest[1:]
+            kept.append(best)
+            rest = rest[iou(boxes[best], boxes[rest])[0] <= IOU]
+        return torch.cat(kept)
+
+    return Case(
+        partial(foveal.rotated_nms, boxes, scores, IOU),
+        [Peer("torchvision", greedy, equal)],
+        [Target(50, ("torchvision",))],
+    )
+
+
 def _features_and_rois(torch: Any) -> tuple[Any, Any]:
     rng = np.random.default_rng(0)
     image = int(_FEATURES[2] / _SCALE), int(_FEATURES[3] / _SCALE)
@@ -217,5 +257,5 @@ def _roi_pool(settings: Settings) -> Case:
     torch, ops = _torch(settings)
     arguments = *_features_and_rois(torch), _BINS, _SCALE
     return _roi_case(
-        partial(foveal.roi_pool, *arguments), partial(ops.roi_pool, *arguments), _LEVEL
+        partial(foveal.roi_pool, *arguments), partial(ops.roi_pool, *arguments), _NO_SLOWER
     )
