@@ -1,4 +1,16 @@
-.PHONY: bench-programs
+.PHONY: bench-programs bench-examples check-pillow
 
-bench-programs: $(VENV)/.dev build ## Time plain PyTorch programs with and without foveal
-	$(BIN)/python bench/programs.py
+$(VENV)/.programs: $(VENV)/.dev
+	scripts/setup programs $(VENV)
+	touch $@
+
+bench-programs: $(VENV)/.programs build ## Time loaders and model parts, plain and on foveal; needs FOVEAL_DATA
+	status=0; for programs in loaders models; do \
+	  $(BIN)/python bench/programs/compare.py bench/programs/$$programs.py || status=1; \
+	done; exit $$status
+
+bench-examples: $(VENV)/.dev build ## Time the examples and two training steps, plain and on foveal
+	$(BIN)/python bench/examples.py
+
+check-pillow: $(VENV)/.dev build ## Pillow's own tests and ours on each served release; or RELEASES=12.0.0
+	scripts/check-pillow $(VENV) $(RELEASES)

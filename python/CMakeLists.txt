@@ -13,6 +13,10 @@ endif()
 file(GLOB_RECURSE bindings CONFIGURE_DEPENDS bindings/*.cc)
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN foveal ${bindings})
 target_include_directories(_core PRIVATE bindings)
+# The hooks match other libraries' arithmetic, with kernels that are not public.
+file(GLOB hook_bindings CONFIGURE_DEPENDS bindings/pillow/*.cc bindings/torch/*.cc)
+set_source_files_properties(${hook_bindings} PROPERTIES
+  INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/src COMPILE_OPTIONS -ffp-contract=off)
 target_link_libraries(_core PRIVATE foveal::foveal Python::NumPy ${CMAKE_DL_LIBS})
 set_source_files_properties(bindings/runtime.cc PROPERTIES COMPILE_DEFINITIONS
   "FOVEAL_VERSION=\"${PROJECT_VERSION}\";FOVEAL_CUDA_DIGEST=\"${FOVEAL_CUDA_DIGEST}\"")

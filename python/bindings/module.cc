@@ -14,6 +14,7 @@ void bind_resize(nb::module_& module);
 void bind_augmentation(nb::module_& module);
 void bind_detection(nb::module_& module);
 void bind_deformable(nb::module_& module);
+void bind_pillow_recipes(nb::module_& module);
 void bind_torch_support(nb::module_& module);
 
 }  // namespace foveal::python
@@ -34,5 +35,6 @@ NB_MODULE(_core, module) {
   bind_augmentation(module);
   bind_detection(module);
   bind_deformable(module);
+  bind_pillow_recipes(module);
   bind_torch_support(module);
 }

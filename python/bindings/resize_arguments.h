@@ -14,6 +14,11 @@ inline constexpr Choice<ResizeMode> kResizeModes[] = {
     {"bicubic", ResizeMode::kBicubic}, {"lanczos", ResizeMode::kLanczos},
     {"box", ResizeMode::kBox},         {"hamming", ResizeMode::kHamming}};
 
+inline constexpr Choice<PassOrder> kPassOrders[] = {
+    {"horizontal_first", PassOrder::kHorizontalFirst},
+    {"pillow_12", PassOrder::kPillow12},
+    {"pillow_13", PassOrder::kPillow13}};
+
 // "size", as (height, width).
 std::pair<std::int64_t, std::int64_t> read_image_size(const Arguments& arguments);
 

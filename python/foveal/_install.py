@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterable, Iterator
 
 from foveal._errors import UnsupportedType
+from foveal._takeover.function_hook import invite_hooks
 from foveal._takeover.installation import Installation, Library
 from foveal._takeover.settings import (
     NO_THRESHOLDS_VARIABLE,
@@ -17,10 +18,11 @@ from foveal._takeover.settings import (
     split_names,
 )
 
-LIBRARIES = (
-    Library("torch", "foveal.torch._hooks"),
-    Library("torchvision", "foveal.torch._image_folder", bases=("torch",)),
+_LOADING_LIBRARIES = (
+    Library("PIL.Image", "foveal._pillow.hooks"),
+    Library("torchvision.transforms", "foveal.torch._transforms", bases=("torch",)),
 )
+LIBRARIES = (*_LOADING_LIBRARIES, Library("torch", "foveal.torch._hooks"))
 
 _lock = threading.RLock()
 _installation: Installation | None = None
@@ -69,15 +71,32 @@ def enabled(
             _change(before)
 
 
+def enabled_for_loading() -> contextlib.AbstractContextManager[None]:
+    """Serve this thread's calls to Pillow and the transforms for a block, installed or not.
+
+    Attaching the hooks takes longer than loading an image, so they stay, and wait to be invited.
+    """
+    if _installation is None:
+        with _lock:
+            if _installation is None:
+                skipped = split_names(os.environ.get(SKIP_VARIABLE, ""))
+                _change(Settings(skip=skipped, by_invitation=True))
+    return invite_hooks()
+
+
 def _change(wanted: Settings | None) -> None:
     """None stands for no installation."""
     global _installation
-    if _installation and (wanted is None or wanted.skip != settings.skip):
+    new = wanted or Settings()
+    is_other = (new.skip, new.by_invitation) != (settings.skip, settings.by_invitation)
+    if _installation and (wanted is None or is_other):
         _installation.close()
         _installation = None
-    settings.verify, settings.thresholds, settings.skip = dataclasses.astuple(wanted or Settings())
+    for name, value in dataclasses.asdict(new).items():
+        setattr(settings, name, value)
     if wanted and not _installation:
-        _installation = Installation(LIBRARIES, wanted.skip)
+        libraries = _LOADING_LIBRARIES if wanted.by_invitation else LIBRARIES
+        _installation = Installation(libraries, wanted.skip)
 
 
 def _names(skip: Iterable[str]) -> frozenset[str]:

@@ -7,10 +7,6 @@
 namespace foveal::python {
 namespace {
 
-constexpr Choice<PassOrder> kPassOrders[] = {{"horizontal_first", PassOrder::kHorizontalFirst},
-                                             {"pillow_12", PassOrder::kPillow12},
-                                             {"pillow_13", PassOrder::kPillow13}};
-
 std::optional<PassOrder> installed_pass_order;  // Guarded by the GIL.
 
 ResizeOptions read_options(const Call& call) {

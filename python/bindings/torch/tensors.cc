@@ -55,6 +55,17 @@ struct Torch {
 const Torch* loaded_torch = nullptr;  // Guarded by the GIL.
 std::atomic<Executor*> executor_for_torch = nullptr;
 
+// Whether the program has imported it.
+bool find_torch() {
+  if (loaded_torch != nullptr) return true;
+  const nb::handle torch = PyDict_GetItemString(PyImport_GetModuleDict(), "torch");
+  if (!torch.is_valid() || !nb::hasattr(torch, "Tensor") || !nb::hasattr(torch, "empty")) {
+    return false;
+  }
+  loaded_torch = new Torch(torch);
+  return true;
+}
+
 bool is_lazily_negated(nb::handle tensor, DType dtype) {
   const bool is_complex = dtype >= DType::kComplex64;
   return loaded_torch->is_neg(tensor).is(Py_True) ||
@@ -90,13 +101,7 @@ nb::object call_empty(const Shape& shape, nb::handle dtype, Device device) {
 }  // namespace
 
 bool is_torch_tensor(nb::handle object) {
-  if (loaded_torch == nullptr) {
-    const nb::handle torch = PyDict_GetItemString(PyImport_GetModuleDict(), "torch");
-    if (!torch.is_valid() || !nb::hasattr(torch, "Tensor") || !nb::hasattr(torch, "empty")) {
-      return false;
-    }
-    loaded_torch = new Torch(torch);
-  }
+  if (!find_torch()) return false;
   return PyObject_TypeCheck(object.ptr(),
                             reinterpret_cast<PyTypeObject*>(loaded_torch->tensor_type.ptr())) != 0;
 }
@@ -117,12 +122,13 @@ Array borrow_torch_tensor(Argument argument, nb::handle tensor, Access access) {
 
 Array new_torch_tensor(std::string_view op, const Shape& shape, DType dtype, Device device,
                        nb::handle like) {
+  const Argument result{op, "the result"};
+  if (!find_torch()) result.refuse(ErrorCode::kUnsupportedType, "needs torch to be imported");
   const Torch& torch = *loaded_torch;
   const nb::object torch_dtype = is_opaque(dtype)
                                      ? nb::object(like.attr("dtype"))
                                      : nb::borrow(torch.dtypes.at(static_cast<std::size_t>(dtype)));
   const nb::object tensor = call_empty(shape, torch_dtype, device);
-  const Argument result{op, "the result"};
   if (!tensor.is_valid()) {
     if (PyErr_ExceptionMatches(PyExc_RuntimeError) == 0) throw nb::python_error();
     const nb::python_error error;

@@ -3,8 +3,9 @@
 import io
 import json
 from collections.abc import Iterator, Sequence
-from typing import TextIO
+from typing import Any, TextIO
 
+from foveal._takeover.counts import SAMPLES_ROW
 from foveal._takeover.ledger import SCREENED, Entry, OperatorStats, summarize
 from foveal._takeover.settings import Settings
 
@@ -25,7 +26,7 @@ class Report:
         self._rows = _used(everything)
         # Without the calls on which there was nothing to gain, which would drown the rest.
         self._table = _used(summarize(entry for entry in entries if entry[0][1] != SCREENED))
-        self._seconds = sum(row["seconds"] for row in self._rows.values())
+        self._seconds = self._total("seconds")
         # The time of a process that nobody waited for is not known.
         self._cpu_seconds = max(cpu_seconds, self._seconds, 1e-9)
         self._verify = settings.verify
@@ -73,7 +74,7 @@ class Report:
         for name, row in sorted(self._table.items(), key=lambda item: -item[1]["seconds"]):
             reasons = sorted(row["reasons"].items(), key=lambda item: -item[1])
             table.add_row(
-                name,
+                f"{name} (sum per sample)" if name == SAMPLES_ROW else name,
                 str(row["calls"]),
                 _duration(row["seconds"]) if row["calls"] else "",
                 f"{row['seconds'] / self._cpu_seconds:.1%}" if row["calls"] else "",
@@ -109,8 +110,9 @@ class Report:
         elif self._verify:
             yield f"calls compared with the original: {self._total('verified')}, and none differs"
 
-    def _total(self, field: str) -> int:
-        return sum(row[field] for row in self._rows.values())  # type: ignore[literal-required]
+    def _total(self, field: str) -> Any:
+        rows = (row for name, row in self._rows.items() if name != SAMPLES_ROW)
+        return sum(row[field] for row in rows)  # type: ignore[literal-required]
 
 
 def _used(rows: dict[str, OperatorStats]) -> dict[str, OperatorStats]:

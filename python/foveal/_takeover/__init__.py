@@ -4,11 +4,10 @@ It knows no library, and imports neither torch nor Pillow. See docs/takeover.md.
 """
 
 from foveal._takeover.comparison import Comparison, worst_of
-from foveal._takeover.counts import counter
+from foveal._takeover.counts import AS_FAST, SMALL, counter
 from foveal._takeover.function_hook import FunctionHook, is_from
 from foveal._takeover.hook import (
     INVALID,
-    SMALL,
     Decline,
     Example,
     Function,
@@ -20,6 +19,7 @@ from foveal._takeover.hook import (
 from foveal._takeover.settings import settings
 
 __all__ = [
+    "AS_FAST",
     "INVALID",
     "SMALL",
     "Comparison",

@@ -8,6 +8,13 @@ from foveal._takeover.comparison import Comparison
 from foveal._takeover.ledger import SCREENED, Ledger, OperatorStats
 from foveal._takeover.settings import LEDGERS_VARIABLE
 
+# The reasons to decline a call on which foveal has nothing to gain.
+SMALL = "too small to gain"
+AS_FAST = "the original is as fast"
+
+# It counts samples, whose calls and time the other rows have too.
+SAMPLES_ROW = "torchvision.datasets.ImageFolder"
+
 _ledger = Ledger(os.environ.get(LEDGERS_VARIABLE))
 
 
@@ -24,7 +31,7 @@ class Counter:
         self._name = name
         self._calls = self._slot("calls")
         self._seconds = self._slot("seconds")
-        self._declined = functools.cache(functools.partial(self._slot, "declined"))
+        self._declined = functools.cache(self._slot_of_reason)
         self._screened = functools.cache(functools.partial(self._slot, SCREENED))
 
     def serve(self, seconds: float, calls: int = 1) -> None:
@@ -51,6 +58,9 @@ class Counter:
             values[self._slot("mismatches")] += 1
             message = f"foveal: {self._name}: {comparison.problem}"
             warnings.warn(message, MismatchWarning, stacklevel=2)
+
+    def _slot_of_reason(self, reason: str) -> int:
+        return self._slot(SCREENED if reason in (SMALL, AS_FAST) else "declined", reason)
 
     def _slot(self, field: str, reason: str = "") -> int:
         return _ledger.slot((self._name, field, reason))

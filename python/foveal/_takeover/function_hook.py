@@ -1,12 +1,16 @@
 """Hooks on Python functions and methods."""
 
+import contextlib
 import functools
 import inspect
 import sys
+import threading
+from collections.abc import Iterator
 from types import FunctionType
 from typing import Any, ClassVar
 
 from foveal._takeover.hook import Function, Hook, Reason, Undo
+from foveal._takeover.settings import settings
 
 
 class FunctionHook(Hook):
@@ -27,7 +31,34 @@ class FunctionHook(Hook):
         if not is_from(function, cls.module) or function.__closure__:
             return f"{cls.function} has been replaced"
         original = _copy(function)
-        return _redirect(function, original, cls(original).replacement())
+        replacement = cls(original).replacement()
+        if settings.by_invitation:
+            replacement = _if_invited(replacement, original)
+        return _redirect(function, original, replacement)
+
+
+class _Invitation(threading.local):
+    is_given = False
+
+
+_invitation = _Invitation()
+
+
+@contextlib.contextmanager
+def invite_hooks() -> Iterator[None]:
+    """For this thread, where the hooks serve only by invitation."""
+    before, _invitation.is_given = _invitation.is_given, True
+    try:
+        yield
+    finally:
+        _invitation.is_given = before
+
+
+def _if_invited(replacement: Function, original: Function) -> Function:
+    def choose(*arguments: Any, **keywords: Any) -> Any:
+        return (replacement if _invitation.is_given else original)(*arguments, **keywords)
+
+    return choose
 
 
 def is_from(function: object, module: str) -> bool:

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 from foveal._errors import Error
 from foveal._takeover.comparison import Comparison
-from foveal._takeover.counts import counter
+from foveal._takeover.counts import Counter, counter
 from foveal._takeover.settings import settings
 
 # Why a call goes to the original. It is returned, because raising would cost a microsecond.
@@ -19,7 +19,6 @@ Decline: TypeAlias = Callable[[Reason], None]
 Undo: TypeAlias = Callable[[], None]
 
 INVALID = "arguments that foveal refuses"
-SMALL = "too small to gain"
 
 
 class Example(NamedTuple):
@@ -89,6 +88,14 @@ class Hook:
         """The arguments for the original to be compared on: copies, if a call changes them."""
         return Example(arguments, keywords)
 
+    def reference(self, *arguments: Any, **keywords: Any) -> Any:
+        """What a served call is compared with."""
+        return self.original(*arguments, **keywords)
+
+    def defers(self, arguments: tuple[Any, ...]) -> bool:
+        """Whether the call's work is done elsewhere, so that its time tells nothing."""
+        return False
+
     def compare(self, ours: Any, theirs: Any, arguments: tuple[Any, ...]) -> Comparison:
         raise NotImplementedError
 
@@ -119,7 +126,7 @@ class Hook:
             saved = None
             if settings.verify and not obstacle:
                 with self._comparing(), contextlib.suppress(*_REFUSALS):
-                    saved = self.save(arguments, keywords)
+                    saved, is_timed = self.save(arguments, keywords), not self.defers(arguments)
             start = thread_time() - thread.seconds
             try:
                 result = obstacle or self.serve(*arguments, **keywords)
@@ -131,7 +138,7 @@ class Hook:
             seconds = thread_time() - thread.seconds - start
             count.serve(seconds)
             if saved is not None:
-                self._verify(result, seconds, saved)
+                self._verify(result, seconds if is_timed else None, saved)
             thread.seconds = thread_time() - start if saved else thread.seconds + seconds
             return result
 
@@ -148,24 +155,24 @@ class Hook:
                     if type(ours) is str:
                         continue
                     served = True
-                    theirs = self.original(*saved.arguments, **saved.keywords)
+                    theirs = self.reference(*saved.arguments, **saved.keywords)
                     if problem := self.compare(ours, theirs, saved.arguments).problem:
                         return f"failed its self-check: foveal {problem}"
         except Exception as error:
             return f"failed its self-check: {describe(error)}"
         return "" if served else "failed its self-check: no example was served"
 
-    def _verify(self, ours: Any, seconds: float, saved: Example) -> None:
+    def _verify(self, ours: Any, seconds: float | None, saved: Example) -> None:
         start = end = thread_time()
         try:
             with self._comparing():
                 start = thread_time()
-                theirs = self.original(*saved.arguments, **saved.keywords)
+                theirs = self.reference(*saved.arguments, **saved.keywords)
                 end = thread_time()
                 comparison = self.compare(ours, theirs, saved.arguments)
         except Exception as error:
             comparison = Comparison(math.inf, f"served a call that raises {describe(error)}")
-        self.count.record(comparison, seconds, max(end - start, 0))
+        self.count.record(comparison, seconds or 0, 0 if seconds is None else max(end - start, 0))
 
     @contextlib.contextmanager
     def _comparing(self) -> Iterator[None]:
@@ -186,6 +193,26 @@ def originals_only() -> Iterator[None]:
         yield
     finally:
         _thread.is_comparing = before
+
+
+def is_comparing() -> bool:
+    return _thread.is_comparing
+
+
+def served_seconds() -> float:
+    """What all the hooks have served on this thread so far."""
+    return _thread.seconds
+
+
+def run_deferred(count: Counter, work: Function, *arguments: Any) -> Any:
+    """Work that a served call has put off. Its time goes to that call's row, and to no other."""
+    start = thread_time()
+    result = work(*arguments)
+    if not _thread.is_comparing:
+        seconds = thread_time() - start
+        count.serve(seconds, calls=0)
+        _thread.seconds += seconds
+    return result
 
 
 def describe(error: BaseException) -> str:

@@ -16,6 +16,8 @@ class Settings:
     thresholds: bool = True
     # Rows of `stats()`, and libraries, that are not hooked.
     skip: frozenset[str] = frozenset()
+    # Whether the hooks serve only the threads that have invited them.
+    by_invitation: bool = False
 
 
 settings = Settings()

@@ -1,6 +1,7 @@
 #include "ops/load_batch/files.h"
 
 #include "codec/decoder.h"
+#include "codec/decoder_rows.h"
 #include "codec/formats.h"
 #include "core/parallel.h"
 #include "image/orientation.h"
@@ -10,25 +11,6 @@
 
 namespace foveal {
 namespace {
-
-using resample::kStripRows;
-
-class DecoderRows final : public image::RowStream<std::uint8_t> {
- public:
-  DecoderRows(codec::Decoder& decoder, std::int64_t row_length, const Context& context)
-      : RowStream(context, row_length, kStripRows<std::uint8_t>), decoder_(decoder) {
-    set_row_offset(codec::Decoder::kCachedRowOffset);
-  }
-
-  void write(std::int64_t /*first*/, std::int64_t count, std::uint8_t* rows,
-             std::int64_t stride) override {
-    check_interrupted(kLoadBatchName, context());
-    decoder_.read_rows(rows, stride, count);
-  }
-
- private:
-  codec::Decoder& decoder_;
-};
 
 // The most that the decoder may reduce an image. The DCT's own filter is poor, so twice the
 // resolution that is needed is left for the real one.
@@ -74,7 +56,8 @@ LoadedFile decode_into_slot(const codec::EncodedImage& file, std::int64_t index,
   decoder->start(stored, codec::row_format(options.color), downscale);
 
   const int channels = target.format.channels;
-  DecoderRows source(*decoder, stored.width * channels, context);
+  codec::DecoderRows source(kLoadBatchName, *decoder, stored.width * channels,
+                            resample::kStripRows<std::uint8_t>, context);
   if (orientation.is_upright()) {
     fill_slot(target, index, geometry, taps, source, context);
   } else {

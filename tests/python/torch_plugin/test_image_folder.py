@@ -1,5 +1,4 @@
 import pickle
-import warnings
 
 import numpy as np
 import pytest
@@ -14,7 +13,7 @@ from support.resizing import encoded, picture
 
 NAME = "torchvision.datasets.ImageFolder"
 STATISTICS = ([0.485, 0.456, 0.406], [0.229, 0.224, 0.225])
-JPEGS = 7
+SAMPLES = 9
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +38,6 @@ def root(tmp_path_factory):
 
 
 def pipelines(t):
-    """Each starts with a step that is fused."""
     floats = [v1.ToTensor()] if t is v1 else [v2.ToImage(), v2.ToDtype(torch.float32, scale=True)]
     ending = [*floats, t.Normalize(*STATISTICS)]
     flip = t.RandomHorizontalFlip()
@@ -93,16 +91,19 @@ def assert_same_as_torchvision(root, *arguments, **keywords):
 @pytest.mark.parametrize("t", [v1, v2], ids=["v1", "v2"])
 def test_one_seed_gives_the_same_samples(root, t, name):
     stats = assert_same_as_torchvision(root, t.Compose(pipelines(t)[name]), lambda label: label + 1)
-    assert (stats["calls"], stats["declined"]) == (2 * JPEGS, 4)
+    assert stats["calls"] + stats["declined"] == 2 * SAMPLES
+    assert stats["calls"] >= 2 * 6  # The RGB and grey JPEGs.
 
 
 @pytest.mark.parametrize("name", ["train", "eval"])
 @pytest.mark.parametrize("t", [v1, v2], ids=["v1", "v2"])
-def test_the_usual_pipelines_never_reach_pillow(root, monkeypatch, t, name):
+def test_the_usual_pipelines_are_one_pass(root, monkeypatch, t, name):
     dataset = foveal.torch.ImageFolder(root, t.Compose(pipelines(t)[name]))
-    for function in ("open", "fromarray"):
-        monkeypatch.delattr(Image, function)
-    assert dataset[0][0].dtype == torch.float32
+    with foveal.enabled(thresholds=False):
+        dataset[0]  # The self-checks.
+        monkeypatch.delattr(foveal._core, "render_image")
+        monkeypatch.delattr(Image.core, "jpeg_decoder")
+        assert dataset[0][0].dtype == torch.float32
 
 
 class InvertingResize(v1.Resize):
@@ -127,8 +128,24 @@ def hooked_resize():
         {"transform": v1.Resize(9), "loader": lambda path: Image.open(path).convert("L")},
     ],
 )
-def test_what_is_not_known_goes_to_the_original(root, options):
-    assert assert_same_as_torchvision(root, **options)["calls"] == 0
+def test_the_programs_own_steps_run(root, options):
+    assert assert_same_as_torchvision(root, **options)["calls"] > 0
+
+
+def test_a_replaced_loader_runs(root, monkeypatch):
+    monkeypatch.setattr(
+        torchvision.datasets.folder, "pil_loader", lambda path: Image.new("L", (3, 2), 7)
+    )
+    with foveal.enabled():
+        image, _ = torchvision.datasets.ImageFolder(root)[0]
+    assert image.tobytes() == bytes([7] * 6)
+
+
+def test_the_rest_of_the_program_is_not_taken_over(root):
+    foveal.torch.ImageFolder(root, v1.ToTensor())[0]
+    before = foveal.stats()
+    torchvision.datasets.ImageFolder(root, v1.ToTensor())[0]
+    assert foveal.stats() == before
 
 
 def test_float64_by_default(root):
@@ -146,7 +163,7 @@ def test_flawed_files_behave_as_with_pillow(tmp_path, rng):
     for index, flawed in enumerate([b"", cut, cut + b"\xff\xd9", data[:-2], data[:100]]):
         (tmp_path / f"a/{index}.jpg").write_bytes(flawed)
     transform = v1.Compose([v1.RandomCrop(16), v1.ToTensor()])
-    assert assert_same_as_torchvision(tmp_path, transform)["calls"] == 0
+    assert_same_as_torchvision(tmp_path, transform)
 
 
 def test_pillows_limit_on_pixels_holds(root, monkeypatch):
@@ -160,21 +177,8 @@ def test_install_reaches_torchvisions_own_class(root):
     expected = epoch(dataset)
     with foveal.torch.enabled():
         np.testing.assert_equal(epoch(dataset), expected)
-    assert "__getitem__" not in vars(torchvision.datasets.ImageFolder)
     epoch(dataset)
-    assert foveal.torch.stats()[NAME]["calls"] == JPEGS
-
-
-def test_verification_catches_a_wrong_step(root, monkeypatch):
-    dataset = foveal.torch.ImageFolder(root, v2.Compose(pipelines(v2)["unknown between"]))
-    expected = epoch(dataset)
-    foveal.torch.install(verify=True)
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")
-        np.testing.assert_equal(epoch(dataset), expected)
-    monkeypatch.setattr("foveal.torch._image_folder.recipe.Recipe.resize", lambda *_: None)
-    with pytest.warns(UserWarning, match=NAME):
-        dataset[0]
+    assert foveal.torch.stats()[NAME]["calls"] == SAMPLES
 
 
 def test_works_in_data_loader_workers(root):

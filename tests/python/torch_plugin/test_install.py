@@ -6,6 +6,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 import torchvision
+from torchvision import transforms
 
 import foveal.torch
 from foveal.torch._hooks import HOOKS
@@ -21,8 +22,10 @@ def call_nms():
 
 def snapshot():
     names = [hook.name for hook in HOOKS if "::" in hook.name]
-    patched = torchvision.ops.boxes, torchvision.datasets.ImageFolder
-    return [torch._C._dispatch_dump(name) for name in names], [dict(vars(x)) for x in patched]
+    patched = torchvision.datasets.ImageFolder.__getitem__, transforms.functional.to_tensor
+    functions = [(x.__code__, x.__kwdefaults__, dict(vars(x))) for x in patched]
+    kernels = [torch._C._dispatch_dump(name) for name in names]
+    return kernels, functions, dict(vars(torchvision.ops.boxes))
 
 
 def test_installing_twice_is_harmless_and_one_uninstall_restores_everything():

@@ -1,0 +1,66 @@
+"""The ways out of an image: `tobytes`, through which NumPy and pickle go too, and tensors."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from PIL import Image
+
+from foveal import _core
+from foveal._pillow.deferred import take_recipe
+from foveal._pillow.hook import ImageHook, noise
+from foveal._pillow.recipe import BANDS, Recipe
+from foveal._pillow.render import render
+from foveal._takeover import (
+    AS_FAST,
+    INVALID,
+    SMALL,
+    Decline,
+    Example,
+    Function,
+    Reason,
+    example,
+    settings,
+)
+
+_MIN_PIXELS = 4096
+
+
+class ToBytes(ImageHook):
+    name = "PIL.Image.tobytes"
+    function = "Image.tobytes"
+
+    def screen(self, entry: Function, decline: Decline) -> Function:
+        original = self.original
+
+        def tobytes(image: Image.Image, /, *arguments: Any, **keywords: Any) -> Any:
+            is_raw = not keywords and arguments in ((), ("raw",), ("raw", image.mode))
+            if not is_raw or image.mode not in BANDS:
+                decline(AS_FAST)
+            elif image.width * image.height < _MIN_PIXELS and settings.thresholds:
+                decline(SMALL)
+            else:
+                image.load()
+                return entry(image)
+            return original(image, *arguments, **keywords)
+
+        return tobytes
+
+    def serve(self, image: Image.Image) -> bytes | Reason:
+        recipe = recipe_to_export(image)
+        return recipe if isinstance(recipe, str) else render(recipe, _core.render_bytes)
+
+    def examples(self) -> Iterator[Example]:
+        for mode in BANDS:
+            yield example(noise(mode, 21, 3))
+
+
+def recipe_to_export(image: Image.Image) -> Recipe | Reason:
+    """For an image that has been loaded."""
+    if recipe := take_recipe(image):
+        return recipe
+    if image.mode not in BANDS:
+        return f"mode {image.mode}"
+    core = image.im
+    if core.mode != image.mode or core.size != image.size:
+        return INVALID
+    return Recipe.of(core, image.size, BANDS[image.mode])

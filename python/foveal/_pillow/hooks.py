@@ -1,0 +1,14 @@
+"""Every hook on Pillow. Of two on one function, the later sees a call first."""
+
+from foveal._pillow import export, geometry, jpeg, resize
+from foveal._takeover import Hook
+
+HOOKS: tuple[type[Hook], ...] = (
+    jpeg.LoadJpeg,
+    geometry.Convert,
+    geometry.Copy,
+    geometry.Crop,
+    geometry.Transpose,
+    resize.Resize,
+    export.ToBytes,
+)
