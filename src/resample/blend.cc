@@ -39,17 +39,15 @@ template <class T, WeightWidth kWidth>
 void blend_pixels(const ColumnBlend<T>& blend, const T* row, T* out) {
   const auto& taps = *blend.taps;
   const std::int64_t channels = blend.channels;
-  const std::int64_t pixel_step = blend.planar ? 1 : channels;
-  const std::int64_t channel_step = blend.planar ? taps.outputs() : 1;
-  for (std::int64_t x = 0; x < taps.outputs(); ++x, out += pixel_step) {
+  for (std::int64_t x = 0; x < taps.outputs(); ++x, out += channels) {
     const TapSpan span = taps.span(x);
     const Strided<T> pixels{row + span.first * channels, channels};
     const Weights<T> weights = weights_of<T>(taps, x);
     with_weighted_sum<T, kWidth>(weights, [&](const auto& sum) HWY_ATTR {
-      if (channels >= kLanes<T> && !blend.planar) return blend_runs(sum, pixels, out, channels);
+      if (channels >= kLanes<T>) return blend_runs(sum, pixels, out, channels);
 #pragma GCC unroll 1
       for (std::int64_t channel = 0; channel < channels; ++channel) {
-        out[channel * channel_step] = scalar_sum<T, kWidth>(
+        out[channel] = scalar_sum<T, kWidth>(
             weights, sum.count(), [&](std::int64_t tap) { return pixels[tap][channel]; });
       }
     });
@@ -69,8 +67,7 @@ void blend_strip(const ColumnBlend<T>& blend, const T* const* rows, T* const* ou
     T* const blended = columns + inputs.count * channels * kLanes<T>;
     rows_to_columns(rows, inputs.first * channels, inputs.count * channels, columns);
 
-    const std::int64_t pixel_step = (blend.planar ? 1 : channels) * kLanes<T>;
-    const std::int64_t channel_step = (blend.planar ? outputs.count : 1) * kLanes<T>;
+    const std::int64_t pixel_step = channels * kLanes<T>;
     const TapSpan* span = &taps.span(outputs.first);
     const WeightFor<T>* weights = taps.weights_of(outputs.first);
     const std::int64_t weight_stride = taps.stride;
@@ -78,24 +75,15 @@ void blend_strip(const ColumnBlend<T>& blend, const T* const* rows, T* const* ou
     const std::int64_t first_input = inputs.first;
     T* const end = blended + outputs.count * pixel_step;
     for (T* pixel = blended; pixel != end; pixel += pixel_step, ++span, weights += weight_stride) {
-      const Strided<T> pixels{columns + (span->first - first_input) * channels * kLanes<T>,
-                              channels * kLanes<T>};
+      const Strided<T> pixels{columns + (span->first - first_input) * pixel_step, pixel_step};
       with_weighted_sum<T, kWidth>({weights, span->count, bits}, [&](const auto& sum) HWY_ATTR {
         for (std::int64_t channel = 0; channel < channels; ++channel) {
           const Shifted<T, Strided<T>> samples{pixels, channel * kLanes<T>};
-          hn::Store(sum(samples), d, pixel + channel * channel_step);
+          hn::Store(sum(samples), d, pixel + channel * kLanes<T>);
         }
       });
     }
-
-    if (!blend.planar) {
-      columns_to_rows(blended, outputs.count * channels, out_rows, outputs.first * channels);
-      continue;
-    }
-    for (std::int64_t channel = 0; channel < channels; ++channel) {
-      columns_to_rows(blended + channel * channel_step, outputs.count, out_rows,
-                      channel * taps.outputs() + outputs.first);
-    }
+    columns_to_rows(blended, outputs.count * channels, out_rows, outputs.first * channels);
   }
 }
 

@@ -14,10 +14,6 @@ namespace foveal::resample {
 template <class T>
 inline constexpr std::int64_t kStripRows = simd::kDefaultLanes<T>;
 
-// Whether uint8 samples are blended with all 22 bits of the weights, or in half the time with their
-// high halves alone.
-enum class WeightWidth { kFull, kNarrow };
-
 // Those of one output.
 template <class T>
 struct Weights {
@@ -41,7 +37,6 @@ template <class T>
 struct ColumnBlend {
   const Taps<WeightFor<T>>* taps;
   std::int64_t channels;  // Interleaved in the input.
-  bool planar;            // Whether an output row holds one channel after another.
   std::span<const ColumnChunk> chunks;
   // Aligned room for the samples of any chunk's inputs and outputs, times kStripRows. Without it
   // the rows are blended one by one.

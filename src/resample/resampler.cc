@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "resample/byte_dots.h"
+
 namespace foveal::resample {
 namespace {
 
@@ -46,6 +48,12 @@ std::vector<ColumnChunk> split_into_chunks(const ExactTaps& taps, std::int64_t c
   return chunks;
 }
 
+std::int64_t widest(std::span<const ColumnChunk> chunks) {
+  std::int64_t most = 0;
+  for (const auto& [outputs, inputs] : chunks) most = std::max(most, outputs.count + inputs.count);
+  return most;
+}
+
 std::int64_t reach_of(const ExactTaps& taps) {
   std::int64_t reach = 1;
   std::int64_t end = 0;
@@ -56,23 +64,18 @@ std::int64_t reach_of(const ExactTaps& taps) {
   return reach;
 }
 
-template <class T>
+// Blends along `batch` rows at a time, with blend(rows, count, out, stride).
+template <class T, class Blend>
 class HorizontalPass final : public image::RowStream<T> {
  public:
-  HorizontalPass(const Resampling<T>& resampling, image::RowStream<T>& input,
-                 const Context& context)
-      : image::RowStream<T>(context, resampling.horizontal->outputs() * resampling.channels,
-                            pixels_fill_vectors(resampling) ? 1 : kStripRows<T>),
-        input_(input),
-        kernel_(resampling.kernels.columns),
-        blend_{&*resampling.horizontal, resampling.channels, resampling.planar, resampling.chunks,
-               nullptr} {}
+  HorizontalPass(image::RowStream<T>& input, std::int64_t row_length, std::int64_t batch,
+                 Blend blend, const Context& context)
+      : image::RowStream<T>(context, row_length, batch), input_(input), blend_(std::move(blend)) {}
 
   void write(std::int64_t first, std::int64_t count, T* rows, std::int64_t stride) override {
     for (std::int64_t done = 0; done < count; done += this->batch()) {
       const std::int64_t strip = std::min(this->batch(), count - done);
-      blend_.columns = strip > 1 ? columns() : nullptr;
-      kernel_(blend_, input_.view(first + done, strip), strip, rows + done * stride, stride);
+      blend_(input_.view(first + done, strip), strip, rows + done * stride, stride);
     }
   }
 
@@ -82,38 +85,23 @@ class HorizontalPass final : public image::RowStream<T> {
     input_.keep(this->batch());
   }
 
-  static bool pixels_fill_vectors(const Resampling<T>& resampling) {
-    return resampling.channels >= kStripRows<T> && !resampling.planar;
-  }
-
-  T* columns() {
-    if (columns_.size() == 0) {
-      std::int64_t most = 0;
-      for (const auto& [outputs, inputs] : blend_.chunks) {
-        most = std::max(most, outputs.count + inputs.count);
-      }
-      columns_ = {this->context(), saturating_multiply(most, blend_.channels * kStripRows<T>)};
-    }
-    return columns_.data();
-  }
-
   image::RowStream<T>& input_;
-  decltype(BlendKernels<T>::columns) kernel_;
-  ColumnBlend<T> blend_;
-  Scratch<T> columns_;
+  Blend blend_;
 };
 
-template <class T>
+// Blends whole rows, with blend(taps, output, rows, out, length).
+template <class T, class RowTaps, class Blend>
 class VerticalPass final : public image::RowStream<T> {
  public:
-  VerticalPass(const Resampling<T>& resampling, const RowTaps<T>& taps, image::RowStream<T>& input,
+  // `reach` is how far the pass looks back from the last row that it has read.
+  VerticalPass(image::RowStream<T>& input, const RowTaps& taps, std::int64_t reach, Blend blend,
                const Context& context)
       : image::RowStream<T>(context, input.row_length(),
                             input.row_length() > kLongRow ? 1 : kStripRows<T>),
         input_(input),
-        taps_(taps.taps),
-        reach_(taps.reach),
-        kernel_(resampling.kernels.rows) {}
+        taps_(taps),
+        reach_(reach),
+        blend_(blend) {}
 
   void write(std::int64_t first, std::int64_t count, T* rows, std::int64_t stride) override {
     std::int64_t plane_start = first / taps_.outputs() * taps_.inputs;
@@ -122,8 +110,8 @@ class VerticalPass final : public image::RowStream<T> {
     for (std::int64_t row = 0; row < count; ++row) {
       const TapSpan span = taps_.span(y);
       const auto blend_into = [&](T* out) {
-        kernel_(input_.view(plane_start + span.first, span.count), weights_of<T>(taps_, y), out,
-                std::max(length, kStripRows<T>));
+        blend_(taps_, y, input_.view(plane_start + span.first, span.count), out,
+               std::max(length, kStripRows<T>));
       };
       // A short row's vector runs on into the rows that are written next, if there are enough.
       if ((count - 1 - row) * stride + length >= kStripRows<T>) {
@@ -155,9 +143,9 @@ class VerticalPass final : public image::RowStream<T> {
   }
 
   image::RowStream<T>& input_;
-  const Taps<WeightFor<T>>& taps_;
+  const RowTaps& taps_;
   std::int64_t reach_;
-  decltype(BlendKernels<T>::rows) kernel_;
+  Blend blend_;
 };
 
 // Joins the rows of each slice into one, so that a vertical pass blends along the depth.
@@ -184,51 +172,101 @@ class JoinedRows final : public image::RowStream<T> {
   std::int64_t height_;
 };
 
-}  // namespace
+template <class T, class Blend>
+std::unique_ptr<image::RowStream<T>> horizontal_stream(image::RowStream<T>& input,
+                                                       std::int64_t row_length, std::int64_t batch,
+                                                       Blend blend, const Context& context) {
+  return std::make_unique<HorizontalPass<T, Blend>>(input, row_length, batch, std::move(blend),
+                                                    context);
+}
 
 template <class T>
-RowTaps<T>::RowTaps(const ExactTaps& exact) : taps(rounded_for<T>(exact)), reach(reach_of(exact)) {}
+Pass<T> horizontal_pass(const ExactTaps& exact, std::int64_t channels, WeightWidth width) {
+  const std::int64_t length = exact.outputs() * channels;
+  if constexpr (std::is_integral_v<T>) {
+    const DotKernels kernels = dot_kernels(width);
+    if (auto dots = kernels.rows ? column_dots(exact, channels, width) : std::nullopt) {
+      return [=, dots = *std::move(dots)](image::RowStream<T>& input, const Context& context) {
+        return horizontal_stream(input, length, kDotRows,
+                                 std::bind_front(kernels.columns(dots), std::cref(dots)), context);
+      };
+    }
+  }
+  return [=, taps = rounded_for<T>(exact), chunks = split_into_chunks(exact, channels),
+          kernel = blend_kernels<T>(width).columns](image::RowStream<T>& input,
+                                                    const Context& context) {
+    const auto blend = [=, &taps, &chunks, &context, columns = Scratch<T>()](
+                           const T* const* rows, std::int64_t count, T* out,
+                           std::int64_t stride) mutable {
+      if (count > 1 && columns.size() == 0)
+        columns = {context, saturating_multiply(widest(chunks), channels * kStripRows<T>)};
+      kernel({&taps, channels, chunks, count > 1 ? columns.data() : nullptr}, rows, count, out,
+             stride);
+    };
+    // Pixels that fill a vector need no strip.
+    return horizontal_stream(input, length, channels >= kStripRows<T> ? 1 : kStripRows<T>, blend,
+                             context);
+  };
+}
+
+template <class T, class RowTaps, class Blend>
+Pass<T> vertical_pass(RowTaps taps, std::int64_t reach, Blend blend) {
+  return [=, taps = std::move(taps)](image::RowStream<T>& input, const Context& context) {
+    return std::make_unique<VerticalPass<T, RowTaps, Blend>>(input, taps, reach, blend, context);
+  };
+}
+
+template <class T>
+Pass<T> vertical_pass(const ExactTaps& exact, WeightWidth width) {
+  if constexpr (std::is_integral_v<T>) {
+    const auto kernel = dot_kernels(width).rows;
+    // Two taps would leave half of each product empty.
+    const bool has_many = std::ranges::max(exact.spans, {}, &TapSpan::count).count > 2;
+    if (auto dots = kernel && has_many ? dot_taps(exact, width) : std::nullopt)
+      return vertical_pass<T>(*std::move(dots), reach_of(exact), kernel);
+  }
+  const auto blend = [kernel = blend_kernels<T>(width).rows](
+                         const Taps<WeightFor<T>>& taps, std::int64_t output, const T* const* rows,
+                         T* out, std::int64_t length) {
+    kernel(rows, weights_of<T>(taps, output), out, length);
+  };
+  return vertical_pass<T>(rounded_for<T>(exact), reach_of(exact), blend);
+}
+
+}  // namespace
 
 template <class T>
 Resampling<T>::Resampling(const ExactTaps& vertical_taps, const ExactTaps& horizontal_taps,
                           const ResamplingOptions& options)
     : ResamplingOptions(options) {
-  planar = planar && channels > 1;
   if (vertical_taps.int16_bits != 0 || horizontal_taps.int16_bits != 0) {
     width = WeightWidth::kNarrow;
   } else if (std::max(vertical_taps.stride, horizontal_taps.stride) > kMaxNarrowTaps) {
     width = WeightWidth::kFull;
   }
-  kernels = blend_kernels<T>(width);
-  if (!is_identity(vertical_taps)) vertical.emplace(vertical_taps);
-  if (planar || !is_identity(horizontal_taps)) {
-    horizontal = rounded_for<T>(horizontal_taps);
-    chunks = split_into_chunks(horizontal_taps, channels);
-  }
+  passes.reserve(2);
+  if (!is_identity(horizontal_taps))
+    passes.push_back(horizontal_pass<T>(horizontal_taps, channels, width));
+  if (!is_identity(vertical_taps)) passes.push_back(vertical_pass<T>(vertical_taps, width));
+  if (vertical_first) std::ranges::reverse(passes);
 }
 
 template <class T>
 void Resampling<T>::add_depth(const ExactTaps& depth_taps, std::int64_t slice_height) {
   if (is_identity(depth_taps)) return;
-  depth.emplace(depth_taps);
   joined_rows = slice_height;
+  passes.push_back([=](image::RowStream<T>& input, const Context& context) {
+    return std::make_unique<JoinedRows<T>>(slice_height, input, context);
+  });
+  passes.push_back(vertical_pass<T>(depth_taps, width));
 }
 
 template <class T>
 Resampler<T>::Resampler(const Resampling<T>& resampling, image::RowStream<T>& source,
                         const Context& context)
     : output_(&source) {
-  const auto add = [&](auto pass) { output_ = passes_.emplace_back(std::move(pass)).get(); };
-  const auto add_row_pass = [&](const std::optional<RowTaps<T>>& taps) {
-    if (taps) add(std::make_unique<VerticalPass<T>>(resampling, *taps, *output_, context));
-  };
-  if (resampling.vertical_first) add_row_pass(resampling.vertical);
-  if (resampling.horizontal)
-    add(std::make_unique<HorizontalPass<T>>(resampling, *output_, context));
-  if (!resampling.vertical_first) add_row_pass(resampling.vertical);
-  if (resampling.depth)
-    add(std::make_unique<JoinedRows<T>>(resampling.joined_rows, *output_, context));
-  add_row_pass(resampling.depth);
+  for (const Pass<T>& pass : resampling.passes)
+    output_ = passes_.emplace_back(pass(*output_, context)).get();
 }
 
 template struct Resampling<std::uint8_t>;

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
-#include <optional>
 #include <vector>
 
 #include "image/row_stream.h"
@@ -13,20 +13,14 @@ namespace foveal::resample {
 
 struct ResamplingOptions {
   std::int64_t channels = 1;  // Interleaved in the source's rows.
-  bool planar = false;        // Whether an output row holds one channel after another.
   bool vertical_first = false;
   WeightWidth width = WeightWidth::kFull;
 };
 
-// The taps of a pass that blends whole rows.
+// Makes one thread's stream of a pass over the rows of another. The stream uses the pass's tables.
 template <class T>
-struct RowTaps {
-  explicit RowTaps(const ExactTaps& exact);
-
-  Taps<WeightFor<T>> taps;
-  // How far the pass looks back from the last row that it has read.
-  std::int64_t reach;
-};
+using Pass = std::function<std::unique_ptr<image::RowStream<T>>(image::RowStream<T>& input,
+                                                                const Context& context)>;
 
 // A separable resize of samples of uint8, float or double. Threads may share it.
 template <class T>
@@ -37,14 +31,10 @@ struct Resampling : ResamplingOptions {
   // Makes the planes the slices of volumes, which are blended last.
   void add_depth(const ExactTaps& depth_taps, std::int64_t slice_height);
 
-  BlendKernels<T> kernels;
-  // A pass that would change nothing is absent.
-  std::optional<RowTaps<T>> vertical;
-  std::optional<Taps<WeightFor<T>>> horizontal;
-  std::optional<RowTaps<T>> depth;
+  // In their order. One that would change nothing is absent.
+  std::vector<Pass<T>> passes;
   // With a depth pass, each row of the output is a whole slice of this many rows.
   std::int64_t joined_rows = 1;
-  std::vector<ColumnChunk> chunks;
 };
 
 // One thread's passes over a source. The source may stack several planes of the same height, and

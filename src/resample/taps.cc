@@ -192,23 +192,17 @@ Taps<WeightFor<T>> rounded_for(const ExactTaps& taps) {
     return {taps.inputs, taps.stride, taps.spans, {taps.weights.begin(), taps.weights.end()}};
   } else {
     Taps<WeightPair> fixed{taps.inputs, divide_up(taps.stride, 2), taps.spans, {}};
-    fixed.int16_bits = taps.int16_bits != 0 ? taps.int16_bits : WeightPair::kHighBits;
-    const double int16_one = 1 << taps.int16_bits;
+    fixed.int16_bits = narrow_bits(taps);
     fixed.weights.resize(static_cast<std::size_t>(taps.outputs() * fixed.stride));
     for (std::int64_t output = 0; output < taps.outputs(); ++output) {
       WeightPair* pairs = fixed.weights.data() + output * fixed.stride;
       const double* weights = taps.weights_of(output);
       const std::int64_t count = taps.span(output).count;
       const auto split = [&](std::int64_t tap, int half) {
-        if (taps.int16_bits != 0) {
-          const double scaled = weights[tap] * int16_one;
-          pairs->high[half] = static_cast<std::int16_t>(scaled + std::copysign(0.5, scaled));
-          return;
-        }
-        const std::int32_t weight = to_fixed_weight(weights[tap]);
-        const std::int32_t high = (weight + 128) >> 8;
+        const std::int32_t high = to_narrow_weight(weights[tap], taps.int16_bits);
         pairs->high[half] = static_cast<std::int16_t>(high);
-        pairs->low[half] = static_cast<std::int16_t>(weight - 256 * high);
+        if (taps.int16_bits == 0)
+          pairs->low[half] = static_cast<std::int16_t>(to_fixed_weight(weights[tap]) - 256 * high);
       };
       for (std::int64_t tap = 0; tap < count; tap += 2, ++pairs) {
         split(tap, 0);

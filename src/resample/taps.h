@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <type_traits>
 #include <vector>
@@ -36,11 +37,26 @@ struct WeightPair {
   constexpr std::int32_t operator[](int tap) const { return 256 * high[tap] + low[tap]; }
 };
 
+// Whether uint8 samples are blended with all 22 bits of the weights, or faster with their high
+// halves alone.
+enum class WeightWidth { kFull, kNarrow };
+
 // What pixels of type T are blended with.
 template <class T>
 using WeightFor = std::conditional_t<std::is_same_v<T, std::uint8_t>, WeightPair, T>;
 
 using ExactTaps = Taps<double>;
+
+// The fractional bits of narrow weights.
+inline int narrow_bits(const ExactTaps& taps) {
+  return taps.int16_bits != 0 ? taps.int16_bits : WeightPair::kHighBits;
+}
+
+inline std::int32_t to_narrow_weight(double weight, int int16_bits) {
+  if (int16_bits == 0) return (to_fixed_weight(weight) + 128) >> 8;
+  const double scaled = weight * (1 << int16_bits);
+  return static_cast<std::int32_t>(scaled + std::copysign(0.5, scaled));
+}
 
 // `outputs` pixels spread over [origin, origin + extent) of an axis of `inputs` pixels.
 struct AxisMapping {

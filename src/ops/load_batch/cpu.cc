@@ -154,7 +154,7 @@ void fill_slot(const BatchTarget& target, std::int64_t slot, const ImageGeometry
                                   : geometry.vertical_first;
   const Resampling<std::uint8_t> resampling(
       taps.vertical, taps.horizontal,
-      {channels, planar, vertical_first, target.fast ? WeightWidth::kNarrow : WeightWidth::kFull});
+      {channels, vertical_first, target.fast ? WeightWidth::kNarrow : WeightWidth::kFull});
   const Resampler<std::uint8_t> resampler(resampling, source, context);
 
   const std::int64_t height = geometry.y.window_size;
@@ -173,15 +173,28 @@ void fill_slot(const BatchTarget& target, std::int64_t slot, const ImageGeometry
 
   image::RowStream<std::uint8_t>& resized = resampler.output();
   resized.restart(0, height);
-  resized.keep(1);
-  for (std::int64_t y = 0; y < height; ++y) {
-    if (y % kStrip == kStrip - 1) check_interrupted("load_batch", context);
-    const std::uint8_t* pixels = *resized.view(y, 1);
+  const std::int64_t length = width * channels;
+  const std::int64_t strip_bytes = std::min(kStrip, height) * length;
+  const bool splits = planes.size() > 1;
+  const Scratch<std::uint8_t> strips(context, splits ? 2 * strip_bytes : strip_bytes);
+  for (std::int64_t first = 0; first < height; first += kStrip) {
+    check_interrupted("load_batch", context);
+    const std::int64_t count = std::min(kStrip, height - first);
+    std::uint8_t* pixels = strips.data();
+    resized.write(first, count, pixels, length);
+    if (splits) {
+      pixels += strip_bytes;
+      copy_view({pixels, {channels, count * width}},
+                {strips.data(), DType::kUInt8, {channels, count * width}, {1, channels}},
+                serial(context));
+    }
     for (const PlaneWriter& plane : planes) {
-      plane.pad(top + y, 0, left);
-      plane.write(top + y, left, pixels, width);
-      plane.pad(top + y, left + width, target.width - left - width);
-      pixels += width;
+      for (std::int64_t y = top + first; y < top + first + count; ++y) {
+        plane.pad(y, 0, left);
+        plane.write(y, left, pixels, width);
+        plane.pad(y, left + width, target.width - left - width);
+        pixels += length / std::ssize(planes);
+      }
     }
   }
 }
