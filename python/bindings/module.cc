@@ -16,6 +16,8 @@ void bind_detection(nb::module_& module);
 void bind_deformable(nb::module_& module);
 void bind_pillow_recipes(nb::module_& module);
 void bind_torch_support(nb::module_& module);
+void bind_torch_operators(nb::module_& module);
+void bind_torchvision_transforms(nb::module_& module);
 
 }  // namespace foveal::python
 
@@ -37,4 +39,6 @@ NB_MODULE(_core, module) {
   bind_deformable(module);
   bind_pillow_recipes(module);
   bind_torch_support(module);
+  bind_torch_operators(module);
+  bind_torchvision_transforms(module);
 }

@@ -77,6 +77,12 @@ def kernel_by_key(op: Any, key: torch.DispatchKey) -> Callable[..., Any]:
     return functools.partial(op._op_dk, key)
 
 
+def backend_keys(tensor: Tensor) -> torch.DispatchKeySet:
+    """The keys of the kernels that do the work on this tensor, such as CPU or SparseCUDA."""
+    backends = torch._C._dispatch_keyset_full_after(torch.DispatchKey.BackendSelect)
+    return torch._C._dispatch_keys(tensor) & backends
+
+
 def is_overridden(name: str, key: str) -> bool:
     """Whether Python code has registered a kernel for an operator such as "aten::clone"."""
     return f"{name.replace('::', '/')}/{key}" in torch.library._impls

@@ -1,7 +1,7 @@
 """What the hooks on torch, and on the libraries that build on it, have in common."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,9 @@ from foveal.torch._compare import compare_exactly, compare_floats, compare_metad
 DTYPE = "a dtype that foveal does not serve"
 
 FULL_FLOATS = (torch.float32, torch.float64)
+
+# Beyond this, a sum could overflow in one order and not in another.
+LARGEST_SAMPLE = 1e30
 
 
 class TensorHook(Hook):
@@ -65,6 +68,18 @@ class TensorFunctionHook(TensorHook, FunctionHook):
 def noise(*shape: int, low: float = 0, high: float = 1, dtype: Any = torch.float32) -> Tensor:
     """For a self-check, which must leave the program's random state alone."""
     return torch.from_numpy(np.random.default_rng(shape).uniform(low, high, shape)).to(dtype)
+
+
+def suggests_channels_last(shape: Sequence[int], strides: Sequence[int]) -> bool:
+    """torch's rule: the strides grow from the channels over the last axis to the first."""
+    if not 0 < strides[1] <= strides[-1]:
+        return False
+    least = 0
+    for axis in (1, *range(len(shape) - 1, 1, -1), 0):
+        if strides[axis] < least or (axis == 0 and least == strides[1]):
+            return False
+        least = strides[axis] * shape[axis]
+    return True
 
 
 def _compare_rounded(

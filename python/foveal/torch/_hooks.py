@@ -6,7 +6,16 @@ Nothing here imports those libraries, since a program that never uses one should
 from foveal._takeover import Hook
 from foveal.torch import _transformers
 from foveal.torch._install import require_recent_torch
-from foveal.torch._overrides import batched_nms, copies, deformable, detection, images, sampling
+from foveal.torch._overrides import (
+    affine_grid,
+    batched_nms,
+    copies,
+    deformable,
+    detection,
+    images,
+    sampling,
+    upsampling,
+)
 
 require_recent_torch()
 
@@ -16,6 +25,9 @@ HOOKS: tuple[type[Hook], ...] = (
     sampling.GridSampler2dBackward,
     sampling.GridSampler3d,
     sampling.GridSampler3dBackward,
+    affine_grid.AffineGrid,
+    affine_grid.AffineGridBackward,
+    *upsampling.HOOKS,
     detection.Nms,
     batched_nms.LoopOverClasses,
     detection.RotatedIou,
@@ -27,5 +39,6 @@ HOOKS: tuple[type[Hook], ...] = (
     deformable.DeformConv2dBackward,
     images.DecodeImage,
     images.DecodeJpeg,
+    images.TorchCodecJpeg,
     *_transformers.HOOKS,
 )

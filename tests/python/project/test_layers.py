@@ -68,7 +68,10 @@ def test_public_headers_include_no_other_library():
 
 def test_the_bindings_see_only_public_headers():
     """But for the hooks on another library, whose arithmetic is no public interface."""
-    private = {"pillow": {"core", "image", "codec", "resample"}, "torch": {"core", "image"}}
+    private = {
+        "pillow": {"core", "image", "codec", "resample"},
+        "torch": {"core", "image", "like_torch"},
+    }
     for path in (ROOT / "python/bindings").iterdir():
         used = included(path, r'#include "(\w+)/') & set(LAYERS)
         used -= {name for name in used if (ROOT / "python/bindings" / name).is_dir()}

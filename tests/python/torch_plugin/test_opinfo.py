@@ -3,6 +3,7 @@
 import pytest
 import torch
 
+import foveal
 from support.plugin import assert_same, assert_unchanged, both_ways, gradients, reasons, served
 
 pytest.importorskip("expecttest")
@@ -11,10 +12,10 @@ pytestmark = pytest.mark.filterwarnings("error::foveal.torch.MismatchWarning")
 slow = pytest.mark.slow
 
 
-def samples(name, kind, dtype):
+def samples(name, kind, dtype, variant=""):
     from torch.testing._internal.common_methods_invocations import op_db
 
-    (info,) = (info for info in op_db if info.name == name)
+    (info,) = (info for info in op_db if (info.name, info.variant_test_name) == (name, variant))
     for sample in getattr(info, kind)("cpu", dtype):
         yield info.op, sample
 
@@ -55,3 +56,36 @@ def test_copies(name, dtype):
         assert (served("aten::clone"), reasons("aten::clone")) == (copies, {})
         count += copies
     assert count > 5
+
+
+@pytest.mark.parametrize(
+    ("name", "variant"),
+    [
+        *(("nn.functional.interpolate", mode) for mode in ("nearest", "nearest-exact", "bicubic")),
+        *(("nn.functional.interpolate", mode) for mode in ("bilinear", "trilinear")),
+        ("nn.functional.upsample_bilinear", ""),
+        ("nn.functional.upsample_nearest", ""),
+        ("_upsample_bilinear2d_aa", ""),
+    ],
+)
+@pytest.mark.parametrize("kind", ["sample_inputs", pytest.param("reference_inputs", marks=slow)])
+@pytest.mark.parametrize("dtype", [torch.uint8, torch.float32, torch.float64], ids=str)
+@pytest.mark.filterwarnings("ignore:.*is deprecated")
+def test_upsampling(name, variant, kind, dtype):
+    if (variant, dtype) == ("trilinear", torch.uint8):
+        pytest.skip("torch has no such kernel")
+    count = 0
+    for op, sample in samples(name, kind, dtype, variant):
+
+        def resize(x, op=op, sample=sample):
+            return op(x, *sample.args, **sample.kwargs)
+
+        if dtype is torch.uint8:
+            assert_unchanged(lambda x=sample.input: resize(x), verify=True)
+        else:
+            assert_unchanged(lambda x=sample.input: gradients(resize, x), atol=1e-4, verify=True)
+        rows = [row for name, row in foveal.stats().items() if "upsample" in name]
+        passes = 0 if sample.input.dim() == 3 else 1 + dtype.is_floating_point
+        assert sum(row["calls"] for row in rows) == passes, [row["reasons"] for row in rows]
+        count += passes
+    assert count >= 2

@@ -1,4 +1,4 @@
-"""torchvision's JPEG decoding."""
+"""JPEG decoding by torchvision and by TorchCodec."""
 
 import contextlib
 from collections.abc import Callable, Iterator
@@ -13,12 +13,12 @@ from foveal._errors import DecodeError
 from foveal._jpeg import Color, decode_if_flawless, probe_jpeg
 from foveal._takeover import INVALID, Example, Reason, example
 from foveal._takeover.example_jpeg import example_jpegs
-from foveal.torch._overrides.override import CompositeOverride
+from foveal.torch._overrides.override import CompositeOverride, OverrideAbove
 
-# By the values of torchvision's ImageReadMode.
+# By the values of either library's ImageReadMode.
 _COLORS: dict[int, Color] = {0: "unchanged", 1: "gray", 3: "rgb"}
 
-# EXIF's orientations by torchvision's own steps, which decide the strides.
+# EXIF's orientations by the libraries' own steps, which decide the strides.
 _ORIENT: dict[int, Callable[[Tensor], Tensor]] = {
     2: lambda image: image.flip(-1),
     3: lambda image: image.flip(-2, -1),
@@ -30,6 +30,7 @@ _ORIENT: dict[int, Callable[[Tensor], Tensor]] = {
 }
 
 _APP1, _START_OF_SCAN = 0xE1, 0xDA
+_EXIF = b"Exif\0\0"
 _ORIENTATION_TAG = 0x0112
 
 
@@ -38,26 +39,48 @@ class DecodeJpeg(CompositeOverride):
     module = "torchvision"
 
     def serve(self, data: Tensor, mode: int, apply_orientation: bool = False) -> Tensor | Reason:
-        if data.dtype is not torch.uint8 or data.dim() != 1 or not data.is_contiguous():
-            return INVALID
-        if _core.detect_format(data) != "JPEG":
-            return "not a JPEG"
-        if mode not in _COLORS:
-            return "mode"
-        pixels = decode_if_flawless(data, _COLORS[mode], False)
-        if pixels is None:
-            return _why_not(data, mode)
-        image = pixels.permute(2, 0, 1)
-        orientation = _orientation(np.from_dlpack(data).data) if apply_orientation else 1
-        return _ORIENT[orientation](image) if orientation in _ORIENT else image
+        return _decode(data, mode, _torchvision_tiff if apply_orientation else None)
 
     def examples(self) -> Iterator[Example]:
-        for jpeg in example_jpegs():
-            yield example(torch.frombuffer(bytearray(jpeg), dtype=torch.uint8), 3, False)
+        return (example(data, 3, False) for data in _example_files())
 
 
 class DecodeImage(DecodeJpeg):
     name = "image::decode_image"
+
+
+class TorchCodecJpeg(OverrideAbove):
+    """Its `decode_image` calls this too, and makes the other modes and dtypes from the result."""
+
+    name = "torchcodec_ns::decode_jpeg"
+    module = "torchcodec"
+
+    def serve(self, data: Tensor, mode: int) -> Tensor | Reason:
+        return _decode(data, mode, _torchcodec_tiff)
+
+    def examples(self) -> Iterator[Example]:
+        return (example(data, 3) for data in _example_files())
+
+
+def _example_files() -> Iterator[Tensor]:
+    return (torch.frombuffer(bytearray(jpeg), dtype=torch.uint8) for jpeg in example_jpegs())
+
+
+def _decode(
+    data: Tensor, mode: int, find_tiff: Callable[[memoryview], memoryview] | None
+) -> Tensor | Reason:
+    if data.dtype is not torch.uint8 or data.dim() != 1 or not data.is_contiguous():
+        return INVALID
+    if _core.detect_format(data) != "JPEG":
+        return "not a JPEG"
+    if mode not in _COLORS:
+        return "mode"
+    pixels = decode_if_flawless(data, _COLORS[mode], False)
+    if pixels is None:
+        return _why_not(data, mode)
+    image = pixels.permute(2, 0, 1)
+    orientation = _orientation(find_tiff(np.from_dlpack(data).data)) if find_tiff else 1
+    return _ORIENT[orientation](image) if orientation in _ORIENT else image
 
 
 def _why_not(data: Tensor, mode: int) -> Reason:
@@ -70,13 +93,23 @@ def _why_not(data: Tensor, mode: int) -> Reason:
     return "a file that foveal would refuse or repair"
 
 
-def _orientation(jpeg: memoryview) -> int:
-    """The orientation of a sound file as torchvision reads it, which is not as the probe does.
+def _torchvision_tiff(jpeg: memoryview) -> memoryview:
+    """It takes the first APP1 segment for EXIF, whatever that holds."""
+    return next(_app1_segments(jpeg), jpeg[:0])[len(_EXIF) :]
 
-    It takes the first APP1 segment for EXIF, whatever that holds, and the tag's value for 16 bits,
-    whatever its type.
-    """
-    tiff = _first_app1(jpeg)[6:]
+
+def _torchcodec_tiff(jpeg: memoryview) -> memoryview:
+    """It takes the first that says it is EXIF and holds more, however often it says so."""
+    for tiff in _app1_segments(jpeg):
+        if tiff[: len(_EXIF)] == _EXIF and len(tiff) > len(_EXIF):
+            while tiff[: len(_EXIF)] == _EXIF:
+                tiff = tiff[len(_EXIF) :]
+            return tiff
+    return jpeg[:0]
+
+
+def _orientation(tiff: memoryview) -> int:
+    """Unlike the probe, both libraries take the tag's value for 16 bits, whatever its type."""
     order: Literal["little", "big"] = "little" if bytes(tiff[:2]) == b"II" else "big"
 
     def read(offset: int, size: int = 2) -> int:
@@ -94,7 +127,8 @@ def _orientation(jpeg: memoryview) -> int:
     return 1
 
 
-def _first_app1(jpeg: memoryview) -> memoryview:
+def _app1_segments(jpeg: memoryview) -> Iterator[memoryview]:
+    """Those before the first scan of a sound file."""
     at = 2
     while (marker := jpeg[at + 1]) != _START_OF_SCAN:
         if marker == 0xFF:  # A fill byte.
@@ -104,6 +138,5 @@ def _first_app1(jpeg: memoryview) -> memoryview:
         else:
             end = at + 2 + max(2, int.from_bytes(jpeg[at + 2 : at + 4], "big"))
             if marker == _APP1:
-                return jpeg[at + 4 : end]
+                yield jpeg[at + 4 : end]
             at = end
-    return jpeg[:0]

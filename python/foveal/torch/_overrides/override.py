@@ -6,9 +6,11 @@ from collections import deque
 from typing import Any
 
 import torch
+from torch import Tensor
 
-from foveal._takeover import Function, Reason, Undo
+from foveal._takeover import Decline, Function, Reason, Undo
 from foveal._torch_private import (
+    backend_keys,
     is_overridden,
     kernel_by_key,
     unregister,
@@ -20,6 +22,7 @@ from foveal.torch._hook import TensorHook
 
 _COMPOSITE_KEYS = (
     torch.DispatchKey.CompositeExplicitAutograd,
+    torch.DispatchKey.CompositeExplicitAutogradNonFunctional,
     torch.DispatchKey.CompositeImplicitAutograd,
 )
 
@@ -32,6 +35,8 @@ class Override(TensorHook):
     """Our kernel for the operator `name`, on one kind of device."""
 
     module = "torch"
+    # Where in the dispatcher it goes for CPU tensors.
+    cpu_key = "CPU"
 
     def __init__(self, original: Function, checked_original: Function | None = None) -> None:
         """`checked_original` is the CPU's kernel, if this is another device's."""
@@ -44,19 +49,23 @@ class Override(TensorHook):
         return getattr(getattr(torch.ops, namespace), name).default
 
     @classmethod
+    def original_on_cpu(cls) -> Function:
+        return _original_kernel(cls.name, cls.cpu_key)
+
+    @classmethod
     def attach(cls) -> Undo | Reason:
         namespace, name = cls.name.split("::")
         if not hasattr(getattr(torch.ops, namespace), name):
             return lambda: None  # This build or release has no such operator.
-        keys = ["CPU", "CUDA"] if cls.name in approved_operators() else ["CPU"]
+        keys = [cls.cpu_key, "CUDA"] if cls.name in approved_operators() else [cls.cpu_key]
         # The program's own override wins, and ours would break when it ended.
         keys = [key for key in keys if not is_overridden(cls.name, key)]
         if not keys:
             return "the program has its own kernel"
-        on_cpu = _original_kernel(cls.name, "CPU")
+        on_cpu = cls.original_on_cpu()
         library = torch.library.Library(namespace, "IMPL")
         for key in keys:
-            hook = cls(on_cpu) if key == "CPU" else cls(_original_kernel(cls.name, key), on_cpu)
+            hook = cls(_original_kernel(cls.name, key), on_cpu) if key == "CUDA" else cls(on_cpu)
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
                 library.impl(name, untraced(hook.replacement()), key)
@@ -84,6 +93,34 @@ class CompositeOverride(Override):
     def fall_back(self, *arguments: Any, **keywords: Any) -> Any:
         with without_torch_function():
             return self._without_gil(*arguments, **keywords)
+
+
+class OverrideAbove(Override):
+    """For an operator on one tensor whose original is a CPU kernel, and slow when it is declined.
+
+    Ours goes in just above all devices, so the original stays, and still runs without the GIL.
+    """
+
+    cpu_key = "BackendSelect"
+
+    @classmethod
+    def original_on_cpu(cls) -> Function:
+        op = cls.operator()
+
+        def below(tensor: Tensor, *options: Any) -> Any:
+            with without_torch_function():
+                return op.redispatch(backend_keys(tensor), tensor, *options)
+
+        return below
+
+    def screen(self, entry: Function, decline: Decline) -> Function:
+        original = self.original
+
+        def on_cpu(tensor: Tensor, *options: Any) -> Any:
+            is_ours = backend_keys(tensor).highestPriorityTypeId() == torch.DispatchKey.CPU
+            return (entry if is_ours else original)(tensor, *options)
+
+        return on_cpu
 
 
 def _original_kernel(name: str, key: str) -> Function:

@@ -1,10 +1,17 @@
 """The hooks on torchvision's transforms, v1 and v2."""
 
 from foveal._takeover import Hook
-from foveal.torch._transforms import pillow, samples
+from foveal.torch._transforms import blur, color, conversions, pillow, samples
 
 HOOKS: tuple[type[Hook], ...] = (
     pillow.ToTensor,
     pillow.PilToTensor,
+    conversions.Normalize,
+    conversions.NormalizeV2,
+    conversions.ConvertImageDtype,
+    conversions.ToDtype,
+    *color.HOOKS,
+    blur.GaussianBlur,
+    blur.GaussianBlurV2,
     samples.CountSamples,
 )

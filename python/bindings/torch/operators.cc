@@ -1,0 +1,79 @@
+#include <optional>
+
+#include "define.h"
+#include "like_torch/affine_grid.h"
+#include "like_torch/upsample.h"
+#include "torch/bounds_check.h"
+#include "torch/hook_arguments.h"
+
+// For the hooks on torch's operators. Each writes to `out`, which the hook has just allocated
+// with the original's strides, and says whether it did.
+namespace foveal::python {
+namespace {
+
+using like_torch::Filter;
+using like_torch::Summation;
+
+constexpr Choice<Filter> kFilters[] = {{"nearest", Filter::kNearest},
+                                       {"nearest-exact", Filter::kNearestExact},
+                                       {"linear", Filter::kLinear},
+                                       {"cubic", Filter::kCubic},
+                                       {"lanczos", Filter::kLanczos}};
+constexpr Choice<Summation> kSummations[] = {{"in_order", Summation::kInOrder},
+                                             {"fused", Summation::kFused},
+                                             {"paired", Summation::kPaired}};
+// Beyond this, a sum could overflow in one order and not in another.
+constexpr double kLargestSample = 1e30;
+
+// None if torch's kernels differ among themselves, and False if a value is not finite.
+nb::object upsample(Call& call) {
+  const TensorView input = readable(call, "input");
+  const MutableTensorView output = new_output(call);
+  like_torch::Upsampling how{.filter = call.choice("filter", kFilters),
+                             .antialias = call.flag("antialias"),
+                             .align_corners = call.flag("align_corners"),
+                             .is_backward = call.flag("is_backward")};
+  require(call, (input.rank() == 4 || input.rank() == 5) && output.rank() == input.rank() &&
+                    output.size(0) == input.size(0) && output.size(1) == input.size(1) &&
+                    output.dtype() == input.dtype() &&
+                    nb::len(call["scales"]) <= how.scales.size());
+  for (double* scale = how.scales.data(); const nb::handle given : call["scales"]) {
+    *scale++ = given.is_none() ? 0 : call.real("scales", given);
+  }
+  // Infinity times a weight of 0 is NaN in torch. Such a value shows in the smaller of the two.
+  const bool blends = is_floating(input.dtype()) && how.filter > Filter::kNearestExact;
+  const bool shrinks = input.element_count() > output.element_count();
+  const std::optional<bool> written = call.run([&](const Context& context) -> std::optional<bool> {
+    if (blends && !shrinks && !is_bounded(input, kLargestSample, *context.executor)) return false;
+    if (!like_torch::upsample(input, how, output, context)) return std::nullopt;
+    return !(blends && shrinks) || is_bounded(output, kLargestSample, *context.executor);
+  });
+  return written ? nb::bool_(*written) : nb::object(nb::none());
+}
+
+nb::object affine_grid(Call& call) {
+  const TensorView theta = dense(call, "theta", 3);
+  const MutableTensorView grid = new_output(call);
+  const int dims = grid.rank() - 2;
+  require(call, (dims == 2 || dims == 3) && theta.shape() == Shape{grid.size(0), dims, dims + 1} &&
+                    grid.size(dims + 1) == dims && grid.is_contiguous() &&
+                    grid.dtype() == theta.dtype());
+  const bool align_corners = call.flag("align_corners");
+  const Summation summation = call.choice("summation", kSummations);
+  call.run([&](const Context& context) {
+    like_torch::affine_grid(theta, align_corners, summation, grid, context);
+  });
+  return nb::none();
+}
+
+}  // namespace
+
+void bind_torch_operators(nb::module_& module) {
+  define_function(module, "upsample_like_torch",
+                  {"input", "filter", "antialias", "align_corners", "scales", "is_backward", "out"},
+                  upsample);
+  define_function(module, "affine_grid_like_torch", {"theta", "align_corners", "summation", "out"},
+                  affine_grid);
+}
+
+}  // namespace foveal::python

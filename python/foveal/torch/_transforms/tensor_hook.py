@@ -1,0 +1,62 @@
+"""What the hooks on transforms of tensors have in common."""
+
+from typing import Any, ClassVar
+
+import torch
+from torch import Tensor
+
+from foveal._takeover import SMALL, Decline, Function, Reason, settings
+from foveal._torch_private import has_function_mode, is_observed
+from foveal.torch._hook import DTYPE, TensorFunctionHook, noise
+
+V1 = "torchvision.transforms._functional_tensor"
+# Its kernels get plain tensors: a wrapper strips the class of a `tv_tensors.Image` and restores it.
+V2 = "torchvision.transforms.v2.functional"
+
+STRIDES = "unusual strides"
+
+
+class TensorTransform(TensorFunctionHook):
+    """On a function whose first argument is the image. `serve` gets only plain CPU tensors."""
+
+    dtypes: ClassVar[tuple[torch.dtype, ...]] = (torch.uint8, torch.float32)
+    min_elements: ClassVar[int] = 1
+    # Whether the original has a product or a convolution, which autocast would narrow.
+    multiplies_matrices: ClassVar[bool] = False
+
+    def screen(self, entry: Function, decline: Decline) -> Function:
+        original, dtypes, min_elements = self.original, self.dtypes, self.min_elements
+
+        def transform(*arguments: Any, **keywords: Any) -> Any:
+            if is_observed() or has_function_mode() or not arguments:
+                return original(*arguments, **keywords)
+            image = arguments[0]
+            if type(image) is not Tensor or image.layout is not torch.strided or image.is_nested:
+                decline("not a plain tensor")
+            elif not image.is_cpu:
+                decline("not on the CPU")
+            elif image.dtype not in dtypes:
+                decline(DTYPE)
+            elif image.requires_grad:
+                decline("a tensor that requires grad")
+            elif image.numel() < (min_elements if settings.thresholds else 1):
+                decline(SMALL)
+            else:
+                return entry(*arguments, **keywords)
+            return original(*arguments, **keywords)
+
+        return transform
+
+    def obstacle(self) -> Reason | None:
+        if self.multiplies_matrices and torch.is_autocast_enabled("cpu"):
+            return "autocast"
+        # A product of integers and one of Python's floats has the default dtype.
+        is_float32 = torch.get_default_dtype() is torch.float32
+        return None if is_float32 else "a default dtype other than float32"
+
+
+def example_images(dtype: torch.dtype, channels: int = 3) -> tuple[Tensor, Tensor]:
+    """An image of planes, and a batch of pixels."""
+    high = 1 if dtype.is_floating_point else 256
+    pixels = noise(2, 19, 37, channels, high=high, dtype=dtype)
+    return noise(channels, 19, 37, high=high, dtype=dtype), pixels.permute(0, 3, 1, 2)
