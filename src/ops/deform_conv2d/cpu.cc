@@ -26,7 +26,8 @@ Tensor shaped(const Tensor& buffer, const Shape& shape) {
   return {{buffer.data(), buffer.dtype(), shape}, buffer.owner()};
 }
 
-// A tile's operands. For each group of channels, outputs = weights x columns.
+// A tile's operands. For each group of channels, outputs = weights x columns. The sampler orders a
+// column by taps and the weights are ordered by channels, so one of the two is transposed.
 template <class T>
 class ProductTile {
  public:
@@ -34,13 +35,22 @@ class ProductTile {
       : c_(convolution),
         context_(context),
         capacity_(capacity_for(convolution)),
-        weights_(scratch_tensor(context, c_.weight.permute({0, 2, 3, 1}).shape(), kDType<T>)),
+        // The taps of one group among several have no single stride.
+        regroups_(c_.groups() > 1 || c_.input.size(0) * c_.pixels() < c_.weight.size(0)),
+        weights_(scratch_tensor(context, in_own_order(c_.weight).shape(), kDType<T>)),
         columns_(scratch_tensor(context, {capacity_, c_.taps(), c_.channels()}, kDType<T>)),
-        grouped_(c_.groups() == 1 ? columns_
-                                  : scratch_tensor(context, columns_.shape(), kDType<T>)),
+        grouped_(regroups_ ? scratch_tensor(context, columns_.shape(), kDType<T>) : columns_),
         outputs_(scratch_tensor(context, {c_.weight.size(0), capacity_}, kDType<T>)) {
-    layout::copy_converted(weights_, c_.weight.permute({0, 2, 3, 1}), context);
+    layout::copy_converted(weights_, in_own_order(c_.weight), context);
   }
+
+  // The weight or its gradient, with its axes as the products have them.
+  template <class View>
+  View in_own_order(const View& weight) const {
+    return regroups_ ? weight : weight.permute({0, 2, 3, 1});
+  }
+
+  bool is_whole_batch() const { return capacity_ == c_.input.size(0) * c_.pixels(); }
 
   // Goes to the next tile, if there is one.
   bool advance() {
@@ -68,14 +78,13 @@ class ProductTile {
 
   // From the outputs' gradient to the columns'.
   void multiply_to_columns() const {
-    if (c_.groups() == 1)
+    if (!regroups_)
       return c_.product(transposed(outputs()), weights(), shaped(columns_, {1, count_, depth()}));
     c_.product(transposed(weights()), outputs(), shaped(grouped_, {c_.groups(), depth(), count_}));
-    copy_view(columns_by_group(), shaped(grouped_, columns_by_group().shape()), context_);
+    copy_view(columns_by_channel(), shaped(grouped_, columns_by_channel().shape()), context_);
   }
 
-  // From the outputs' gradient and the columns to the tile's term of the weight's gradient, which
-  // is [O, kh, kw, C / groups].
+  // From the outputs' gradient and the columns to the tile's term of the weight's gradient.
   void multiply_to_weights(const Tensor& term) const {
     c_.product(outputs(), transposed(regrouped_columns()), shaped(term, weights().shape()));
   }
@@ -94,21 +103,21 @@ class ProductTile {
   Tensor weights() const { return shaped(weights_, {c_.groups(), group_outputs(), depth()}); }
   Tensor outputs() const { return shaped(outputs_, {c_.groups(), group_outputs(), count_}); }
 
-  MutableTensorView columns_by_group() const {
-    return shaped(columns_, {count_, c_.taps(), c_.groups(), c_.weight.size(1)})
-        .permute({2, 1, 3, 0});
+  MutableTensorView columns_by_channel() const {
+    return shaped(columns_, {count_, c_.taps(), c_.channels()}).permute({2, 1, 0});
   }
 
-  // As [groups, depth, pixels]. The taps of one group among several have no single stride.
+  // As [groups, depth, pixels].
   Tensor regrouped_columns() const {
-    if (c_.groups() == 1) return transposed(shaped(columns_, {1, count_, depth()}));
-    copy_view(shaped(grouped_, columns_by_group().shape()), columns_by_group(), context_);
+    if (!regroups_) return transposed(shaped(columns_, {1, count_, depth()}));
+    copy_view(shaped(grouped_, columns_by_channel().shape()), columns_by_channel(), context_);
     return shaped(grouped_, {c_.groups(), depth(), count_});
   }
 
   const Convolution& c_;
   const Context& context_;
   std::int64_t capacity_;
+  bool regroups_;
   Tensor weights_, columns_, grouped_, outputs_;
   std::int64_t begin_ = 0;
   std::int64_t count_ = 0;
@@ -208,15 +217,17 @@ void differentiate(const DeformConv2dBackwardPlan& plan, const Context& context)
   ColumnSampler<T> sampler(c, context);
   ImageGradients<T> images(plan, sampler, context);
   CurrentImage<T> grad_output;
-  const Shape kernel = wanted.weight ? c.weight.permute({0, 2, 3, 1}).shape() : Shape{0};
+  ProductTile<T> tile(c, context);
+  const Shape kernel = wanted.weight ? tile.in_own_order(c.weight).shape() : Shape{0};
   const Tensor weight_term = scratch_tensor(context, kernel, kDType<T>);
   // A large batch has thousands of tiles, so their terms are added in float64.
-  const Scratch<double> weight_sums(context, weight_term.element_count());
+  const Scratch<double> weight_sums(context,
+                                    tile.is_whole_batch() ? 0 : weight_term.element_count());
   const Scratch<double> bias_sums(context, c.weight.size(0));
   std::fill(weight_sums.begin(), weight_sums.end(), 0);
   std::fill(bias_sums.begin(), bias_sums.end(), 0);
 
-  for (ProductTile<T> tile(c, context); tile.advance();) {
+  while (tile.advance()) {
     tile.for_each_image([&](PixelRange range, T* /*columns*/, const MutableTensorView& outputs) {
       const T* from = grad_output.select(plan.grad_output, range.image, context) + range.begin;
       for (std::int64_t o = 0; o < outputs.size(0); ++o, from += c.pixels()) {
@@ -234,9 +245,12 @@ void differentiate(const DeformConv2dBackwardPlan& plan, const Context& context)
     const T* term = weight_term.data<T>();
     for (double& sum : weight_sums) sum += *term++;
   }
-  if (wanted.weight)
-    layout::copy_converted(wanted.weight->permute({0, 2, 3, 1}), {weight_sums.data(), kernel},
+  if (wanted.weight) {
+    const TensorView total =
+        tile.is_whole_batch() ? TensorView(weight_term) : TensorView(weight_sums.data(), kernel);
+    layout::copy_converted(tile.template in_own_order<MutableTensorView>(*wanted.weight), total,
                            context);
+  }
   if (wanted.bias)
     layout::copy_converted(*wanted.bias, {bias_sums.data(), wanted.bias->shape()}, context);
 }

@@ -47,6 +47,7 @@ CASES = {
     "offset groups": {"shape": (2, 24, 6, 5), "offset_groups": 6},
     "groups that cross": {"shape": (2, 36, 6, 5), "outputs": 6, "groups": 3, "offset_groups": 2},
     "depthwise": {"groups": 6, "outputs": 12},
+    "fewer pixels than outputs": {"shape": (2, 10, 4, 5), "outputs": 14},
     "tiles within images": {"shape": (2, 80, 21, 23), "padding": 1},
     "tiles across images": {"shape": (19, 80, 5, 9), "padding": 1, "groups": 2},
 }
