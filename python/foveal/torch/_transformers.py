@@ -9,7 +9,18 @@ import torch
 from torch import Tensor
 
 from foveal import _core
-from foveal._takeover import INVALID, Comparison, Example, Function, Hook, Reason, example, worst_of
+from foveal._takeover import (
+    INVALID,
+    SMALL,
+    Comparison,
+    Example,
+    Function,
+    Hook,
+    Reason,
+    example,
+    settings,
+    worst_of,
+)
 from foveal._torch_private import has_storage, is_observed
 from foveal._torch_route import wants_gradient
 from foveal.torch._compare import compare_floats, compare_metadata
@@ -18,6 +29,8 @@ from foveal.torch._hook import DTYPE, FULL_FLOATS, TensorFunctionHook, noise
 Levels = list[tuple[int, int]]
 
 _HALVES = (torch.float16, torch.bfloat16)
+# foveal copies the maps, and of a single image the original does not.
+_MAX_PIXELS_PER_SAMPLE = 10
 
 
 class _Attention(TensorFunctionHook):
@@ -45,6 +58,9 @@ class _Attention(TensorFunctionHook):
         levels = [tuple(map(operator.index, sides)) for sides in shapes]
         if not all(x.numel() for x in tensors) or any(len(s) != 2 or min(s) < 1 for s in levels):
             return INVALID
+        is_sparse = value.shape[:3].numel() > _MAX_PIXELS_PER_SAMPLE * weights.numel()
+        if is_sparse and len(value) == 1 and settings.thresholds:
+            return SMALL
         result: Tensor
         if wants_gradient(torch, *tensors):
             # The original saves none of its arguments, so a program is free to change them.

@@ -1,6 +1,7 @@
 """`foveal run`. Most of these programs never import torch, which takes seconds."""
 
 import ast
+import importlib.util
 import os
 import re
 import signal
@@ -217,9 +218,15 @@ def test_a_program_that_installs_foveal_itself(script):
         ("yolo_validation.py --images 1", "torchvision::nms"),
         ("registration_3d.py --side 32 --steps 1", "aten::grid_sampler_3d_backward"),
         ("faster_rcnn_inference.py --images 1", "torchvision::roi_align"),
+        (
+            "deformable_detr_inference.py --images 1 --size 64 96 --layers 1",
+            "transformers.deformable_attention",
+        ),
     ],
 )
 def test_the_example_programs_pass_verification(command, operator):
+    if "transformers" in operator and not importlib.util.find_spec("transformers"):
+        pytest.skip("it needs transformers")
     name, *arguments = command.split()
     path = Path(__file__).parents[3] / "examples" / name
     assert "foveal" not in path.read_text().lower()

@@ -76,6 +76,20 @@ def test_gradients_of_non_finite_values_are_the_originals(index, value):
     assert reasons(BACKWARD) == {"non-finite values": 1}
 
 
+def test_few_samples_of_a_large_input_are_left_to_the_original(attend):
+    input, weight = torch.randn(1, 2, 64, 64), torch.randn(3, 2, 1, 1)
+    for stride, expected in (2, 1), (16, 0):
+        offset = torch.randn(1, 2, 64 // stride, 64 // stride)
+        call = functools.partial(torchvision.ops.deform_conv2d, input, offset, weight, None, stride)
+        assert_unchanged(call, atol=1e-5, thresholds=True)
+        assert served(CONVOLUTION) == expected
+    value, locations, weights = attention_inputs()
+    for points, expected in (3, 1), (1, 0):
+        inputs = value[:1], locations[:1, :1, :, :, :points], weights[:1, :1, :, :, :points]
+        assert_unchanged(lambda x=inputs: attend(*x).flatten(), atol=1e-5, thresholds=True)
+        assert served(ATTENTION) == expected
+
+
 def rotated_boxes(count, dtype=torch.float32):
     return (torch.rand(count, 5) * torch.tensor([90, 90, 40, 40, 360]) + 3).to(dtype)
 

@@ -7,18 +7,35 @@ import torch
 from torch import Tensor
 
 from foveal import _core
-from foveal._takeover import INVALID, Example, Reason, example
+from foveal._takeover import INVALID, SMALL, Decline, Example, Function, Reason, example, settings
 from foveal.torch._hook import DTYPE, FULL_FLOATS, noise
 from foveal.torch._overrides.override import Override
 
 # No product of two such values overflows in float32.
 _MAX_VALUE = 1e18
 _NON_FINITE = "non-finite values"
+# foveal copies the input and the weights, which pays only if enough samples are taken.
+_MIN_PIXELS = 16
+_MAX_PIXELS_PER_SAMPLE = 64
 
 
-class DeformConv2d(Override):
-    name = "torchvision::deform_conv2d"
+class _Convolution(Override):
     module = "torchvision"
+    compare = Override.compare_rounded
+
+    def screen(self, entry: Function, decline: Decline) -> Function:
+        def unless_small(*arguments: Any) -> Any:
+            # The backward pass has the gradient in front of the same arguments.
+            if settings.thresholds and _takes_few_samples(*arguments[-14:-11]):
+                decline(SMALL)
+                return self.original(*arguments)
+            return entry(*arguments)
+
+        return unless_small
+
+
+class DeformConv2d(_Convolution):
+    name = "torchvision::deform_conv2d"
 
     def serve(self, *arguments: Any) -> Tensor | Reason:
         ours = _translated(arguments)
@@ -31,12 +48,9 @@ class DeformConv2d(Override):
         for arguments in _example_arguments():
             yield example(*arguments)
 
-    compare = Override.compare_rounded
 
-
-class DeformConv2dBackward(Override):
+class DeformConv2dBackward(_Convolution):
     name = "torchvision::_deform_conv2d_backward"
-    module = "torchvision"
 
     def serve(self, grad: Tensor, *arguments: Any) -> tuple[Any, ...] | Reason:
         ours = _translated(arguments)
@@ -59,7 +73,13 @@ class DeformConv2dBackward(Override):
         for arguments in _example_arguments():
             yield example(noise(1, 2, *arguments[2].shape[2:], low=-1), *arguments)
 
-    compare = Override.compare_rounded
+
+def _takes_few_samples(input: Tensor, weight: Tensor, offset: Tensor) -> bool:
+    pixels = offset.shape[2:].numel()
+    samples = pixels * weight.shape[2:].numel()
+    if input.shape[2:].numel() > _MAX_PIXELS_PER_SAMPLE * samples:
+        return True
+    return bool(input.shape[:1].numel() * pixels < _MIN_PIXELS)
 
 
 def _translated(arguments: Sequence[Any]) -> tuple[Any, ...] | Reason:
