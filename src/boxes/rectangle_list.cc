@@ -4,7 +4,7 @@
 #include <array>
 #include <bit>
 
-#include "simd/dispatch.h"
+#include "simd/avx512.h"
 #include "simd/width.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -100,7 +100,7 @@ Rectangle RectangleList::operator[](std::int64_t index) const {
 std::span<const std::uint32_t> RectangleList::screen(const Rectangle& one, double limit,
                                                      std::int64_t begin, std::int64_t end,
                                                      std::uint32_t* room) const {
-  return {room, FOVEAL_DISPATCH(screen_rectangles)(*this, one, limit, begin, end, room)};
+  return {room, FOVEAL_DISPATCH_AVX512(screen_rectangles)(*this, one, limit, begin, end, room)};
 }
 
 }  // namespace foveal::boxes
