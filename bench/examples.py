@@ -35,6 +35,7 @@ PROGRAMS = [
     Program("YOLO validation", "examples/yolo_validation.py", 10),
     Program("3-D registration", "examples/registration_3d.py", 2.5, 1e-3),
     Program("Faster R-CNN inference", "examples/faster_rcnn_inference.py", 1.15, 1e-4),
+    Program("Deformable DETR inference", "examples/deformable_detr_inference.py", 1.15, 1e-4),
     Program("ResNet-18 training", "bench/training_step.py resnet18", 1 / 1.1),
     Program("Swin-T training", "bench/training_step.py swin_t", 1 / 1.1),
 ]
