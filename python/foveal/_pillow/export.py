@@ -6,7 +6,7 @@ from typing import Any
 from PIL import Image
 
 from foveal import _core
-from foveal._pillow.deferred import take_recipe
+from foveal._pillow.deferred import Deferred, take_recipe
 from foveal._pillow.hook import ImageHook, noise
 from foveal._pillow.recipe import BANDS, Recipe
 from foveal._pillow.render import render
@@ -22,7 +22,8 @@ from foveal._takeover import (
     settings,
 )
 
-_MIN_PIXELS = 4096
+# Of an image that has its pixels. Pillow copies a larger one twice.
+_MIN_SAMPLES = 2**17
 
 
 class ToBytes(ImageHook):
@@ -34,14 +35,18 @@ class ToBytes(ImageHook):
 
         def tobytes(image: Image.Image, /, *arguments: Any, **keywords: Any) -> Any:
             is_raw = not keywords and arguments in ((), ("raw",), ("raw", image.mode))
-            if not is_raw or image.mode not in BANDS:
+            bands, (width, height) = BANDS.get(image.mode, 0), image.size
+            if not (is_raw and bands and width and height):
                 decline(AS_FAST)
-            elif image.width * image.height < _MIN_PIXELS and settings.thresholds:
-                decline(SMALL)
-            else:
+                return original(image, *arguments, **keywords)
+            if image._im is None:
                 image.load()
-                return entry(image)
-            return original(image, *arguments, **keywords)
+            is_small = width * height * bands < _MIN_SAMPLES and type(image._im) is not Deferred
+            if is_small and settings.thresholds:
+                decline(SMALL)
+                return original(image, *arguments, **keywords)
+            image.load()
+            return entry(image)
 
         return tobytes
 

@@ -12,7 +12,7 @@ from foveal._pillow.deferred import materialize
 from foveal._pillow.hook import ImageHook, compare_results, shallow_copy
 from foveal._takeover import SMALL, Comparison, Decline, Example, Function, example, settings
 
-_MIN_PIXELS = 1024
+_MIN_PIXELS = 128 * 128
 
 
 class Loaded(NamedTuple):

@@ -6,11 +6,12 @@ from typing import Any, get_args
 
 from PIL import Image
 
-from foveal._pillow.deferred import derive, take_recipe
+from foveal._pillow.deferred import Deferred, derive, peek_recipe, take_recipe
 from foveal._pillow.geometry import deferred_example
 from foveal._pillow.hook import ImageHook, noise
 from foveal._pillow.passes import pass_order
 from foveal._pillow.recipe import BANDS, Recipe
+from foveal._pillow.render import new_core
 from foveal._resize import ResizeMode
 from foveal._takeover import (
     AS_FAST,
@@ -32,9 +33,9 @@ _FILTERS: dict[int | None, ResizeMode] = {
 # Pillow resizes these by picking pixels, whatever the filter.
 _PICKED_MODES = ("1", "P")
 # In the input and the result together.
-_MIN_PIXELS = 2048
-# The horizontal pass takes a vector of rows at a time.
-_MIN_ROWS = 8
+_MIN_SAMPLES = 24_000
+# The kernels take a vector of rows or columns at a time.
+_MIN_SIDE = 8
 _MAX_SIDE = 2**16
 
 _Call = tuple[tuple[int, int], ResizeMode, tuple[float, ...]]
@@ -48,8 +49,12 @@ class Resize(ImageHook):
         original = self.original
 
         def resize(image: Image.Image, /, *arguments: Any, **keywords: Any) -> Any:
-            if getattr(image, "mode", None) in _PICKED_MODES:
-                decline(AS_FAST)
+            try:
+                reason = _nothing_to_gain(image, *arguments, **keywords)
+            except (AttributeError, TypeError, ValueError):
+                reason = None
+            if reason:
+                decline(reason)
                 return original(image, *arguments, **keywords)
             # `save` must find the image deferred, if it is going to be.
             if settings.verify and _is_served(image, arguments, keywords):
@@ -78,6 +83,8 @@ class Resize(ImageHook):
             if image.im.mode != image.mode or image.im.size != image.size:
                 return INVALID
             recipe = Recipe.of(image.im, image.size, BANDS[image.mode])
+            if _takes_two_passes(image.size, size, box):
+                new_core(image.mode, (0, 0))  # Pillow's statistics count an image for each pass.
         return derive(image, recipe.resized(size, filter, box, pass_order()))
 
     def examples(self) -> Iterator[Example]:
@@ -91,6 +98,22 @@ class Resize(ImageHook):
         yield example(noise("L", 4, 600), (7, 599))
 
 
+def _nothing_to_gain(
+    image: Image.Image, size: Any, resample: Any = None, *_: Any, **__: Any
+) -> Reason | None:
+    """A first look, which takes a microsecond."""
+    mode, core = image.mode, image._im
+    is_served = mode in BANDS
+    if is_served and type(core) is Deferred and core.recipe:
+        return None
+    if mode in _PICKED_MODES or (resample == 0 and (core is not None or not is_served)):
+        return AS_FAST
+    (width, height), (old_width, old_height) = size[:], image.size
+    samples = (width * height + old_width * old_height) * BANDS.get(mode, 1)
+    is_small = samples < _MIN_SAMPLES or min(old_width, old_height) < _MIN_SIDE
+    return SMALL if is_small and settings.thresholds else None
+
+
 def _parse(
     image: Image.Image,
     size: Any,
@@ -100,7 +123,7 @@ def _parse(
 ) -> _Call | Reason:
     """The size, the filter and the box of a call for which Pillow would raise nothing."""
     if image.mode not in BANDS:
-        return AS_FAST if resample == Image.Resampling.NEAREST else f"mode {image.mode}"
+        return f"mode {image.mode}"
     if not (isinstance(resample, int | None) and resample in _FILTERS):
         return "a filter that foveal does not have"
     if len(size) != 2 or not isinstance(box, tuple | list | None):
@@ -121,10 +144,17 @@ def _parse(
             return "a reducing_gap that takes effect"
     elif reducing_gap is not None and not reducing_gap >= 1:
         return INVALID
-    pixels = (right - left) * (bottom - top) + width * height
-    if settings.thresholds and (pixels < _MIN_PIXELS or min(height, bottom - top) < _MIN_ROWS):
+    samples = ((right - left) * (bottom - top) + width * height) * BANDS[image.mode]
+    is_small = samples < _MIN_SAMPLES or min(right - left, bottom - top) < _MIN_SIDE
+    if is_small and settings.thresholds and not peek_recipe(image):
         return SMALL
     return (width, height), _FILTERS[resample], box
+
+
+def _takes_two_passes(old: tuple[int, int], new: tuple[int, int], box: tuple[float, ...]) -> bool:
+    return all(
+        (old[axis], box[axis], box[axis + 2]) != (new[axis], 0, new[axis]) for axis in (0, 1)
+    )
 
 
 def _is_served(image: Image.Image, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> bool:

@@ -15,7 +15,7 @@ from foveal import _core
 from support.pillow import assert_unchanged, file_of, is_deferred, observed, opened
 from support.process import run_python
 
-FILE = file_of(size=(120, 90))
+FILE = file_of(size=(160, 120))
 
 
 @pytest.fixture
@@ -153,10 +153,10 @@ def test_a_thread_that_loads_does_the_work_itself():
 
 
 @pytest.mark.skipif(not os.path.isdir("/proc/self/fd"), reason="counts files through /proc")
-@pytest.mark.parametrize("side", [40, 8])
+@pytest.mark.parametrize("side", [128, 8])
 @pytest.mark.parametrize("count", [500, pytest.param(10_000, marks=pytest.mark.slow)])
 def test_a_list_holds_no_file_and_no_more_memory_than_its_pixels(tmp_path, side, count):
-    (path := tmp_path / "photo.jpg").write_bytes(file_of(size=(40, 40)))
+    (path := tmp_path / "photo.jpg").write_bytes(file_of(size=(128, 128)))
 
     def load():
         return [Image.open(path).convert("RGB").crop((0, 0, side, side)) for _ in range(count)]
@@ -173,7 +173,7 @@ def test_a_list_holds_no_file_and_no_more_memory_than_its_pixels(tmp_path, side,
     files = len(os.listdir("/proc/self/fd"))
     expected = held()
     with foveal.enabled():
-        assert is_deferred(opened(FILE).convert("RGB").crop((0, 0, 9, 9)))
+        assert is_deferred(Image.open(path).convert("RGB").crop((0, 0, 9, 9)))
         assert held() < expected + 2**15
 
 
@@ -183,7 +183,7 @@ def test_workers_do_not_decode_what_the_parent_has_loaded():
         from PIL import Image
 
         foveal.install()
-        Image.new("RGB", (99, 99)).save(file := io.BytesIO(), "JPEG")
+        Image.new("RGB", (199, 199)).save(file := io.BytesIO(), "JPEG")
         image = Image.open(file).convert("RGB")
         assert hasattr(image._im, "recipe")
         if os.fork() == 0:

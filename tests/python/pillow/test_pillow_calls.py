@@ -55,6 +55,20 @@ def test_resize_declines(mode, arguments, reason):
     assert reason in reasons(RESIZE)
 
 
+@pytest.mark.parametrize("size", [(50, 43), (61, 30), (50, 30)])
+def test_resize_counts_in_pillows_statistics(size):
+    image = noise("L")
+
+    def images_made():
+        image.resize(size)  # The self-check.
+        before = Image.core.get_stats()["new_count"]
+        image.resize(size)
+        return Image.core.get_stats()["new_count"] - before
+
+    assert_unchanged(images_made)
+    assert served(RESIZE) == 2
+
+
 def test_a_size_may_be_any_sequence():
     image = noise("RGB")
     assert_unchanged(lambda: [image.resize(size) for size in ([9, 8], np.array([9, 8]))])

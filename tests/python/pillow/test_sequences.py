@@ -22,7 +22,7 @@ def turned():
 
 FILES = [
     file_of(),
-    file_of(size=(130, 77), subsampling=1),
+    file_of(size=(170, 107), subsampling=1),
     file_of("L"),
     file_of("CMYK"),
     file_of(progressive=True),

@@ -12,7 +12,7 @@ import foveal
 from foveal import _core
 from support.pillow import JPEG_ROW, assert_unchanged, file_of, noise, opened, reasons, served
 
-FILE = file_of(size=(120, 90))
+FILE = file_of(size=(160, 120))
 
 
 def plant(monkeypatch, is_affected=lambda recipe: True):
