@@ -1,6 +1,5 @@
 #include "dlpack_result.h"
 #include "errors.h"
-#include "numpy_arrays.h"
 #include "package.h"
 
 namespace foveal::python {
@@ -23,7 +22,6 @@ void bind_torchvision_transforms(nb::module_& module);
 
 NB_MODULE(_core, module) {
   using namespace foveal::python;
-  import_numpy();
   register_error_translation();
   module.def_submodule("shape_functions", "Each operator's, with the operator's parameters.");
   bind_package(module);

@@ -51,15 +51,20 @@ PyArray_Descr* result_descr(std::string_view op, DType dtype, nb::handle like) {
   return PyArray_DescrFromType(kTypeNumbers.at(static_cast<std::size_t>(dtype)));
 }
 
-}  // namespace
-
+// On first use, for the reasons in foveal/_numpy.py.
 void import_numpy() {
   if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
 }
 
-bool is_numpy_array(nb::handle object) { return PyArray_Check(object.ptr()); }
+}  // namespace
+
+bool is_numpy_array(nb::handle object) {
+  import_numpy();
+  return PyArray_Check(object.ptr());
+}
 
 nb::object as_numpy_array(Argument argument, nb::handle object) {
+  import_numpy();
   nb::object array = nb::steal(PyArray_FromAny(object.ptr(), nullptr, 0, 0, 0, nullptr));
   if (!array.is_valid() || PyArray_ISOBJECT(as_array(array))) {
     PyErr_Clear();
@@ -85,6 +90,7 @@ Array borrow_numpy_array(Argument argument, nb::handle array, Access access) {
 }
 
 nb::object to_numpy_array(std::string_view op, const Tensor& tensor, nb::handle like) {
+  import_numpy();
   std::array<npy_intp, kMaxRank> shape{};
   std::array<npy_intp, kMaxRank> strides{};
   std::copy(tensor.shape().begin(), tensor.shape().end(), shape.begin());

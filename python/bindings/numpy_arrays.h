@@ -4,8 +4,6 @@
 
 namespace foveal::python {
 
-void import_numpy();
-
 bool is_numpy_array(nb::handle object);
 nb::object as_numpy_array(Argument argument, nb::handle object);
 Array borrow_numpy_array(Argument argument, nb::handle array, Access access);

@@ -3,11 +3,10 @@
 import sys
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
+from foveal._numpy import np
 
 
-def multiply_matrices(a: NDArray[Any], b: NDArray[Any], result: NDArray[Any], like: object) -> None:
+def multiply_matrices(a: Any, b: Any, result: Any, like: object) -> None:
     """For stacks of matrices. It uses torch if `like` is a tensor, and else NumPy."""
     torch: Any = sys.modules.get("torch")
     if not isinstance(like, getattr(torch, "Tensor", ())):

@@ -6,11 +6,10 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from foveal import _augmentation, _core
 from foveal._augmentation import ADJUSTMENTS
 from foveal._errors import InvalidArgument
+from foveal._numpy import np
 from foveal._roi_boxes import joined_spec
 from foveal._spec import Spec
 

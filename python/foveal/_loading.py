@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Any, Literal
 
-import numpy as np
-
 from foveal import _core
 from foveal._arrays import Array, Layout
 from foveal._errors import Error
 from foveal._jpeg import MAX_PIXELS
+from foveal._numpy import np
 from foveal._pillow import PassOrder
 from foveal._resize import ResizeMode
 

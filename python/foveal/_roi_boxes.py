@@ -5,11 +5,9 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-import numpy.typing as npt
-
 from foveal._arrays import Array
 from foveal._errors import InvalidArgument, UnsupportedType
+from foveal._numpy import np
 from foveal._spec import Dimension, Spec
 
 
@@ -60,7 +58,7 @@ def _is_list_of_images(boxes: Any) -> bool:
     return tuple(getattr(first, "shape", ())) != (5,)
 
 
-def _as_floats(op: str, image: int, rows: Any) -> npt.NDArray[np.float64]:
+def _as_floats(op: str, image: int, rows: Any) -> "np.ndarray[Any, np.dtype[np.float64]]":
     try:
         floats = np.asarray(rows).astype(np.float64, casting="same_kind")
     except (RuntimeError, TypeError, ValueError) as error:

@@ -5,10 +5,9 @@ import operator
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
-import numpy as np
-
 from foveal import _core
 from foveal._errors import InvalidArgument, UnsupportedType
+from foveal._numpy import np
 
 Dimension: TypeAlias = int | tuple[int, int | None] | None
 

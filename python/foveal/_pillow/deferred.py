@@ -122,6 +122,11 @@ def derive(image: Image.Image, recipe: Recipe) -> Image.Image:
     return defer(image._new(deferred), deferred)
 
 
+def is_deferred(image: Image.Image) -> bool:
+    core: Any = image._im
+    return type(core) is Deferred and core.recipe is not None
+
+
 def peek_recipe(image: Image.Image) -> Recipe | None:
     """The recipe of an image that is deferred, and has not moved on to another frame."""
     deferred: Any = image._im

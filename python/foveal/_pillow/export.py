@@ -6,7 +6,7 @@ from typing import Any
 from PIL import Image
 
 from foveal import _core
-from foveal._pillow.deferred import Deferred, take_recipe
+from foveal._pillow.deferred import is_deferred, take_recipe
 from foveal._pillow.hook import ImageHook, noise
 from foveal._pillow.recipe import BANDS, Recipe
 from foveal._pillow.render import render
@@ -41,7 +41,7 @@ class ToBytes(ImageHook):
                 return original(image, *arguments, **keywords)
             if image._im is None:
                 image.load()
-            is_small = width * height * bands < _MIN_SAMPLES and type(image._im) is not Deferred
+            is_small = width * height * bands < _MIN_SAMPLES and not is_deferred(image)
             if is_small and settings.thresholds:
                 decline(SMALL)
                 return original(image, *arguments, **keywords)

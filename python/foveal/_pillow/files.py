@@ -3,13 +3,12 @@
 import io
 import os
 
-import numpy as np
-import numpy.typing as npt
+from foveal._numpy import np
 
 
 def decode(
     data: bytes, is_path: bool, gray: bool, apply_orientation: bool, max_pixels: int
-) -> npt.NDArray[np.uint8] | str:
+) -> "np.ndarray | str":
     """The [H, W, C] pixels of a file that is not a JPEG, or the reason why there are none."""
     try:
         from PIL import Image, ImageOps, UnidentifiedImageError

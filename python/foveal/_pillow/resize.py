@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 from PIL import Image
 
-from foveal._pillow.deferred import Deferred, derive, peek_recipe, take_recipe
+from foveal._pillow.deferred import derive, is_deferred, peek_recipe, take_recipe
 from foveal._pillow.geometry import deferred_example
 from foveal._pillow.hook import ImageHook, noise
 from foveal._pillow.passes import pass_order
@@ -104,7 +104,7 @@ def _nothing_to_gain(
     """A first look, which takes a microsecond."""
     mode, core = image.mode, image._im
     is_served = mode in BANDS
-    if is_served and type(core) is Deferred and core.recipe:
+    if is_served and is_deferred(image):
         return None
     if mode in _PICKED_MODES or (resample == 0 and (core is not None or not is_served)):
         return AS_FAST

@@ -90,7 +90,7 @@ def test_verification_finds_one_wrong_level(monkeypatch, row, call, is_affected)
     assert foveal.stats()[row]["max_difference"] == 1
 
 
-def test_a_program_without_torch_is_verified_in_every_kind_of_worker(tmp_path):
+def test_a_program_without_torch_or_numpy_is_verified_in_every_kind_of_worker(tmp_path):
     (tmp_path / "photo.jpg").write_bytes(FILE)
     (tmp_path / "program.py").write_text(
         textwrap.dedent("""
@@ -99,7 +99,7 @@ def test_a_program_without_torch_is_verified_in_every_kind_of_worker(tmp_path):
 
             def thumbnail(side):
                 pixels = Image.open("photo.jpg").convert("RGB").resize((side, side)).tobytes()
-                assert "torch" not in sys.modules
+                assert not {"torch", "numpy"} & set(sys.modules)
                 return pixels
 
             if __name__ == "__main__":
