@@ -5,6 +5,7 @@ from typing import Any, Literal, TypeAlias
 
 # A NumPy array, a torch tensor or any DLPack array. Code without torch has no type for them all.
 Array: TypeAlias = Any
+Numbers: TypeAlias = float | Sequence[float] | Array
 Layout: TypeAlias = Literal["channels_first", "channels_last"]
 
 

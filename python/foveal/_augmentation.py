@@ -6,14 +6,12 @@ for each image.
 """
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 from foveal import _core
-from foveal._arrays import Array, Layout
+from foveal._arrays import Array, Layout, Numbers
 from foveal._sampling import Mode
 from foveal._torch_route import needs_torch, through_torch
-
-Numbers: TypeAlias = float | Sequence[float] | Array
 
 # The functions that `_core.adjust` serves, and what each calls its parameter.
 ADJUSTMENTS: dict[str, tuple[str, ...]] = {

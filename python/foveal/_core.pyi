@@ -3,8 +3,7 @@ from collections.abc import Callable, Iterable, Sequence
 from enum import Enum
 from typing import Any, Literal, TypeAlias, type_check_only
 
-from foveal._arrays import Array, Layout
-from foveal._augmentation import Numbers
+from foveal._arrays import Array, Layout, Numbers
 from foveal._errors import Error
 from foveal._jpeg import Color, Source
 from foveal._layout import SliceArguments
@@ -160,7 +159,7 @@ def warp_affine(
     mode: Mode,
     padding_mode: Padding,
     inverse: bool,
-    fill: float,
+    fill: Numbers,
     layout: Layout,
     output_layout: Layout | None,
     out: Array | None,
@@ -173,7 +172,7 @@ def warp_affine_backward(
     mode: Mode,
     padding_mode: Padding,
     inverse: bool,
-    fill: float,
+    fill: Numbers,
     layout: Layout,
     output_layout: Layout | None,
     input_grad: bool,
@@ -187,7 +186,7 @@ def warp_perspective(
     mode: Mode,
     padding_mode: Padding,
     inverse: bool,
-    fill: float,
+    fill: Numbers,
     layout: Layout,
     output_layout: Layout | None,
     out: Array | None,
@@ -200,7 +199,7 @@ def warp_perspective_backward(
     mode: Mode,
     padding_mode: Padding,
     inverse: bool,
-    fill: float,
+    fill: Numbers,
     layout: Layout,
     output_layout: Layout | None,
     input_grad: bool,
@@ -212,7 +211,7 @@ def warp_flow(
     flow: Array,
     mode: Mode,
     padding_mode: Padding,
-    fill: float,
+    fill: Numbers,
     layout: Layout,
     output_layout: Layout | None,
     out: Array | None,
@@ -223,7 +222,7 @@ def warp_flow_backward(
     flow: Array,
     mode: Mode,
     padding_mode: Padding,
-    fill: float,
+    fill: Numbers,
     layout: Layout,
     output_layout: Layout | None,
     input_grad: bool,

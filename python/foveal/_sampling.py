@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any, Literal, TypeAlias
 
 from foveal import _core
-from foveal._arrays import Array, Layout
+from foveal._arrays import Array, Layout, Numbers
 from foveal._errors import InvalidArgument
 from foveal._torch_route import needs_torch, through_torch, wants_gradient
 
@@ -56,7 +56,7 @@ def warp_affine(
     padding_mode: Padding = "zeros",
     *,
     inverse: bool = False,
-    fill: float = 0,
+    fill: Numbers = 0,
     layout: Layout = "channels_first",
     output_layout: Layout | None = None,
     out: Array | None = None,
@@ -65,7 +65,7 @@ def warp_affine(
 
     The matrix maps input pixels (x, y[, z]) to output pixels, as in OpenCV, or with `inverse` the
     other way. `size` is the result's (height, width) or (depth, height, width). `fill` is the
-    value outside the image under zeros padding.
+    value outside the image under zeros padding, or one for each channel.
     """
     options = (size, mode, padding_mode, inverse, fill, layout, output_layout)
     if needs_torch(input, matrix):
@@ -81,7 +81,7 @@ def warp_perspective(
     padding_mode: Padding = "zeros",
     *,
     inverse: bool = False,
-    fill: float = 0,
+    fill: Numbers = 0,
     layout: Layout = "channels_first",
     output_layout: Layout | None = None,
     out: Array | None = None,
@@ -99,7 +99,7 @@ def warp_flow(
     mode: Mode = "bilinear",
     padding_mode: Padding = "zeros",
     *,
-    fill: float = 0,
+    fill: Numbers = 0,
     layout: Layout = "channels_first",
     output_layout: Layout | None = None,
     out: Array | None = None,
@@ -107,7 +107,7 @@ def warp_flow(
     """Return `out[p] = input[p + flow[p]]`.
 
     `flow` is `[N,H,W,2]` or `[N,D,H,W,3]`, and holds (x, y[, z]) displacements in pixels. `fill` is
-    the value outside the image under zeros padding.
+    the value outside the image under zeros padding, or one for each channel.
     """
     options = (mode, padding_mode, fill, layout, output_layout)
     if needs_torch(input, flow):

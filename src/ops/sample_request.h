@@ -36,7 +36,8 @@ struct SampleRequest {
   sampling::Sampler sampler;
   Layout layout;
   std::optional<Layout> output_layout;
-  Shape size;  // Of the result, if a matrix gives the coordinates.
+  Shape size;                             // Of the result, if a matrix gives the coordinates.
+  std::span<const double> channel_fills;  // In the place of the sampler's fill, unless empty.
 };
 
 Spec infer_sample(std::string_view op, const Spec& input, const Spec& coordinates,

@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "core/checks.h"
+#include "ops/image_batch.h"
 #include "ops/sample_request.h"
 
 namespace foveal {
@@ -26,11 +27,17 @@ void check_dtypes(std::string_view op, DType input, DType coordinates,
   if (is_integer(input) && size_of(input) >= 4 && sampler.mode != SampleMode::kNearest) {
     fail_type(op, "input of ", input, " is a label map, for which mode must be 'nearest'");
   }
-  if (is_integer(input) && std::isnan(sampler.fill)) {
-    fail_argument(op, "fill must be a number for input of ", input, ", got nan");
-  }
   check_dtype(op, coordinates_name(sampler), coordinates,
               sampler.has_matrix() ? kMatrixDTypes : kSampleFloatDTypes);
+}
+
+void check_fills(std::string_view op, DType input, const SampleRequest& request) {
+  const auto& fills = request.channel_fills;
+  for (const double fill : fills.empty() ? std::span(&request.sampler.fill, 1) : fills) {
+    if (is_integer(input) && std::isnan(fill)) {
+      fail_argument(op, "fill must be a number for input of ", input, ", got nan");
+    }
+  }
 }
 
 // 2 or 3, or nothing if the shape has no rank.
@@ -85,6 +92,7 @@ Extent matrix_extent(std::string_view op, const DynamicShape& matrix, const Samp
 Spec infer_sample(std::string_view op, const Spec& input, const Spec& coordinates,
                   const SampleRequest& request) {
   check_dtypes(op, input.dtype, coordinates.dtype, request.sampler);
+  check_fills(op, input.dtype, request);
   const std::string_view name = coordinates_name(request.sampler);
   std::optional<int> dims = spatial_dims(op, "input", input.shape);
   Extent extent;
@@ -97,12 +105,16 @@ Spec infer_sample(std::string_view op, const Spec& input, const Spec& coordinate
   }
 
   const int rank = extent.spatial.size() + 2;
-  const DynamicShape image = input.shape.has_rank() ? input.shape : DynamicShape::of_rank(rank);
+  DynamicShape image = input.shape.has_rank() ? input.shape : DynamicShape::of_rank(rank);
   const int channel_axis = request.layout == Layout::kChannelsFirst ? 1 : rank - 1;
   for (int axis = 1; axis < rank; ++axis) {
     if (axis != channel_axis && image[axis].hi < 1) {
       fail_argument(op, "input's spatial sizes must be at least 1, got shape ", image);
     }
+  }
+  if (!request.channel_fills.empty()) {
+    ops::check_one_or_each(op, "fill", request.channel_fills.size(), "channel", image,
+                           channel_axis);
   }
   const std::optional<Dim> batch = intersect(image[0], extent.batch);
   if (!batch) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "foveal/context.h"
 #include "foveal/sampling.h"
@@ -19,6 +20,7 @@ struct WarpOptions {
   double fill = 0;  // The value outside the image under kZeros.
   Layout layout = Layout::kChannelsFirst;
   std::optional<Layout> output_layout;  // The input's by default.
+  std::vector<double> channel_fills;    // One for each channel, in the place of `fill`.
 };
 
 struct WarpFlowOptions {
@@ -27,6 +29,7 @@ struct WarpFlowOptions {
   double fill = 0;
   Layout layout = Layout::kChannelsFirst;
   std::optional<Layout> output_layout;
+  std::vector<double> channel_fills;
 };
 
 // `matrix` is [2, 3], or [3, 4] in 3-D, with an optional leading N.
@@ -45,7 +48,8 @@ Spec infer_warp_affine(const Spec& input, const Spec& matrix, const WarpOptions&
 Spec infer_warp_perspective(const Spec& input, const Spec& matrix, const WarpOptions& options);
 Spec infer_warp_flow(const Spec& input, const Spec& flow, const WarpFlowOptions& options = {});
 
-// The gradients of the input and of the matrix or flow, given that of the result.
+// The gradients of the input and of the matrix or flow, given that of the result. On CUDA the
+// latter needs the same fill for all channels.
 SampleGradients warp_affine_backward(const TensorView& grad_output, const TensorView& input,
                                      const TensorView& matrix, const WarpOptions& options,
                                      const SampleBackwardOptions& backward = {},

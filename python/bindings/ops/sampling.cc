@@ -2,6 +2,7 @@
 #include "foveal/ops/affine_grid.h"
 #include "foveal/ops/grid_sample.h"
 #include "foveal/ops/warp.h"
+#include "numbers.h"
 
 namespace foveal::python {
 namespace {
@@ -21,6 +22,12 @@ Shape read_size(const Call& call) {
                                  call["size"]);
   }
   return Shape(values);
+}
+
+std::vector<double> read_fills(const Call& call) {
+  std::vector<double> fills = read_numbers(call.argument("fill"), call["fill"]);
+  if (fills.empty()) call.argument("fill").refuse(ErrorCode::kInvalidArgument, "must not be empty");
+  return fills;
 }
 
 // The options that grid_sample and every warp have.
@@ -43,13 +50,13 @@ WarpOptions read_matrix_options(const Call& call) {
   auto options = read_options<WarpOptions>(call);
   options.size = read_size(call);
   options.inverse = call.flag("inverse");
-  options.fill = call.real("fill");
+  options.channel_fills = read_fills(call);
   return options;
 }
 
 WarpFlowOptions read_flow_options(const Call& call) {
   auto options = read_options<WarpFlowOptions>(call);
-  options.fill = call.real("fill");
+  options.channel_fills = read_fills(call);
   return options;
 }
 

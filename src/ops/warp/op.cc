@@ -12,7 +12,8 @@ SampleRequest matrix_request(sampling::CoordinateSource source, const WarpOption
                       .fill = options.fill},
           .layout = options.layout,
           .output_layout = options.output_layout,
-          .size = options.size};
+          .size = options.size,
+          .channel_fills = options.channel_fills};
 }
 
 SampleRequest affine_request(const WarpOptions& options) {
@@ -29,7 +30,8 @@ SampleRequest flow_request(const WarpFlowOptions& options) {
                       .padding = options.padding,
                       .fill = options.fill},
           .layout = options.layout,
-          .output_layout = options.output_layout};
+          .output_layout = options.output_layout,
+          .channel_fills = options.channel_fills};
 }
 
 Spec infer_affine_backward(const Spec& grad_output, const Spec& input, const Spec& matrix,

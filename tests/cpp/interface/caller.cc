@@ -321,6 +321,8 @@ void sampling(const Arguments& arguments, SampleMode mode, Padding padding) {
 
 void augmentation(const Arguments& arguments) {
   const auto& [x, spec, out, context, layout] = arguments;
+  are<Tensor>(warp_affine(x, x, {.channel_fills = {1, 2}}),
+              warp_flow(x, x, {.channel_fills = {1, 2}}));
   using enum Adjustment;
   static_assert(count_from_zero(kBrightness, kContrast, kSaturation, kSharpness, kHue, kPosterize,
                                 kSolarize, kGrayscale, kAutocontrast, kEqualize, kInvert));

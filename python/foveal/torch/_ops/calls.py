@@ -22,11 +22,28 @@ def call(name: str, arguments: Sequence[Any]) -> Any:
             _as_tensor(value, arguments[0]) if is_tensor else _as_option(value)
             for value, is_tensor in zip(arguments, OPERATORS[name].takes_tensor, strict=True)
         ]
+        if name.startswith("warp_") and isinstance(adapted[-3], (list, tuple)):
+            return _warp_each_channel(name, adapted)
         return apply(name, *adapted)
     except (RuntimeError, TypeError, ValueError) as error:
         if not (isinstance(error, Error) or torch.compiler.is_compiling()):
             _check(name, arguments)
         raise
+
+
+def _warp_each_channel(name: str, arguments: Sequence[Any]) -> Any:
+    """The warps' schemas have one fill, so channels with their own are warped apart."""
+    image, *options, fills, layout, output_layout = arguments
+    if len(fills) == 1:
+        return apply(name, image, *options, fills[0], layout, output_layout)
+    axis, result_axis = (
+        1 if x == "channels_first" else -1 for x in (layout, output_layout or layout)
+    )
+    if len(fills) == 0 or len(fills) != image.shape[axis]:
+        _check(name, arguments)
+    parts = zip(image.split(1, axis), fills, strict=True)
+    warped = [apply(name, part, *options, fill, layout, output_layout) for part, fill in parts]
+    return torch.cat(warped, result_axis)
 
 
 def _as_tensor(array: Any, first: Tensor) -> Tensor | None:
