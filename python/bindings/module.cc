@@ -13,6 +13,7 @@ void bind_resize(nb::module_& module);
 void bind_augmentation(nb::module_& module);
 void bind_detection(nb::module_& module);
 void bind_deformable(nb::module_& module);
+void bind_pillow_augmentation(nb::module_& module);
 void bind_pillow_recipes(nb::module_& module);
 void bind_torch_support(nb::module_& module);
 void bind_torch_operators(nb::module_& module);
@@ -35,6 +36,7 @@ NB_MODULE(_core, module) {
   bind_augmentation(module);
   bind_detection(module);
   bind_deformable(module);
+  bind_pillow_augmentation(module);
   bind_pillow_recipes(module);
   bind_torch_support(module);
   bind_torch_operators(module);

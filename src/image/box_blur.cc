@@ -181,21 +181,18 @@ HWY_INLINE void slide_box(const std::uint8_t* from, std::int64_t height, const B
   }
 }
 
-HWY_INLINE void copy_strip(const std::uint8_t* from, std::int64_t from_stride, std::uint8_t* to,
-                           std::int64_t to_stride, std::int64_t height, std::int64_t bytes) {
-  for (std::int64_t y = 0; y < height; ++y, from += from_stride, to += to_stride) {
-    if (bytes < kStripBytes) {
-      std::memcpy(to, from, bytes);
-      continue;
-    }
-    for (std::int64_t i = 0; i < kStripBytes; i += kVectorBytes) {
-      hn::StoreU(hn::LoadU(kU8, from + i), kU8, to + i);
-    }
+HWY_INLINE void copy_strip_row(const std::uint8_t* from, std::uint8_t* to, std::int64_t bytes) {
+  if (bytes < kStripBytes) {
+    std::memcpy(to, from, bytes);
+    return;
+  }
+  for (std::int64_t i = 0; i < kStripBytes; i += kVectorBytes) {
+    hn::StoreU(hn::LoadU(kU8, from + i), kU8, to + i);
   }
 }
 
 // `from` may be `to`.
-void blur_strips(const Pixels& from, float radius, int passes, const MutablePixels& to,
+void blur_strips(const Pixels from, float radius, int passes, const MutablePixels to,
                  std::int64_t begin, std::int64_t end, const Context& context) {
   const Box box(radius);
   const std::int64_t height = from.height;
@@ -205,7 +202,9 @@ void blur_strips(const Pixels& from, float radius, int passes, const MutablePixe
     std::uint8_t* current = strips.data();
     std::uint8_t* next = current + height * kStripBytes;
     if (bytes < kStripBytes) std::fill(current, next, 0);
-    copy_strip(from.data + x, from.row_stride, current, kStripBytes, height, bytes);
+    for (std::int64_t y = 0; y < height; ++y) {
+      copy_strip_row(from.row(y) + x, current + y * kStripBytes, bytes);
+    }
     for (int pass = 0; pass < passes; ++pass, std::swap(current, next)) {
       if (box.reach <= Weights::kMaxReach) {
         slide_box(current, height, box, next);
@@ -213,7 +212,9 @@ void blur_strips(const Pixels& from, float radius, int passes, const MutablePixe
         slide_wide_box<kStripBytes>(current, height, box, next);
       }
     }
-    copy_strip(current, kStripBytes, to.data + x, to.row_stride, height, bytes);
+    for (std::int64_t y = 0; y < height; ++y) {
+      copy_strip_row(current + y * kStripBytes, to.row(y) + x, bytes);
+    }
   }
 }
 

@@ -5,7 +5,8 @@
 #include <cstring>
 
 #include "image/color.h"
-#include "simd/dispatch.h"
+#include "image/repack.h"
+#include "simd/avx512.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "image/gray.cc"
@@ -57,14 +58,21 @@ namespace foveal::image {
 constexpr double kNanosecondsPerGrayPixel = 0.2;
 
 void to_gray(const Pixels& from, const MutablePixels& to, const Context& context) {
-  const auto run = to.step == 1 ? FOVEAL_DISPATCH(gray_run<std::uint8_t>)
-                                : FOVEAL_DISPATCH(gray_run<std::uint32_t>);
+  const auto run = to.step == 1 ? FOVEAL_DISPATCH_AVX512(gray_run<std::uint8_t>)
+                                : FOVEAL_DISPATCH_AVX512(gray_run<std::uint32_t>);
+  for_each_run(context, kNanosecondsPerGrayPixel, run, from, to);
+}
+
+void from_gray(const Pixels& from, const MutablePixels& to, const Context& context) {
+  const auto run = [](std::int64_t count, const std::uint8_t* in, std::uint8_t* out) {
+    repack(in, 1, out, 4, count);
+  };
   for_each_run(context, kNanosecondsPerGrayPixel, run, from, to);
 }
 
 std::uint8_t mean_gray(const Pixels& image, const Context& context) {
-  const auto sum = image.step == 1 ? FOVEAL_DISPATCH(sum_gray<std::uint8_t>)
-                                   : FOVEAL_DISPATCH(sum_gray<std::uint32_t>);
+  const auto sum = image.step == 1 ? FOVEAL_DISPATCH_AVX512(sum_gray<std::uint8_t>)
+                                   : FOVEAL_DISPATCH_AVX512(sum_gray<std::uint32_t>);
   std::atomic<std::uint64_t> total = 0;
   const auto run = [&](std::int64_t count, const std::uint8_t* in) { total += sum(count, in); };
   for_each_run(context, kNanosecondsPerGrayPixel, run, image);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "simd/dispatch.h"
+#include "simd/avx512.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "image/hsv.cc"
@@ -25,8 +25,6 @@ template <int kIndex>
 HWY_INLINE I32 byte_of(I32 pixels) {
   return hn::ShiftRight<8 * kIndex>(pixels) & hn::Set(kI32, 0xFF);
 }
-
-HWY_INLINE I32 spare_byte(I32 pixels) { return hn::AndNot(hn::Set(kI32, 0xFFFFFF), pixels); }
 
 HWY_INLINE F32 real(I32 whole) { return hn::ConvertTo(kF32, whole); }
 
@@ -90,10 +88,11 @@ HWY_INLINE I32 to_rgb(const Hsv& hsv) {
 
 template <class Map>
 HWY_INLINE void map_colors(const Map& map, std::int64_t count, const std::uint8_t* from,
-                           std::uint8_t* to) {
+                           std::uint8_t* to, bool keeps_spare = true) {
+  const I32 spare = hn::Set(kI32, keeps_spare ? ~0xFFFFFF : 0);
   const auto map_vector = [&](U8 bytes) HWY_ATTR {
     const I32 pixels = hn::BitCast(kI32, bytes);
-    return hn::BitCast(kU8, map(pixels) | spare_byte(pixels));
+    return hn::BitCast(kU8, hn::OrAnd(map(pixels), pixels, spare));
   };
   map_bytes(map_vector, 4 * count, to, from);
 }
@@ -107,12 +106,12 @@ HWY_FLATTEN void rgb_to_hsv_run(std::int64_t count, const std::uint8_t* from, st
 }
 
 HWY_FLATTEN void hsv_to_rgb_run(std::int64_t count, const std::uint8_t* from, std::uint8_t* to,
-                                std::uint8_t shift) {
+                                std::uint8_t shift, bool keeps_spare) {
   const auto convert = [=](I32 pixels) HWY_ATTR {
     return to_rgb(
         {byte_of<0>(pixels + hn::Set(kI32, shift)), byte_of<1>(pixels), byte_of<2>(pixels)});
   };
-  map_colors(convert, count, from, to);
+  map_colors(convert, count, from, to, keeps_spare);
 }
 
 }  // namespace
@@ -125,12 +124,13 @@ namespace foveal::image {
 constexpr double kNanosecondsPerConversion = 0.6;
 
 void rgb_to_hsv(const Pixels& from, const MutablePixels& to, const Context& context) {
-  for_each_run(context, kNanosecondsPerConversion, FOVEAL_DISPATCH(rgb_to_hsv_run), from, to);
+  for_each_run(context, kNanosecondsPerConversion, FOVEAL_DISPATCH_AVX512(rgb_to_hsv_run), from,
+               to);
 }
 
 void hsv_to_rgb(const Pixels& from, const MutablePixels& to, const Context& context) {
   const auto run = [](std::int64_t count, const std::uint8_t* in, std::uint8_t* out) {
-    FOVEAL_DISPATCH(hsv_to_rgb_run)(count, in, out, 0);
+    FOVEAL_DISPATCH_AVX512(hsv_to_rgb_run)(count, in, out, 0, true);
   };
   for_each_run(context, kNanosecondsPerConversion, run, from, to);
 }
@@ -142,8 +142,8 @@ void shift_hue(const Pixels& from, std::uint8_t shift, const MutablePixels& to,
   const auto run = [&](std::int64_t count, const std::uint8_t* in, std::uint8_t* out) {
     for (std::int64_t x = 0; x < count; x += kPiece) {
       const std::int64_t length = std::min(kPiece, count - x);
-      FOVEAL_DISPATCH(rgb_to_hsv_run)(length, in + 4 * x, out + 4 * x);
-      FOVEAL_DISPATCH(hsv_to_rgb_run)(length, out + 4 * x, out + 4 * x, shift);
+      FOVEAL_DISPATCH_AVX512(rgb_to_hsv_run)(length, in + 4 * x, out + 4 * x);
+      FOVEAL_DISPATCH_AVX512(hsv_to_rgb_run)(length, out + 4 * x, out + 4 * x, shift, false);
     }
   };
   for_each_run(context, 2 * kNanosecondsPerConversion, run, from, to);

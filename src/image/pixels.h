@@ -23,14 +23,18 @@ struct PixelsOf {
   std::int64_t row_stride;  // In bytes, and not negative.
   int channels;
   int step;
+  // Set in place of `row_stride` for rows that are not evenly spaced, as in Pillow's large images.
+  Byte* const* scattered_rows = nullptr;
 
-  Byte* row(std::int64_t y) const { return data + y * row_stride; }
+  Byte* row(std::int64_t y) const {
+    return scattered_rows != nullptr ? scattered_rows[y] : data + y * row_stride;
+  }
   std::int64_t row_bytes() const { return width * step; }
   bool is_dense() const { return row_stride == row_bytes(); }
   bool has_spare_byte() const { return channels < step; }
 
   operator PixelsOf<const Byte>() const requires(!std::is_const_v<Byte>) {
-    return {data, height, width, row_stride, channels, step};
+    return {data, height, width, row_stride, channels, step, scattered_rows};
   }
 };
 

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "image/histogram.h"
-#include "simd/dispatch.h"
+#include "simd/avx512.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "image/table.cc"
@@ -28,15 +28,47 @@ void invert_and_mask_bytes(const std::uint8_t* from, int threshold, const Pixel&
   map_bytes(map, count, to, from);
 }
 
-}  // namespace
-}  // namespace foveal::image::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
+#if HWY_TARGET == HWY_AVX3
+// A permute of two vectors reaches half a table.
+template <int kChannels, int kStep>
+void permute_run(std::int64_t count, const std::uint8_t* from, const Tables& tables,
+                 std::uint8_t* to) {
+  constexpr std::int64_t kAdvance = kVectorBytes / kStep * kStep;
+  constexpr std::uint64_t kFirstChannel = kStep == 1   ? ~std::uint64_t{0}
+                                          : kStep == 3 ? 0x9249249249249249
+                                                       : 0x1111111111111111;
+  __m512i quarters[kChannels][4];
+  for (int i = 0; i < 4 * kChannels; ++i) {
+    quarters[i / 4][i % 4] = hn::LoadU(kU8, &tables[i / 4][i % 4 * kVectorBytes]).raw;
+  }
+  const auto look_up = [&](U8 samples) HWY_ATTR {
+    __m512i low = _mm512_setzero_si512();
+    __m512i high = low;
+#pragma GCC unroll 4
+    for (int c = 0; c < kChannels; ++c) {
+      const auto& [q0, q1, q2, q3] = quarters[c];
+      low |= _mm512_maskz_permutex2var_epi8(kFirstChannel << c, q0, samples.raw, q1);
+      high |= _mm512_maskz_permutex2var_epi8(kFirstChannel << c, q2, samples.raw, q3);
+    }
+    return U8{_mm512_mask_blend_epi8(_mm512_movepi8_mask(samples.raw), low, high)};
+  };
+  std::int64_t left = count * kStep;
+  for (; left >= kVectorBytes; left -= kAdvance, from += kAdvance, to += kAdvance) {
+    hn::StoreU(look_up(hn::LoadU(kU8, from)), kU8, to);
+  }
+  store_first(look_up(load_first(from, left)), kU8, to, left);
+}
 
-#if HWY_ONCE
-namespace foveal::image {
-namespace {
-
-// Vectors look up no faster than this: a byte shuffle reaches only a sixteenth of a table.
+template <int kChannels, int kStep>
+void look_up(const Pixels& from, const Tables& tables, const MutablePixels& to,
+             const Context& context) {
+  const auto run = [&](std::int64_t count, const std::uint8_t* in, std::uint8_t* out) {
+    permute_run<kChannels, kStep>(count, in, tables, out);
+  };
+  for_each_run(context, 0.04 * kStep, run, from, to);
+}
+#else
+// Narrower vectors look up no faster than this: a byte shuffle reaches a sixteenth of a table.
 template <int kChannels, int kStep>
 void look_up(const Pixels& from, const Tables& tables, const MutablePixels& to,
              const Context& context) {
@@ -66,6 +98,21 @@ void look_up(const Pixels& from, const Tables& tables, const MutablePixels& to,
   };
   for_each_run(context, 0.2 * kChannels, run, from, to);
 }
+#endif
+
+auto choose_look_up(int channels, int step) {
+  if (step == 1) return look_up<1, 1>;
+  if (step == 3) return look_up<3, 3>;
+  return channels == 3 ? look_up<3, 4> : look_up<4, 4>;
+}
+
+}  // namespace
+}  // namespace foveal::image::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace foveal::image {
+namespace {
 
 Table identity_table() {
   Table table;
@@ -101,7 +148,7 @@ Table equalizing_table(const Histogram& counts) {
 
 void apply_tables(const Pixels& from, const Tables& tables, const MutablePixels& to,
                   const Context& context) {
-  // Many tables are those of invert_and_mask, which is five times as fast.
+  // Many tables are those of invert_and_mask, which is faster.
   const Table& first = tables[0];
   int threshold = 0;
   const auto mask = static_cast<std::uint8_t>(first[0] | first[255] | first[127] | first[128]);
@@ -113,17 +160,14 @@ void apply_tables(const Pixels& from, const Tables& tables, const MutablePixels&
   }
   if (is_simple) return invert_and_mask(from, threshold, mask, to, context);
 
-  if (from.step == 1) return look_up<1, 1>(from, tables, to, context);
-  if (from.step == 3) return look_up<3, 3>(from, tables, to, context);
-  if (from.channels == 3) return look_up<3, 4>(from, tables, to, context);
-  look_up<4, 4>(from, tables, to, context);
+  FOVEAL_DISPATCH_AVX512(choose_look_up)(from.channels, from.step)(from, tables, to, context);
 }
 
 void invert_and_mask(const Pixels& from, int threshold, std::uint8_t mask, const MutablePixels& to,
                      const Context& context) {
   const Pixel kept = {mask, mask, mask, from.has_spare_byte() ? std::uint8_t{0} : mask};
   const auto run = [&](std::int64_t count, const std::uint8_t* in, std::uint8_t* out) {
-    FOVEAL_DISPATCH(invert_and_mask_bytes)(in, threshold, kept, out, count * from.step);
+    FOVEAL_DISPATCH_AVX512(invert_and_mask_bytes)(in, threshold, kept, out, count * from.step);
   };
   for_each_run(context, 0.03 * from.step, run, from, to);
 }

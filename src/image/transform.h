@@ -16,6 +16,9 @@ struct Transform {
   Pixel fill;                          // Where that point is outside the source, or not a number.
 };
 
+// Of the source, as in Pillow.
+inline constexpr std::int64_t kMaxTransformWidth = kMaxSide / kMaxPixelBytes;
+
 // The result may have another size.
 void apply_transform(const Pixels& from, const Transform& transform, const MutablePixels& to,
                      const Context& context);

@@ -8,7 +8,7 @@ from typing import Any, TypedDict
 
 import numpy as np
 
-from foveal._bench.workload import Case
+from foveal._bench.workload import Case, Within
 
 # A sample repeats a short call for this long, so that the clock's own cost does not count.
 _SAMPLE_SECONDS = 0.01
@@ -60,6 +60,10 @@ def measure(case: Case, rounds: int) -> Measurement:
 
 
 def _wall_seconds_per_call(call: Callable[[], Any], repeats: int) -> float:
+    if isinstance(call, Within):
+        with call.context():
+            call.call()  # A hook's first call runs its self-check.
+            return _wall_seconds_per_call(call.call, repeats)
     start = time.perf_counter()
     for _ in range(repeats):
         call()

@@ -2,6 +2,7 @@
 
 import importlib
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,18 @@ class Peer:
     name: str
     call: Callable[[], Any]
     agrees: Callable[[Any, Any], bool] | None
+
+
+@dataclass(frozen=True)
+class Within:
+    """A call that is timed inside a context, such as a take-over that its peers must not see."""
+
+    context: Callable[[], AbstractContextManager[Any]]
+    call: Callable[[], Any]
+
+    def __call__(self) -> Any:
+        with self.context():
+            return self.call()
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Every hook on Pillow. Of two on one function, the later sees a call first."""
 
-from foveal._pillow import export, geometry, jpeg, resize
+from foveal._pillow import augmentation, export, geometry, jpeg, resize
 from foveal._takeover import Hook
 
 HOOKS: tuple[type[Hook], ...] = (
@@ -11,4 +11,5 @@ HOOKS: tuple[type[Hook], ...] = (
     geometry.Transpose,
     resize.Resize,
     export.ToBytes,
+    *augmentation.HOOKS,
 )

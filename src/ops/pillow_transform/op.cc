@@ -20,6 +20,9 @@ struct TransformPlan {
 
 void transform_cpu(const TransformPlan& plan, const Context& context) {
   const auto& [batch, options] = plan;
+  if (batch.input.size(3) > image::kMaxTransformWidth) {
+    fail_argument(kOp, "input's width must be at most ", image::kMaxTransformWidth);
+  }
   const auto run = [&options = options](const ops::ImagePart& part, const Context& inner) {
     const std::vector<double>& row = ops::one_or_each(options.coefficients, part.image);
     image::Transform transform{.is_perspective = row.size() == 8, .mode = options.mode};

@@ -113,6 +113,23 @@ def test_a_horizon_inside_the_result(rng):
     check(expected, foveal.pillow_transform, pixels, data, mode="bicubic")
 
 
+@pytest.mark.parametrize("mode", ["bilinear", "bicubic"])
+def test_transform_where_float32_would_give_another_level(mode, rng, simd_target):
+    """Steep edges make its error largest, and a million pixels come near enough to a level."""
+    pixels = rng.choice(np.array([0, 1, 254, 255], np.uint8), (300, 300, 3))
+    data = (0.21, 0.043, 2.7, -0.037, 0.23, 41.3)
+    expected = to_image(pixels).transform((1000, 1000), Image.AFFINE, data, FILTERS[mode])
+    check(expected, foveal.pillow_transform, pixels, data, (1000, 1000), mode)
+
+
+def test_transform_beyond_fixed_point(rng, simd_target):
+    pixels = rng.integers(0, 256, (2, 2**19 + 90, 1), np.uint8)
+    data = (1.1, 0.1, 2**19 - 20.3, 0.01, 0.3, 0)
+    for mode, resample in FILTERS.items():
+        expected = to_image(pixels).transform((130, 7), Image.AFFINE, data, resample)
+        check(expected, foveal.pillow_transform, pixels, data, (7, 130), mode)
+
+
 @pytest.mark.parametrize("threads", [1, 3])
 def test_a_large_image_on_threads(threads, rng):
     foveal.set_num_threads(threads)

@@ -1,7 +1,7 @@
 """The hooks on torchvision's transforms, v1 and v2."""
 
 from foveal._takeover import Hook
-from foveal.torch._transforms import blur, color, conversions, pillow, samples
+from foveal.torch._transforms import blur, color, conversions, pillow, pillow_color, samples
 
 HOOKS: tuple[type[Hook], ...] = (
     pillow.ToTensor,
@@ -13,5 +13,6 @@ HOOKS: tuple[type[Hook], ...] = (
     *color.HOOKS,
     blur.GaussianBlur,
     blur.GaussianBlurV2,
+    *pillow_color.HOOKS,
     samples.CountSamples,
 )
