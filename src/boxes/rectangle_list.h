@@ -5,6 +5,7 @@
 #include <span>
 
 #include "boxes/rotated_box.h"
+#include "core/prefetch.h"
 #include "core/scratch.h"
 
 namespace foveal::boxes {
@@ -21,6 +22,11 @@ class RectangleList {
   // Makes it empty, so that it is not found again.
   void remove(std::int64_t index) const {
     column(kReachX)[index] = std::numeric_limits<double>::quiet_NaN();
+  }
+
+  // What `screen` reads first.
+  void fetch_ahead(std::int64_t index) const {
+    for (const Field field : {kX, kY, kReachX, kReachY}) prefetch(column(field) + index, 0);
   }
 
   // Lists those from `begin` up to `end` whose IoU with `one` may be above `limit`, which is not

@@ -15,6 +15,8 @@ namespace {
 constexpr std::int64_t kMostWithoutGrid = 256;
 constexpr double kNanosecondsPerRectangle = 40;
 constexpr double kNanosecondsPerTest = 1;
+// Indices, ranks and slots are three unrelated orders, so boxes are fetched this many steps ahead.
+constexpr std::uint32_t kAhead = 8;
 
 // It is widened by a share of its distance from the origin, so that rounding cannot collapse it.
 Box<double> bounds_of(const Rectangle& r) {
@@ -43,8 +45,10 @@ void suppress_rotated(std::string_view op, const RotatedBox<T>* boxes,
   // From here on a box is known by its place in `ranks`.
   const Scratch<Rectangle> rectangles(context, count);
   parallel_for(context, count, kNanosecondsPerRectangle, [&](std::int64_t begin, std::int64_t end) {
-    for (std::int64_t i = begin; i < end; ++i)
+    for (std::int64_t i = begin; i < end; ++i) {
+      if (i + kAhead < end) prefetch(boxes + index_of(ranks[i + kAhead]), 0);
       rectangles[i] = Rectangle::of(boxes[index_of(ranks[i])]);
+    }
   });
   const Scratch<KeyedIndex> places(context, count);
   std::iota(places.begin(), places.end(), KeyedIndex{0});
@@ -65,7 +69,9 @@ void suppress_rotated(std::string_view op, const RotatedBox<T>* boxes,
   }
   const RectangleList open(std::ssize(slots), context);
   const Scratch<std::uint32_t> slot_of(context, count);
+  std::fill(slot_of.begin(), slot_of.end(), 0);
   for (std::uint32_t slot = 0; slot < slots.size(); ++slot) {
+    if (slot + kAhead < slots.size()) prefetch(&rectangles[index_of(slots[slot + kAhead])], 0);
     open.set(slot, rectangles[index_of(slots[slot])]);
     slot_of[index_of(slots[slot])] = slot;
   }
@@ -73,6 +79,7 @@ void suppress_rotated(std::string_view op, const RotatedBox<T>* boxes,
   const Scratch<std::uint32_t> room(context, count);
   Poller poller(op, context);
   for (std::int64_t place = 0; place < count; ++place) {
+    if (place + kAhead < count) open.fetch_ahead(slot_of[place + kAhead]);
     const Rectangle& kept = rectangles[place];
     if (suppressed[index_of(ranks[place])] || kept.is_empty()) continue;
     open.remove(slot_of[place]);
