@@ -33,7 +33,7 @@ def unknown_content(shape: list[Range] | None) -> list[Range] | None:
 def output_content(node: Node) -> list[Range] | None:
     match node.proto.op_type:
         case "Constant":
-            return _constant(node)
+            return constant_content(node)
         case "Identity" | "Reshape" | "Squeeze" | "Unsqueeze":
             return node.content(0)
         case "Cast" if node.attribute("to") == onnx.TensorProto.INT64:
@@ -54,7 +54,7 @@ def _is_vector(node: Node) -> bool:
     return len(node.shape(0) or ()) == 1
 
 
-def _constant(node: Node) -> list[Range] | None:
+def constant_content(node: Node) -> list[Range] | None:
     if (tensor := node.attribute("value")) is not None:
         return tensor_content(tensor)
     if (scalar := node.attribute("value_int")) is not None:

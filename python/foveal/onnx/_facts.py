@@ -1,7 +1,7 @@
 """What is known of the values in a graph."""
 
 from collections import ChainMap
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -35,6 +35,11 @@ def to_spec(shape: Sequence[Range] | None, dtype: str = "float32") -> Spec:
 
 def to_ranges(spec: Spec) -> list[Range] | None:
     return None if spec.bounds is None else [Range(*bounds) for bounds in spec.bounds]
+
+
+def subgraphs(node: onnx.NodeProto) -> Iterator[onnx.GraphProto]:
+    for attribute in node.attribute:
+        yield from [attribute.g] if attribute.HasField("g") else attribute.graphs
 
 
 @dataclass

@@ -11,7 +11,8 @@ import onnx
 from foveal._errors import Error, InvalidArgument, UnsupportedType
 from foveal._spec import Dimension, Spec
 from foveal.onnx._contents import known, output_content, tensor_content, unknown_content
-from foveal.onnx._facts import Facts, Node, Range, to_ranges, to_spec
+from foveal.onnx._disputed import all_nodes, disputed_ends
+from foveal.onnx._facts import Facts, Node, Range, subgraphs, to_ranges, to_spec
 from foveal.onnx._rules import RULES
 
 InputRanges = Mapping[str, Spec | Sequence[Dimension] | int]
@@ -47,8 +48,12 @@ def infer_shapes(
     for tensor in result.graph.initializer:
         if math.prod(tensor.dims) > _MAX_READ_ELEMENTS and not _is_integer_vector(tensor):
             tensor.ClearField("raw_data")
+    disputed = disputed_ends(result.graph)
     while True:
+        # onnx would size these Slices if it saw their ends.
+        _set_ends(result.graph, dict.fromkeys(disputed, ""))
         result = _onnx_pass(result)
+        _set_ends(result.graph, disputed)
         refinement = _Refinement(result.graph, records_ranges=input_ranges is not None)
         facts = Facts(opset)
         facts.symbols.update(symbols)
@@ -83,6 +88,12 @@ def _is_integer_vector(tensor: onnx.TensorProto) -> bool:
     return len(tensor.dims) == 1 and tensor.data_type in integers
 
 
+def _set_ends(graph: onnx.GraphProto, names: dict[int, str]) -> None:
+    for place, node in enumerate(all_nodes(graph) if names else ()):
+        if place in names:
+            node.input[2] = names[place]
+
+
 def _onnx_pass(model: onnx.ModelProto) -> onnx.ModelProto:
     try:
         return onnx.shape_inference.infer_shapes(model, data_prop=True)
@@ -94,16 +105,11 @@ def _values(graph: onnx.GraphProto) -> list[onnx.ValueInfoProto]:
     return [*graph.input, *graph.value_info, *graph.output]
 
 
-def _subgraphs(node: onnx.NodeProto) -> Iterator[onnx.GraphProto]:
-    for attribute in node.attribute:
-        yield from [attribute.g] if attribute.HasField("g") else attribute.graphs
-
-
 def _dimensions(graph: onnx.GraphProto) -> Iterator[Any]:
     for value in _values(graph):
         yield from value.type.tensor_type.shape.dim
     for node in graph.node:
-        for subgraph in _subgraphs(node):
+        for subgraph in subgraphs(node):
             yield from _dimensions(subgraph)
 
 
@@ -189,7 +195,7 @@ class _Refinement:
         for tensor in graph.initializer:
             self._learn(facts, tensor.name, known(tensor.dims), tensor_content(tensor))
         for proto in graph.node:
-            for subgraph in _subgraphs(proto):
+            for subgraph in subgraphs(proto):
                 self._walk(subgraph, facts.nested())
             node = Node(proto, facts)
             for name in filter(None, proto.output):

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import onnx
 from onnx.reference.op_run import OpRun
 from onnx.reference.ops import load_op
 
@@ -28,9 +29,12 @@ def _scalar(value: Array | None, default: Any) -> Any:
     return default if value is None or value.size == 0 else value.flat[0].item()
 
 
-def _run_in_onnx(op: OpRun, *inputs: Array) -> tuple[Array]:
-    theirs = load_op("", op.onnx_node.op_type, op.run_params["opsets"].get(""))
-    return (theirs(op.onnx_node, op.run_params).run(*inputs)[0],)
+def _run_in_onnx(op: OpRun, *inputs: Array, **attributes: Any) -> tuple[Array]:
+    """onnx has one version of each, the newest, so `attributes` are in its terms."""
+    node = onnx.helper.make_node(
+        op.onnx_node.op_type, op.onnx_node.input, op.onnx_node.output, **attributes
+    )
+    return (load_op("", node.op_type)(node, op.run_params).run(*inputs)[0],)
 
 
 class Slice(OpRun):
@@ -61,7 +65,10 @@ class GridSample(OpRun):
         # ONNX truncates integer results, where foveal rounds them.
         if x.ndim in (4, 5) and x.dtype.name in ("float16", "bfloat16", "float32", "float64"):
             return (foveal.grid_sample(x, grid, our_mode, padding_mode, bool(align_corners)),)
-        return _run_in_onnx(self, x, grid)
+        mode = mode.removeprefix("bi")  # Opset 16's names.
+        return _run_in_onnx(
+            self, x, grid, mode=mode, padding_mode=padding_mode, align_corners=align_corners
+        )
 
 
 class AffineGrid(OpRun):
@@ -78,7 +85,7 @@ class RoiAlign(OpRun):
         if self.run_params["opsets"].get("", 16) < 16:
             attributes["coordinate_transformation_mode"] = "output_half_pixel"
         if attributes["mode"] != "avg":
-            return _run_in_onnx(self, x, rois, indices)
+            return _run_in_onnx(self, x, rois, indices, **attributes)
         if rois.ndim != 2 or rois.shape != (*indices.shape, 4):
             raise InvalidArgument(
                 "RoiAlign: rois and batch_indices must have shapes [K, 4] and [K], "

@@ -7,6 +7,7 @@ import foveal
 from foveal._errors import InvalidArgument
 from foveal._spec import UNBOUNDED, Spec
 from foveal.onnx._contents import known
+from foveal.onnx._disputed import is_disputed
 from foveal.onnx._facts import ANY_INTEGER, Node, Range, to_ranges, to_spec
 
 Shape = list[Range] | None
@@ -59,6 +60,8 @@ def _slice(node: Node) -> Shape:
 def _sliced_size(size: Range, start: int | None, end: int | None, step: int | None) -> Range:
     if end is not None and (start, step) == (0, 1) and end >= size.hi:
         return size
+    if is_disputed(end, step):
+        end = None
     # ONNX moves a start that lies before the first element onto it, even when going backwards.
     reach = 0 if start is None else max(-start, 0)
     cases = [(size & Range(0, reach - 1), 0), (size & Range(reach, UNBOUNDED), start)]

@@ -105,6 +105,23 @@ def test_what_is_known_of_a_slice_is_used(inputs, call, expected):
     assert shape_ranges(infer_shapes(model, {}))["y"] == Spec(expected)
 
 
+@pytest.mark.parametrize("size", ["4", "n"])
+@pytest.mark.parametrize("end", [INT64_MAX, 2**31 - 1])
+@pytest.mark.parametrize("constant", ["b", "c"])
+def test_a_backward_slice_to_the_largest_integer_is_left_open(size, end, constant):
+    model = parse(f"""g (float[{size}, 2] x) => (int64[] y)
+        <int64[1] a = {{-1}}, int64[1] b = {{{end}}}, int64[1] zero = {{0}}> {{
+        c = Constant<value_ints = [{end}]>()
+        rows = Slice(x, a, {constant}, zero, a)
+        y = Shape(rows) }}""")
+    inferred = infer_shapes(model, {"n": (1, 4)} if size == "n" else {})
+    assert shape_ranges(inferred)["rows"] == Spec([(0, 4), 2])
+    assert inferred.graph.node == model.graph.node
+    if size == "n":  # Given the size, ONNX Runtime runs onnx's inference and contradicts itself.
+        runtime, feeds = pytest.importorskip("onnxruntime"), {"x": np.zeros((4, 2), "f4")}
+        assert run_in_onnxruntime(runtime, inferred, feeds)[0].tolist() == [4, 2]
+
+
 def test_the_first_version_of_slice_has_attributes():
     text = "g (float[n, 9] x) => (float[] y) { y = Slice<starts=[1], ends=[4], axes=[0]>(x) }"
     assert shape_ranges(infer_shapes(parse(text, 9), {"n": (2, 9)}))["y"] == Spec([(1, 3), 9])

@@ -69,6 +69,8 @@ ROIS = {"x": IMAGE, "r": np.float32([[0, 1, 4, 5], [2, 2, 2.2, 3]]), "i": np.arr
         (16, "GridSample(x, g)", {"x": IMAGE, "g": GRID}),
         (16, 'GridSample<mode = "bicubic">(x, g)', {"x": IMAGE, "g": GRID}),
         (10, "RoiAlign<output_height = 2>(x, r, i)", ROIS),
+        (10, 'RoiAlign<output_height = 2, mode = "max">(x, r, i)', ROIS),
+        (16, 'RoiAlign<output_height = 2, mode = "max">(x, r, i)', ROIS),
         (16, "RoiAlign<output_height = 2, spatial_scale = 0.5>(x, r, i)", ROIS),
     ],
 )
@@ -95,6 +97,13 @@ def test_what_has_no_kernel_goes_to_onnx(node, feeds):
     model = parse(f"g ({inputs}) => (float[] y) {{ y = {node} }}")
     (expected,) = ReferenceEvaluator(model).run(None, feeds)
     np.testing.assert_array_equal(evaluate(model, feeds), expected)
+
+
+def test_the_old_names_of_modes_reach_onnxs_own_code():
+    feeds = {"x": (IMAGE * 100).astype("i4"), "g": GRID}
+    text = 'g (int32[] x, float[] g) => (int32[] y) {{ y = GridSample<mode = "{}">(x, g) }}'
+    (expected,) = ReferenceEvaluator(parse(text.format("linear"))).run(None, feeds)
+    np.testing.assert_array_equal(evaluate(parse(text.format("bilinear"), 16), feeds), expected)
 
 
 @pytest.mark.parametrize("axes", [[0, -4], [0, 4], [0]])
