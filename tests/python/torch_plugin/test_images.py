@@ -9,6 +9,7 @@ from torchvision.io import ImageReadMode, decode_image, decode_jpeg
 import foveal
 from support.jpegs import segment, tiff
 from support.plugin import assert_same, assert_same_outcome, assert_unchanged, reasons, served
+from support.process import run_python
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 
@@ -131,8 +132,13 @@ def test_get_jpeg_image_shape():
     assert_same(compiled(as_tensor(jpeg)), torch.zeros(21, 34, 3))
 
 
-def test_get_jpeg_image_shape_is_not_defined_twice():
-    from foveal.torch._jpeg_shape import define_jpeg_image_shape
-
-    define_jpeg_image_shape()
-    assert torch.ops.torchvision._get_jpeg_image_shape.overloads() == ["default"]
+def test_a_back_end_may_define_get_jpeg_image_shape_at_any_time():
+    run_python("""
+        import torch, foveal.torch
+        assert hasattr(torch.ops.torchvision, "_get_jpeg_image_shape")
+        assert not hasattr(torch.ops.torchvision, "_another_name")
+        library = torch.library.Library("torchvision", "FRAGMENT")
+        library.define("_get_jpeg_image_shape(Tensor data) -> (int, int, int)")
+        library.impl("_get_jpeg_image_shape", lambda data: (1, 2, 3), "CPU")
+        assert torch.ops.torchvision._get_jpeg_image_shape(torch.zeros(1)) == (1, 2, 3)
+    """)
