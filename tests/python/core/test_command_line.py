@@ -64,3 +64,8 @@ def test_bench_marks_wrong_results_and_missed_targets():
 )
 def test_agreement_within_a_tolerance(theirs, agrees):
     assert within(1)(np.uint8([1, 255]), theirs) == agrees
+
+
+def test_bench_gives_no_verdict_on_a_yardstick():
+    case = Case(lambda: [1], [Peer("memcpy", lambda: [2], None)])
+    assert '"agrees": null' in json.dumps(measure(case, rounds=1))

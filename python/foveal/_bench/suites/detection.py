@@ -31,28 +31,27 @@ _FEATURES = (1, 256, 200, 304)
 _BINS = (7, 7)
 _SCALE = 0.25
 _RATIO = 2
-_NO_SLOWER = 1 / 1.1
 
 
 def workloads(settings: Settings) -> Iterator[Workload]:
     def row(name: str, prepare: Callable[..., Case], *arguments: Any) -> Workload:
         return Workload(name, partial(prepare, settings, *arguments))
 
-    for count, target in [(100, 3), (1_000, 6), (5_000, 15), (30_000, 40)]:
+    for count, target in [(100, 3), (1_000, 6), (5_000, 20), (30_000, 50)]:
         yield row(f"nms, {count:,} clustered", _nms, "clustered", count, target)
-    for count, target in [(5_000, 100), (30_000, 500)]:
+    for count, target in [(5_000, 100), (30_000, 700)]:
         yield row(f"nms, {count:,} scattered", _nms, "scattered", count, target)
     yield row("nms, 1,000,000 against 100,000 scattered", _growth)
-    for count, target in [(5_000, 40), (30_000, 10)]:
+    for count, target in [(5_000, 40), (30_000, 16)]:
         name = f"batched_nms, {_CLASSES} classes, {count:,} clustered"
         yield row(name, _batched_nms, count, target)
-    for count, target in [(200, 3), (8_000, 10)]:
+    for count, target in [(200, 12), (8_000, 25)]:
         yield row(f"decode_detections, 84x8400, {count:,} candidates", _decode, count, target)
     yield row("rotated_box_iou, 2,000 by 2,000 scattered", _rotated_iou)
     yield row("rotated_nms, 10,000 clustered", _rotated_nms)
     rois = "1x256x200x304, 1,000 rois"
     yield row(f"roi_align, {rois}", _roi_align, False, 20)
-    yield row(f"roi_align, {rois}, channels-last", _roi_align, True, _NO_SLOWER)
+    yield row(f"roi_align, {rois}, channels-last", _roi_align, True, 20)
     yield row(f"roi_align backward, {rois}", _roi_align_backward)
     yield row(f"roi_pool, {rois}", _roi_pool)
 
@@ -124,7 +123,7 @@ def _onnx_runtime(
 def _with_targets(case: Case, count: int, target: float) -> Case:
     targets = [Target(target, ("torchvision",))]
     if count >= 1_000:
-        targets.append(Target(3, ("ONNX Runtime",)))
+        targets.append(Target(max(3, target / 5), ("ONNX Runtime",)))
     return Case(case.call, case.peers, targets)
 
 
@@ -249,13 +248,11 @@ def _roi_align_backward(settings: Settings) -> Case:
             grad, rois, _FEATURES, _BINS, _SCALE, _RATIO, False, "channels_first", None
         ),
         lambda: theirs(grad, rois, _SCALE, *_BINS, *_FEATURES, _RATIO, False),
-        10,
+        35,
     )
 
 
 def _roi_pool(settings: Settings) -> Case:
     torch, ops = _torch(settings)
     arguments = *_features_and_rois(torch), _BINS, _SCALE
-    return _roi_case(
-        partial(foveal.roi_pool, *arguments), partial(ops.roi_pool, *arguments), _NO_SLOWER
-    )
+    return _roi_case(partial(foveal.roi_pool, *arguments), partial(ops.roi_pool, *arguments), 13)

@@ -99,7 +99,7 @@ def _rows() -> Iterator[_Row]:
         "uint8",
         _HWC,
         lambda x: x[..., ::-1],
-        _PAST_BOTH,
+        Target(18, _LIBRARIES),
         lambda cv2, x: cv2.cvtColor(x, cv2.COLOR_RGB2BGR),
     )
     yield _Row(
@@ -107,7 +107,7 @@ def _rows() -> Iterator[_Row]:
         "uint8",
         _HWC,
         np.rot90,
-        _LEVEL,
+        _PAST_NUMPY,
         lambda cv2, x: cv2.rotate(x, cv2.ROTATE_90_COUNTERCLOCKWISE),
     )
     yield _Row("crop", "uint8", _HWC, lambda x: x[100:900, 200:1600], _LEVEL)
@@ -185,7 +185,7 @@ def _whole_sweep(settings: Settings) -> Case:
         return Peer(peers[0].name, in_turn([peer.call for peer in peers]), lambda *_: agrees)
 
     whole_peers = [whole_peer(index) for index in range(len(cases[0].peers))]
-    return Case(in_turn([case.call for case in cases]), whole_peers, [_LEVEL])
+    return Case(in_turn([case.call for case in cases]), whole_peers, [Target(2, _LIBRARIES)])
 
 
 def _worst_view(settings: Settings) -> Case:

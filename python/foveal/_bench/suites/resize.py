@@ -26,16 +26,16 @@ def workloads(settings: Settings) -> Iterator[Workload]:
     for side in (224, 32):
         name = f"resize, uint8 1080p to {side}x{side}, antialiased"
         yield Workload(name, partial(_photo, settings, (side, side)))
-    rows: list[tuple[tuple[int, ...], tuple[int, int], ResizeMode, bool]] = [
-        ((1, 3, 1080, 1920), (224, 224), "bicubic", True),
-        ((8, 64, 64, 64), (128, 128), "bilinear", False),
-        ((8, 64, 64, 64), (128, 128), "nearest", False),
+    rows: list[tuple[tuple[int, ...], tuple[int, int], ResizeMode, bool, float]] = [
+        ((1, 3, 1080, 1920), (224, 224), "bicubic", True, 2),
+        ((8, 64, 64, 64), (128, 128), "bilinear", False, 1.7),
+        ((8, 64, 64, 64), (128, 128), "nearest", False, 1.2),
     ]
-    for shape, size, mode, antialias in rows:
+    for shape, size, mode, antialias, target in rows:
         name = f"resize, {'x'.join(map(str, shape))} to {size[0]}x{size[1]}, {mode}"
         yield Workload(
             name + (", antialiased" if antialias else ""),
-            partial(_floats, settings, shape, size, mode, antialias),
+            partial(_floats, settings, shape, size, mode, antialias, target),
         )
 
 
@@ -69,6 +69,7 @@ def _floats(
     size: tuple[int, int],
     mode: ResizeMode,
     antialias: bool,
+    target: float,
 ) -> Case:
     image = np.random.default_rng(0).random(shape, np.float32)
     peers = []
@@ -84,6 +85,6 @@ def _floats(
     return Case(
         lambda: foveal.resize(image, size, mode, antialias),
         peers,
-        [_NO_SLOWER],
+        [Target(target, ("torch",))],
         moved_bytes=image.nbytes + image[..., 0, 0].nbytes * size[0] * size[1],
     )

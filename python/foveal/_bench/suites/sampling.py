@@ -45,15 +45,15 @@ def workloads(settings: Settings) -> Iterator[Workload]:
         yield row(
             name, _forward, _FEATURES, _flow_grid, 5, channels_last=True, output_layout=result
         )
-    for option in [
-        {"mode": "nearest"},
-        {"mode": "bicubic"},
-        {"padding": "border"},
-        {"padding": "reflection"},
+    for option, target in [
+        ({"mode": "nearest"}, 2),
+        ({"mode": "bicubic"}, 3.3),
+        ({"padding": "border"}, 3),
+        ({"padding": "reflection"}, 2.5),
     ]:
         name = "grid_sample 1x3x1080x1920 flow " + "".join(option.values())
-        yield row(name, _forward, _FULL_HD, _flow_grid, 2, **option)
-    yield row("grid_sample 7040x1x27x64 windows", _forward, _CORRELATIONS, _window_grid, 1 / 1.1)
+        yield row(name, _forward, _FULL_HD, _flow_grid, target, **option)
+    yield row("grid_sample 7040x1x27x64 windows", _forward, _CORRELATIONS, _window_grid, 1.3)
     yield row("grid_sample uint8 1080x1920x3 flow", _remap)
     yield row("warp_affine uint8 1080x1920x3", _warp_photo)
     yield row("warp_affine 1x1x128x128x128", _warp_volume)
