@@ -30,6 +30,15 @@ WithGil::WithGil() : state_(PyGILState_UNLOCKED) {
   take_gil([this] { state_ = PyGILState_Ensure(); });
 }
 
+WithGil::~WithGil() {
+  // Python code in this scope may have let the GIL go, and been ended when it asked for it again.
+  if (Py_IsInitialized() == 0 &&
+      (PyGILState_GetThisThreadState() == nullptr || PyGILState_Check() == 0)) {
+    sleep_until_exit();
+  }
+  PyGILState_Release(state_);
+}
+
 void sleep_until_exit() {
   while (true) pause();
 }

@@ -24,7 +24,7 @@ class WithGil {
   WithGil();
   WithGil(const WithGil&) = delete;
   WithGil& operator=(const WithGil&) = delete;
-  ~WithGil() { PyGILState_Release(state_); }
+  ~WithGil();
 
  private:
   PyGILState_STATE state_;

@@ -4,6 +4,7 @@
 #include <fstream>
 #include <string>
 #include <thread>
+#include <vector>
 
 #include "core/arithmetic.h"
 #include "foveal/runtime.h"
@@ -49,18 +50,30 @@ std::optional<int> cpu_quota(const std::filesystem::path& root,
   return tightest;
 }
 
-int available_cpu_count() {
-  int count = affinity_count();
-  std::ifstream groups("/proc/self/cgroup");
+std::optional<int> cpu_quota(std::istream& membership, const std::filesystem::path& mounts) {
+  std::optional<int> tightest;
   // Lines read "0::/path" in version 2 and "4:cpu,cpuacct:/path" in version 1.
-  for (std::string id, controllers, group; std::getline(groups, id, ':') &&
-                                           std::getline(groups, controllers, ':') &&
-                                           std::getline(groups, group);) {
-    if (!controllers.empty() && controllers.find("cpu") == std::string::npos) continue;
-    const auto root = std::filesystem::path("/sys/fs/cgroup") / controllers;
-    count = std::min(count, cpu_quota(root, group).value_or(count));
+  for (std::string id, controllers, group; std::getline(membership, id, ':') &&
+                                           std::getline(membership, controllers, ':') &&
+                                           std::getline(membership, group);) {
+    std::vector<std::string> names = {controllers};
+    if (!controllers.empty()) {
+      if (("," + controllers + ",").find(",cpu,") == std::string::npos) continue;
+      // A mount need not name its controllers in the kernel's order.
+      names.insert(names.end(), {"cpu", "cpu,cpuacct", "cpuacct,cpu"});
+    }
+    for (const std::string& mount : names) {
+      const auto quota = cpu_quota(mounts / mount, group);
+      if (quota && (!tightest || *quota < *tightest)) tightest = quota;
+    }
   }
-  return std::clamp(count, 1, kMaxThreads);
+  return tightest;
+}
+
+int available_cpu_count() {
+  std::ifstream membership("/proc/self/cgroup");
+  const int quota = cpu_quota(membership, "/sys/fs/cgroup").value_or(kMaxThreads);
+  return std::clamp(affinity_count(), 1, quota);
 }
 
 }  // namespace foveal

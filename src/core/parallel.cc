@@ -11,6 +11,8 @@ namespace {
 
 // A few ranges each, so that a worker that starts late does not hold up the rest.
 constexpr std::int64_t kRangesPerWorker = 8;
+// Longer work is cut up, so that it can be interrupted.
+constexpr double kMaxRangeNanoseconds = 1e7;
 
 int worker_count(const Context& context, std::int64_t count, double nanoseconds_each) {
   const auto tasks = static_cast<double>(count);
@@ -55,14 +57,23 @@ void parallel_for(const Context& context, std::int64_t count, double nanoseconds
                   FunctionRef<void(std::int64_t, std::int64_t)> body) {
   if (count <= 0) return;
   const int workers = worker_count(context, count, nanoseconds_per_item);
-  if (workers <= 1) return body(0, count);
-  const std::int64_t length = divide_up(count, workers * kRangesPerWorker);
+  const double nanoseconds = static_cast<double>(count) * nanoseconds_per_item;
+  const bool is_long = nanoseconds > kMaxRangeNanoseconds;
+  if (workers <= 1 && !is_long) return body(0, count);
+  const auto short_ranges = static_cast<std::int64_t>(std::min(nanoseconds / kMaxRangeNanoseconds,
+                                                               static_cast<double>(count))) +
+                            1;
+  const std::int64_t length =
+      divide_up(count, std::max(short_ranges, workers > 1 ? workers * kRangesPerWorker : 1));
   TaskQueue ranges(divide_up(count, length));
-  run_workers(context, workers, ranges, [&](TaskQueue& queue) {
+  const auto work = [&](TaskQueue& queue) {
     while (const auto range = queue.next()) {
+      if (is_long) check_interrupted("foveal", context);
       body(*range * length, std::min(count, (*range + 1) * length));
     }
-  });
+  };
+  if (workers <= 1) return work(ranges);
+  run_workers(context, workers, ranges, work);
 }
 
 Context serial(const Context& context) {

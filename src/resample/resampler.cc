@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/parallel.h"
 #include "resample/byte_dots.h"
 
 namespace foveal::resample {
@@ -15,6 +16,8 @@ constexpr std::int64_t kChunkGrowth = 16;
 constexpr std::int64_t kLongRow = 256;
 // With more taps than this, the errors of narrow weights would add up to a level.
 constexpr std::int64_t kMaxNarrowTaps = 64;
+// A sample times a weight, as far as it matters for how often to look for an interrupt.
+constexpr double kNanosecondsPerTap = 0.1;
 
 TapSpan hull(TapSpan a, TapSpan b) {
   const std::int64_t first = std::min(a.first, b.first);
@@ -70,11 +73,17 @@ class HorizontalPass final : public image::RowStream<T> {
  public:
   HorizontalPass(image::RowStream<T>& input, std::int64_t row_length, std::int64_t batch,
                  Blend blend, const Context& context)
-      : image::RowStream<T>(context, row_length, batch), input_(input), blend_(std::move(blend)) {}
+      : image::RowStream<T>(context, row_length, batch),
+        input_(input),
+        blend_(std::move(blend)),
+        poller_("resample", context) {}
 
   void write(std::int64_t first, std::int64_t count, T* rows, std::int64_t stride) override {
     for (std::int64_t done = 0; done < count; done += this->batch()) {
       const std::int64_t strip = std::min(this->batch(), count - done);
+      // Each input and output has a few taps, whichever way the row is scaled.
+      const std::int64_t taps = 4 * strip * (input_.row_length() + this->row_length());
+      poller_.before_work(kNanosecondsPerTap * static_cast<double>(taps));
       blend_(input_.view(first + done, strip), strip, rows + done * stride, stride);
     }
   }
@@ -87,6 +96,7 @@ class HorizontalPass final : public image::RowStream<T> {
 
   image::RowStream<T>& input_;
   Blend blend_;
+  Poller poller_;
 };
 
 // Blends whole rows, with blend(taps, output, rows, out, length).
@@ -101,7 +111,8 @@ class VerticalPass final : public image::RowStream<T> {
         input_(input),
         taps_(taps),
         reach_(reach),
-        blend_(blend) {}
+        blend_(blend),
+        poller_("resample", context) {}
 
   void write(std::int64_t first, std::int64_t count, T* rows, std::int64_t stride) override {
     std::int64_t plane_start = first / taps_.outputs() * taps_.inputs;
@@ -109,6 +120,7 @@ class VerticalPass final : public image::RowStream<T> {
     const std::int64_t length = this->row_length();
     for (std::int64_t row = 0; row < count; ++row) {
       const TapSpan span = taps_.span(y);
+      poller_.before_work(kNanosecondsPerTap * static_cast<double>(span.count * length));
       const auto blend_into = [&](T* out) {
         blend_(taps_, y, input_.view(plane_start + span.first, span.count), out,
                std::max(length, kStripRows<T>));
@@ -146,6 +158,7 @@ class VerticalPass final : public image::RowStream<T> {
   const RowTaps& taps_;
   std::int64_t reach_;
   Blend blend_;
+  Poller poller_;
 };
 
 // Joins the rows of each slice into one, so that a vertical pass blends along the depth.

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <fstream>
 #include <latch>
+#include <sstream>
 #include <thread>
 
 #include "core/cpu_count.h"
@@ -128,6 +129,31 @@ TEST(CpuQuota, IsTheTightestOnThePath) {
   std::ofstream(root / "cpu.cfs_period_us") << "100000\n";
   EXPECT_EQ(cpu_quota(root, "/a/b"), 1);
   std::filesystem::remove_all(root);
+}
+
+TEST(CpuQuota, IsFoundWhateverTheOrderOfTheControllers) {
+  const auto root =
+      std::filesystem::path(::testing::TempDir()) / concat("foveal-mounts-", getpid());
+  for (const char* mount : {"cpu,cpuacct", "cpuacct,cpu", "cpu"}) {
+    std::filesystem::create_directories(root / mount / "job");
+    std::ofstream(root / mount / "job/cpu.cfs_quota_us") << "200000\n";
+    std::ofstream(root / mount / "job/cpu.cfs_period_us") << "100000\n";
+    for (const char* listed : {"cpu,cpuacct", "cpuacct,cpu"}) {
+      std::istringstream membership(concat("5:cpuset:/other\n4:", listed, ":/job\n0::/\n"));
+      EXPECT_EQ(cpu_quota(membership, root), 2) << listed << " mounted as " << mount;
+    }
+    std::istringstream without_cpu("5:cpuset:/job\n3:cpuacct:/job\n");
+    EXPECT_EQ(cpu_quota(without_cpu, root), std::nullopt);
+    std::filesystem::remove_all(root);
+  }
+}
+
+TEST(ParallelFor, LongWorkCanBeInterruptedOnOneThread) {
+  std::int64_t done = 0;
+  const Context context = serial({.interrupted = [&] { return done > 0; }});
+  const auto body = [&](std::int64_t begin, std::int64_t end) { done += end - begin; };
+  EXPECT_THROW(parallel_for(context, 1000, 1e6, body), Error);
+  EXPECT_LE(done, 10);
 }
 
 TEST(Scratch, IsAlignedAndReused) {
