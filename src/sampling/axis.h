@@ -19,8 +19,9 @@ template <class Real>
 struct Axis {
   Axis() = default;
 
-  FOVEAL_HOST_DEVICE Axis(std::int64_t pixels, Padding outside, bool corners, bool normalized)
-      : size(pixels), padding(outside), align_corners(corners) {
+  FOVEAL_HOST_DEVICE Axis(std::int64_t pixels, Padding outside, bool corners, bool normalized,
+                          int dims)
+      : size(pixels), padding(outside), align_corners(corners), is_fused(dims == 2) {
     const auto span = static_cast<Real>(corners ? pixels - 1 : pixels);
     mirror = corners ? Real(0) : Real(-0.5);
     period = 2 * span;
@@ -29,14 +30,18 @@ struct Axis {
     origin = normalized ? mirror : 0;
   }
 
-  // Halving is exact, so this rounds just as ((g + 1) * size - 1) / 2 and (g + 1) / 2 * (size - 1).
+  // It rounds as torch does: once in 2-D, and in 3-D just as ((g + 1) * size - 1) / 2, since
+  // halving is exact. The other way would put an identity grid on the other side of some pixels'
+  // centres, where the derivative jumps.
   FOVEAL_HOST_DEVICE Real to_pixels(Real coordinate) const {
+    if (is_fused) return std::fma(coordinate + shift, scale, origin);
     return (coordinate + shift) * scale + origin;
   }
 
   std::int64_t size;
   Padding padding;
   bool align_corners;
+  bool is_fused;
   Real mirror;  // The lower of reflection's two mirrors,
   Real period;  // and twice the distance between them.
   Real shift, scale, origin;
@@ -60,6 +65,8 @@ FOVEAL_HOST_DEVICE Position<Real> clip(Position<Real> position, Real low, Real h
 // Between the mirrors, up to rounding. NaN and infinity go to the first pixel.
 template <class Real>
 FOVEAL_HOST_DEVICE Position<Real> reflect(Position<Real> position, const Axis<Real>& axis) {
+  // torch measures every position from the mirror, which rounds it.
+  position.value = (position.value - axis.origin) + axis.origin;
   if (position.value > 0 && position.value < static_cast<Real>(axis.size - 1)) return position;
   const Real distance = std::fabs(position.value - axis.mirror);
   const Real forth = distance - std::trunc(distance / axis.period) * axis.period;

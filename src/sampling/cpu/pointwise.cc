@@ -39,7 +39,7 @@ class Walker {
     if (sampler_.has_matrix()) transform_ = transform_of(sampler_, coordinates_, n);
     for (int axis = 0; axis < kDims; ++axis) {
       axes_[axis] = {plan.input.size(4 - axis), sampler_.padding, sampler_.align_corners,
-                     sampler_.normalized};
+                     sampler_.normalized, sampler_.dims};
     }
   }
 

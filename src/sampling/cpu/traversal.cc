@@ -53,8 +53,10 @@ Lattice lattice_of(const TensorView& image, const Sampler& sampler) {
   Lattice lattice{};
   for (int axis = 0; axis < 3; ++axis) {
     const std::int64_t size = image.size(4 - axis);
-    lattice.axes[axis] = {size, sampler.padding, sampler.align_corners, sampler.normalized};
-    lattice.float_axes[axis] = {size, sampler.padding, sampler.align_corners, sampler.normalized};
+    lattice.axes[axis] = {size, sampler.padding, sampler.align_corners, sampler.normalized,
+                          sampler.dims};
+    lattice.float_axes[axis] = {size, sampler.padding, sampler.align_corners, sampler.normalized,
+                                sampler.dims};
     lattice.stride[axis] = size > 1 ? static_cast<std::int32_t>(image.stride(4 - axis)) : 0;
     lattice.end[axis] = static_cast<std::int32_t>(size);
   }

@@ -63,8 +63,10 @@ OwnedLocator make_locator(const Stream& stream, const sampling::Sampler& sampler
   for (int axis = 0; axis < 3; ++axis) {
     const std::int64_t size = input.size(4 - axis);
     check_extent(stream, size);
-    locator.float_axes[axis] = {size, sampler.padding, sampler.align_corners, sampler.normalized};
-    locator.double_axes[axis] = {size, sampler.padding, sampler.align_corners, sampler.normalized};
+    locator.float_axes[axis] = {size, sampler.padding, sampler.align_corners, sampler.normalized,
+                                sampler.dims};
+    locator.double_axes[axis] = {size, sampler.padding, sampler.align_corners, sampler.normalized,
+                                 sampler.dims};
   }
   if (!sampler.has_matrix()) {
     const AlignedView grid(coordinates, context);

@@ -193,3 +193,14 @@ def test_exports_with_a_dynamic_size():
     program = torch.export.export(Doubling(), (torch.rand(1, 2, 4, 4),), dynamic_shapes=shapes)
     image = torch.rand(1, 2, 9, 4)
     assert torch.equal(program.module()(image), foveal.resize(image, (18, 5)))
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.uint8, torch.float16])
+@pytest.mark.parametrize("other_side", [1, 130])
+def test_nearest_picks_torchs_pixel_where_a_centre_is_on_an_edge(dtype, other_side):
+    sizes = [(4, 82), (1920, 224), *((a, b) for a in range(2, 40, 2) for b in range(30, 126, 3))]
+    for before, after in sizes:
+        rows = (torch.arange(before) % 251).to(dtype).view(1, 1, -1, 1).repeat(1, 1, 1, 2)
+        for image, size in (rows, (after, other_side)), (rows.mT.contiguous(), (other_side, after)):
+            expected = torch.nn.functional.interpolate(image, size, mode="nearest-exact")
+            assert torch.equal(foveal.resize(image, size, "nearest"), expected), (before, size)

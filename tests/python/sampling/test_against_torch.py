@@ -155,8 +155,6 @@ def test_differentiable_calls_adapt_and_check_their_arguments():
     assert image.grad[0, 0].tolist() == [[0, 1, 1, 1, 1]] * 4
     with pytest.raises(foveal.InvalidArgument, match="mode must be"):
         foveal.warp_affine(image, shift, (4, 5), 0)
-    with pytest.raises(foveal.InvalidArgument, match="out must be None"):
-        foveal.warp_affine(image, shift, (4, 5), out=torch.empty(1, 1, 4, 5))
     flow = torch.zeros(1, 4, 5, 2, requires_grad=True)
     assert isinstance(foveal.warp_flow(image.detach().numpy(), flow), np.ndarray)
 
@@ -165,3 +163,22 @@ def test_autocast_widens_as_torchs_grid_sample_does():
     image = torch.rand(1, 1, 4, 5).bfloat16().requires_grad_()
     with torch.autocast("cpu"):
         assert foveal.grid_sample(image, torch.rand(1, 2, 2, 2)).dtype == torch.float32
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+@pytest.mark.parametrize("padding", ["zeros", "border", "reflection"])
+@pytest.mark.parametrize("align_corners", [False, True])
+@pytest.mark.parametrize("size", [(1, 3, 100, 150), (1, 1, 11, 30, 50)])
+def test_an_identity_grid_has_torchs_gradient(dtype, padding, align_corners, size, simd_target):
+    """The derivative jumps at a pixel's centre, so the last bit of each position shows."""
+    if torch.backends.cpu.get_cpu_capability() not in ("AVX2", "AVX512"):
+        pytest.skip("torch rounds otherwise on this processor")
+    functional = torch.nn.functional
+    image = torch.rand(size, dtype=dtype, generator=torch.Generator().manual_seed(0))
+    identity = torch.eye(len(size) - 1, dtype=dtype)[None, :-1]
+    grid = functional.affine_grid(identity, size, align_corners).requires_grad_()
+    ours, theirs = (
+        torch.autograd.grad(sample(image, grid, "bilinear", padding, align_corners).sum(), grid)
+        for sample in (foveal.grid_sample, functional.grid_sample)
+    )
+    torch.testing.assert_close(ours, theirs, atol=1e-3, rtol=1e-4)

@@ -14,7 +14,11 @@ def to_pixels(grid, size, align_corners):
     """Normalised (x, y[, z]) as pixels, in the grid's precision."""
     size = np.array(size[::-1], grid.dtype)
     with np.errstate(all="ignore"):
-        return (grid + 1) / 2 * (size - 1) if align_corners else ((grid + 1) * size - 1) / 2
+        if align_corners:
+            return (grid + 1) / 2 * (size - 1)
+        if len(size) == 2:  # One rounding.
+            return ((grid + 1).astype(np.longdouble) * size / 2 - 0.5).astype(grid.dtype)
+        return ((grid + 1) * size - 1) / 2
 
 
 def _padded(position, size, padding, align_corners):

@@ -118,6 +118,25 @@ class Locate {
     }
   }
 
+  // Axis::to_pixels, with the same bits on every target.
+  static HWY_INLINE V to_pixels(V coordinate, Real scale, Real origin) {
+    const V shifted = coordinate + set(1);
+    if constexpr (kDims == 3) {
+      return shifted * set(scale) + set(origin);
+    } else if constexpr (HWY_TARGET == HWY_AVX2 || HWY_ARCH_ARM_A64) {
+      return hn::MulAdd(shifted, set(scale), set(origin));
+    } else {
+      Real lanes[kStep];
+      hn::StoreU(shifted, D(), lanes);
+      for (Real& lane : lanes) {
+        // A product of floats is exact in a double.
+        lane = std::is_same_v<Real, float> ? static_cast<Real>(double{lane} * scale + origin)
+                                           : std::fma(lane, scale, origin);
+      }
+      return hn::LoadU(D(), lanes);
+    }
+  }
+
   template <bool kPadded>
   static HWY_NOINLINE void locate(const Source& source, const Lattice& lattice, std::int64_t begin,
                                   Windows<W>& windows) {
@@ -137,8 +156,7 @@ class Locate {
 #pragma GCC unroll 3
         for (int axis = 0; axis < kDims; ++axis) {
           V position = values[axis];
-          if (normalized)
-            position = (position + set(1)) * set(axes[axis].scale) + set(axes[0].origin);
+          if (normalized) position = to_pixels(position, axes[axis].scale, axes[0].origin);
           if constexpr (kPadded) {
             position =
                 pad(position, axes[axis], with_derivatives ? windows.scale[axis] + j : nullptr);
@@ -212,6 +230,9 @@ class Locate {
   static HWY_INLINE V pad(V position, const Axis<Real>& axis, W* scales) {
     const V last = set(axis.size - 1);
     V scale = set(axis.scale);
+    if (axis.padding == Padding::kReflection) {  // As in reflect().
+      position = (position - set(axis.origin)) + set(axis.origin);
+    }
     const auto stays = hn::And(position > set(0), position < last);
     if (axis.padding == Padding::kReflection && !hn::AllTrue(D(), stays)) {
       const V distance = hn::Abs(position - set(axis.mirror));
