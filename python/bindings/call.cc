@@ -1,5 +1,6 @@
 #include "call.h"
 
+#include "conversions.h"
 #include "dlpack_result.h"
 #include "numpy_arrays.h"
 #include "specs.h"
@@ -30,7 +31,9 @@ Tensor adopt(Array array) {
 
 }  // namespace
 
-Spec Call::spec(std::string_view name) const { return read_spec(argument(name), (*this)[name]); }
+Spec Call::spec(std::string_view name) const {
+  return read_input_spec(argument(name), (*this)[name]);
+}
 
 nb::object Call::infer(const std::any& options) const {
   std::vector<Spec> specs;
@@ -41,8 +44,8 @@ nb::object Call::infer(const std::any& options) const {
 }
 
 TensorView Call::input(std::string_view name, nb::handle array) {
-  if (!first_) return first_.emplace(borrow_array(argument(name), array, Access::kRead)).view;
-  Array borrowed = borrow_array(argument(name), array, Access::kRead);
+  if (!first_) return first_.emplace(borrow_input(argument(name), array)).view;
+  Array borrowed = borrow_input(argument(name), array);
   other_owners_.push_back(std::move(borrowed.owner));
   return borrowed.view;
 }
@@ -50,7 +53,11 @@ TensorView Call::input(std::string_view name, nb::handle array) {
 Output Call::output() {
   const nb::handle out = find("out");
   if (!out.is_valid() || out.is_none()) return std::nullopt;
-  Array borrowed = borrow_array(argument("out"), out, Access::kWrite);
+  // The kernels write in the machine's byte order, and result() swaps the bytes afterwards.
+  swaps_out_ = is_byte_swapped(out) && !find("x").is_valid();
+  const nb::object native =
+      swaps_out_ ? out.attr("view")(out.attr("dtype").attr("newbyteorder")()) : nb::borrow(out);
+  Array borrowed = borrow_array(argument("out"), native, Access::kWrite);
   // The core tells opaque dtypes apart by their size alone.
   const nb::handle source = dtype_source(borrowed.view.dtype());
   if (is_opaque(borrowed.view.dtype()) && source.is_valid()) {
@@ -72,6 +79,7 @@ nb::object Call::result(const Tensor& tensor) const {
   }
   if (tensor.owner().use_count() == 0) {
     if (!is_numpy_array(out_) && is_torch_tensor(out_)) mark_torch_tensor_changed(out_);
+    if (swaps_out_) out_.attr("byteswap")(/*inplace=*/true);
     return nb::borrow(out_);
   }
   if (!tensor.device().is_cpu()) return to_dlpack_array(op(), tensor, first_->stream);

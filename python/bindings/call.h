@@ -100,6 +100,7 @@ class Call final : public Arguments, private Allocator {
   std::optional<Array> first_;
   std::vector<nb::object> other_owners_;
   nb::handle out_;
+  bool swaps_out_ = false;
   SignalWatch signals_;
 };
 

@@ -29,6 +29,7 @@ inline constexpr int kLegacyStream = 1;
 
 inline constexpr std::uint32_t kMajorVersion = 1;
 inline constexpr std::uint64_t kReadOnlyFlag = 1;
+inline constexpr std::uint64_t kIsCopiedFlag = 2;
 
 struct Version {
   std::uint32_t major;

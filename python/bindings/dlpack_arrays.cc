@@ -13,6 +13,11 @@ namespace {
                   "cannot be read through DLPack: " + reason.substr(0, reason.find('\n')));
 }
 
+[[noreturn]] void refuse_copy(Argument argument) {
+  argument.refuse(ErrorCode::kInvalidArgument,
+                  "must share its memory through DLPack, got a copy of it");
+}
+
 DType read_dtype(Argument argument, nb::dlpack::dtype dtype) {
   const std::uint32_t bits = std::uint32_t{dtype.bits} * dtype.lanes;
   if (bits % 8 != 0) argument.refuse(ErrorCode::kUnsupportedType, "must hold whole bytes");
@@ -83,22 +88,40 @@ nb::object export_capsule(nb::handle array) {
   return array.attr("__dlpack__")(nb::arg("stream") = stream);  // Before DLPack 1.0.
 }
 
+const dlpack::Tensor& open_capsule(Argument argument, nb::handle capsule, Access access) {
+  if (PyCapsule_IsValid(capsule.ptr(), "dltensor_versioned") == 0) {
+    const void* tensor = PyCapsule_GetPointer(capsule.ptr(), "dltensor");
+    if (tensor == nullptr) throw nb::python_error();
+    return *static_cast<const dlpack::Tensor*>(tensor);
+  }
+  const auto* versioned = static_cast<const dlpack::VersionedTensor*>(
+      PyCapsule_GetPointer(capsule.ptr(), "dltensor_versioned"));
+  // Only the version and the deleter keep their places from one major version to the next.
+  if (versioned->version.major != dlpack::kMajorVersion) {
+    argument.refuse(ErrorCode::kUnsupportedType, "must be exported as DLPack 1, got version " +
+                                                     std::to_string(versioned->version.major));
+  }
+  if (access == Access::kWrite) {
+    if ((versioned->flags & dlpack::kReadOnlyFlag) != 0) {
+      argument.refuse(ErrorCode::kInvalidArgument, "must be writable");
+    }
+    if ((versioned->flags & dlpack::kIsCopiedFlag) != 0) refuse_copy(argument);
+  }
+  return versioned->tensor;
+}
+
 // The capsule is left unconsumed, so that its own destructor releases the tensor.
 Array borrow_through_capsule(Argument argument, nb::handle array, Access access) {
   const nb::object capsule = export_capsule(array);
-  const dlpack::Tensor* tensor = nullptr;
-  if (PyCapsule_IsValid(capsule.ptr(), "dltensor_versioned") != 0) {
-    const auto* versioned = static_cast<const dlpack::VersionedTensor*>(
-        PyCapsule_GetPointer(capsule.ptr(), "dltensor_versioned"));
-    if (access == Access::kWrite && (versioned->flags & dlpack::kReadOnlyFlag) != 0) {
-      argument.refuse(ErrorCode::kInvalidArgument, "must be writable");
+  const TensorView view = read_view(argument, open_capsule(argument, capsule, access));
+  if (access == Access::kWrite && !view.empty()) {
+    // Not every producer owns up to a copy, but two copies cannot have one address.
+    const nb::object again = export_capsule(array);
+    if (read_view(argument, open_capsule(argument, again, access)).data() != view.data()) {
+      refuse_copy(argument);
     }
-    tensor = &versioned->tensor;
-  } else {
-    tensor = static_cast<const dlpack::Tensor*>(PyCapsule_GetPointer(capsule.ptr(), "dltensor"));
-    if (tensor == nullptr) throw nb::python_error();
   }
-  return {read_view(argument, *tensor), capsule, Framework::kDlpack};
+  return {view, capsule, Framework::kDlpack};
 }
 
 }  // namespace

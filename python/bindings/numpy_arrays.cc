@@ -63,6 +63,10 @@ bool is_numpy_array(nb::handle object) {
   return PyArray_Check(object.ptr());
 }
 
+bool is_byte_swapped(nb::handle object) {
+  return is_numpy_array(object) && PyArray_ISBYTESWAPPED(as_array(object));
+}
+
 nb::object as_numpy_array(Argument argument, nb::handle object) {
   import_numpy();
   nb::object array = nb::steal(PyArray_FromAny(object.ptr(), nullptr, 0, 0, 0, nullptr));

@@ -5,6 +5,8 @@
 namespace foveal::python {
 
 bool is_numpy_array(nb::handle object);
+// Whether it is a NumPy array in the byte order that is not the machine's.
+bool is_byte_swapped(nb::handle object);
 nb::object as_numpy_array(Argument argument, nb::handle object);
 Array borrow_numpy_array(Argument argument, nb::handle array, Access access);
 

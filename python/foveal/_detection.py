@@ -40,7 +40,7 @@ def batched_nms(
 ) -> Array:
     """Return the indices that `nms` keeps within each class, by descending score and then by index.
 
-    `classes` is int32 or int64 [N], with any values. `max_output` counts all classes together.
+    `classes` is [N], any whole numbers. `max_output` counts all classes together.
     """
     options = iou_threshold, max_output, score_threshold
     if needs_torch(boxes):

@@ -1,6 +1,6 @@
 """Hands the extension what it needs from Python, so that it imports none of the package."""
 
-from foveal import _blas, _core, _errors, _loading, _pillow
+from foveal import _blas, _core, _errors, _inputs, _loading, _pillow
 from foveal._spec import Spec
 
 _core.link(
@@ -16,6 +16,7 @@ _core.link(
     DamageWarning=_errors.DamageWarning,
     Spec=Spec,
     multiply_matrices=_blas.multiply_matrices,
+    converted_input=_inputs.converted,
     installed_pass_order=_pillow.pass_order,
     decode_with_pillow=_pillow.decode,
     dtype_name=_loading.dtype_name,

@@ -65,6 +65,8 @@ def _as_floats(op: str, image: int, rows: Any) -> "np.ndarray[Any, np.dtype[np.f
         raise UnsupportedType(
             f"{op}: boxes[{image}] must be an array of real numbers, got {reprlib.repr(rows)}"
         ) from error
+    if floats.shape == (0,):  # An image without boxes, as [].
+        floats = floats.reshape(0, 4)
     _check_rows(op, image, floats.shape)
     return floats
 

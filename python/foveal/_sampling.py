@@ -1,13 +1,11 @@
 """Reading images at computed positions."""
 
-import sys
 from collections.abc import Sequence
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 from foveal import _core
 from foveal._arrays import Array, Layout, Numbers
-from foveal._errors import InvalidArgument
-from foveal._torch_route import needs_torch, through_torch, wants_gradient
+from foveal._torch_route import needs_torch, through_torch
 
 Mode: TypeAlias = Literal["bilinear", "nearest", "bicubic"]
 Padding: TypeAlias = Literal["zeros", "border", "reflection"]
@@ -28,13 +26,13 @@ def grid_sample(
     """Read `input` at the (x, y[, z]) positions in `grid`, as torch's function of this name does.
 
     `input` is `[N,C,H,W]` with a grid `[N,H',W',2]`, or `[N,C,D,H,W]` with `[N,D',H',W',3]`. It may
-    hold floats, uint8, int16 or uint16, and for `"nearest"` also int32 or int64. The result has
+    hold floats, uint8, int16 or uint16, and for `"nearest"` any integers or bool. The result has
     its dtype. Positions span the image from -1 to 1, or with `coordinates="pixel"` count pixels
     from the first one's centre.
     """
     options = (mode, padding_mode, align_corners, coordinates, layout, output_layout)
-    if needs_torch(input, grid):
-        return _sample_with_torch("grid_sample", input, grid, options, out)
+    if out is None and needs_torch(input, grid):
+        return through_torch("grid_sample", input, grid, *options)
     return _core.grid_sample(input, grid, *options, out)
 
 
@@ -68,8 +66,8 @@ def warp_affine(
     value outside the image under zeros padding, or one for each channel.
     """
     options = (size, mode, padding_mode, inverse, fill, layout, output_layout)
-    if needs_torch(input, matrix):
-        return _sample_with_torch("warp_affine", input, matrix, options, out)
+    if out is None and needs_torch(input, matrix):
+        return through_torch("warp_affine", input, matrix, *options)
     return _core.warp_affine(input, matrix, *options, out)
 
 
@@ -88,8 +86,8 @@ def warp_perspective(
 ) -> Array:
     """Warp images by a homography, `[3,3]` or `[N,3,3]`. The rest is as in `warp_affine`."""
     options = (size, mode, padding_mode, inverse, fill, layout, output_layout)
-    if needs_torch(input, matrix):
-        return _sample_with_torch("warp_perspective", input, matrix, options, out)
+    if out is None and needs_torch(input, matrix):
+        return through_torch("warp_perspective", input, matrix, *options)
     return _core.warp_perspective(input, matrix, *options, out)
 
 
@@ -110,16 +108,6 @@ def warp_flow(
     the value outside the image under zeros padding, or one for each channel.
     """
     options = (mode, padding_mode, fill, layout, output_layout)
-    if needs_torch(input, flow):
-        return _sample_with_torch("warp_flow", input, flow, options, out)
+    if out is None and needs_torch(input, flow):
+        return through_torch("warp_flow", input, flow, *options)
     return _core.warp_flow(input, flow, *options, out)
-
-
-def _sample_with_torch(
-    name: str, input: Array, coordinates: Array, options: Sequence[Any], out: Array | None
-) -> Array:
-    if out is None:
-        return through_torch(name, input, coordinates, *options)
-    if wants_gradient(sys.modules["torch"], input, coordinates):
-        raise InvalidArgument(f"{name}: out must be None for a call that torch differentiates")
-    return getattr(_core, name)(input, coordinates, *options, out)

@@ -29,6 +29,36 @@ View planned_coordinates(const View& view, std::int64_t batch) {
   return view.rank() == 4 ? rearrange(view, {0, kNewAxis, 1, 2, 3}) : view;
 }
 
+// Labels are picked bit for bit, so the kernels of one integer type serve any other of its size.
+DType kernel_dtype(DType dtype) {
+  if (dtype == DType::kBool || dtype == DType::kInt8) return DType::kUInt8;
+  return dtype == DType::kUInt32 ? DType::kInt32 : dtype == DType::kUInt64 ? DType::kInt64 : dtype;
+}
+
+template <class View>
+View for_kernel(const View& view) {
+  return View(view.data(), kernel_dtype(view.dtype()), view.shape(), view.byte_strides(),
+              view.device());
+}
+
+// Rounded and saturated to `dtype`, as a value of its kernel_dtype.
+double kernel_fill(double fill, DType dtype) {
+  switch (dtype) {
+    case DType::kBool:
+      return fill != 0 ? 1 : 0;
+    case DType::kInt8:
+      return static_cast<std::uint8_t>(to_element<std::int8_t>(fill));
+    case DType::kUInt32:
+      return static_cast<std::int32_t>(to_element<std::uint32_t>(fill));
+    case DType::kUInt64:
+      return static_cast<double>(static_cast<std::int64_t>(to_element<std::uint64_t>(fill)));
+    default:
+      return with_element_type(dtype, [&](auto element) {
+        return to_real<double>(to_element<decltype(element)>(fill));
+      });
+  }
+}
+
 // Neighbouring channels with one fill. The kernels know no other, so each group is a launch.
 struct ChannelGroup {
   std::int64_t begin;
@@ -49,9 +79,7 @@ ChannelGroup channel_group(const SampleRequest& request, const TensorView& input
     group.end = std::find_if(fills.begin() + begin + 1, fills.end(), differs) - fills.begin();
   }
   group.sampler.dims = dims;
-  group.sampler.fill = with_element_type(input.dtype(), [&](auto element) {
-    return to_real<double>(to_element<decltype(element)>(fill));
-  });
+  group.sampler.fill = kernel_fill(fill, input.dtype());
   return group;
 }
 
@@ -97,11 +125,11 @@ Tensor run_sample(const Descriptor<sampling::SamplePlan>& op, const TensorView& 
   if (result.empty()) return result;
   const Layout output_layout = request.output_layout.value_or(request.layout);
   const TensorView from = planned_image(input, request.layout);
-  const auto to = planned_image<MutableTensorView>(result, output_layout);
+  const auto to = planned_image(for_kernel<MutableTensorView>(result), output_layout);
   for (std::int64_t begin = 0; begin < from.size(1);) {
     const ChannelGroup group = channel_group(request, from, input.rank() - 2, begin);
     op.launch(input.device(),
-              {op.name, group.sampler, narrow(from, 1, begin, group.end),
+              {op.name, group.sampler, for_kernel(narrow(from, 1, begin, group.end)),
                planned_coordinates(coordinates, input.size(0)), narrow(to, 1, begin, group.end)},
               context);
     begin = group.end;

@@ -9,9 +9,12 @@
 // The shape function and the steps of a call that grid_sample and the warps share.
 namespace foveal {
 
-inline constexpr DType kSampleDTypes[] = {DType::kFloat32,  DType::kFloat64, DType::kFloat16,
-                                          DType::kBFloat16, DType::kUInt8,   DType::kInt16,
-                                          DType::kUInt16,   DType::kInt32,   DType::kInt64};
+inline constexpr DType kSampleDTypes[] = {
+    DType::kFloat32, DType::kFloat64, DType::kFloat16, DType::kBFloat16, DType::kUInt8,
+    DType::kInt16,   DType::kUInt16,  DType::kInt32,   DType::kInt64,    DType::kBool,
+    DType::kInt8,    DType::kUInt32,  DType::kUInt64};
+// The others hold labels, which are only picked.
+inline constexpr std::span<const DType> kSampleBlendedDTypes = std::span(kSampleDTypes).first(7);
 inline constexpr std::span<const DType> kSampleFloatDTypes = std::span(kSampleDTypes).first(4);
 
 // Both take the backward pass's input names, which are the forward's after "grad_output".

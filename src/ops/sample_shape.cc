@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 
 #include "core/checks.h"
@@ -24,7 +25,8 @@ std::string_view coordinates_name(const sampling::Sampler& sampler) {
 void check_dtypes(std::string_view op, DType input, DType coordinates,
                   const sampling::Sampler& sampler) {
   check_dtype(op, "input", input, kSampleDTypes);
-  if (is_integer(input) && size_of(input) >= 4 && sampler.mode != SampleMode::kNearest) {
+  const bool is_blended = std::ranges::count(kSampleBlendedDTypes, input) != 0;
+  if (!is_blended && sampler.mode != SampleMode::kNearest) {
     fail_type(op, "input of ", input, " is a label map, for which mode must be 'nearest'");
   }
   check_dtype(op, coordinates_name(sampler), coordinates,
@@ -34,7 +36,7 @@ void check_dtypes(std::string_view op, DType input, DType coordinates,
 void check_fills(std::string_view op, DType input, const SampleRequest& request) {
   const auto& fills = request.channel_fills;
   for (const double fill : fills.empty() ? std::span(&request.sampler.fill, 1) : fills) {
-    if (is_integer(input) && std::isnan(fill)) {
+    if (!is_floating(input) && std::isnan(fill)) {
       fail_argument(op, "fill must be a number for input of ", input, ", got nan");
     }
   }

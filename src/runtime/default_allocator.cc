@@ -26,8 +26,9 @@ class DefaultAllocator final : public Allocator {
 
   Tensor allocate_result(const Shape& shape, DType dtype, Placement where) override {
     const Strides strides = contiguous_byte_strides(shape, dtype);
-    const auto bytes =
-        static_cast<std::size_t>(shape.empty() ? size_of(dtype) : shape[0] * strides[0]);
+    // The strides count an empty axis as 1, so they cannot give the size.
+    std::size_t bytes = size_of(dtype);
+    for (const std::int64_t size : shape) bytes *= static_cast<std::size_t>(size);
     std::shared_ptr<void> memory =
         where.device.is_cpu() ? allocate_host(bytes) : allocate_on_device(bytes, where);
     const MutableTensorView view(memory.get(), dtype, shape, strides, where.device);

@@ -112,12 +112,12 @@ def test_bad_arguments(op, arguments, keywords, message):
 @pytest.mark.parametrize(
     ("op", "arguments", "message"),
     [
-        ("nms", [ones(3, 4, dtype=np.int64), SCORES, 0.5], "boxes must be .* float64, got int64"),
+        ("nms", [ones(3, 4, dtype=bool), SCORES, 0.5], "boxes must be .* float64, got bool"),
         ("nms", [BOXES, SCORES, "0.5"], "iou_threshold must be a number"),
         (
             "batched_nms",
-            [BOXES, SCORES, SCORES, 0.5],
-            "classes must be int32 or int64, got float32",
+            [BOXES, SCORES, SCORES.astype("F"), 0.5],
+            "classes must be int32 or int64, got complex64",
         ),
         ("roi_align", [ones(1, 1, 2, 2, dtype=np.uint8), ROIS, 2], "input must be .* got uint8"),
         ("roi_pool", [INPUT, ROIS, 2.5], "output_size must be an integer, got 2.5"),

@@ -97,11 +97,12 @@ BAD_VALUES = {
     "affine_grid: size must not be negative": [EYE[None], (1, 1, -4, 5)],
 }
 BAD_TYPES = {
-    "grid_sample: input must be float32, float64,": [IMAGE.astype(bool), GRID],
+    "grid_sample: input must be float32, float64,": [IMAGE.astype("F"), GRID],
+    "grid_sample: input of bool is a label map": [IMAGE.astype(bool), GRID],
     "grid_sample: input of int32 is a label map": [IMAGE.astype(np.int32), GRID],
-    "grid_sample: grid must be float32, float64, float16 or bfloat16": [IMAGE, GRID.astype(int)],
+    "grid_sample: grid must be float32, float64, float16 or bfloat16": [IMAGE, GRID.astype(bool)],
     "warp_affine: size must be a sequence of integers": [IMAGE, EYE, 4],
-    "affine_grid: theta must be float16": [EYE[None].astype(int), (1, 1, 4, 5)],
+    "affine_grid: theta must be float16": [EYE[None].astype(bool), (1, 1, 4, 5)],
 }
 
 

@@ -241,7 +241,7 @@ def test_the_classes_of_nms_padded_take_part():
     with pytest.raises(foveal.InvalidArgument, match=r"^nms_padded: .*boxes and classes"):
         infer(Spec((10,), "int64"))
     with pytest.raises(foveal.UnsupportedType, match=r"^nms_padded: classes"):
-        infer(Spec((5,), "float32"))
+        infer(Spec((5,), "complex64"))
 
 
 def test_every_rule_is_covered():

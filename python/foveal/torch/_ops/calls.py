@@ -52,7 +52,10 @@ def _as_tensor(array: Any, first: Tensor) -> Tensor | None:
     if not isinstance(array, np.ndarray) and hasattr(array, "__dlpack__"):
         # A copy, because torch aborts on a negative stride.
         return torch.from_dlpack(_core.contiguous(array, None))
-    return torch.as_tensor(np.array(array), device=first.device)
+    copy = np.array(array)
+    return torch.as_tensor(
+        copy.astype(copy.dtype.newbyteorder("="), copy=False), device=first.device
+    )
 
 
 def _as_option(value: Any) -> Any:

@@ -71,7 +71,8 @@ def _fake_gradients(grad: Tensor, *arguments: Any) -> tuple[Tensor, ...]:
 def _fake_grid(theta: Tensor, size: Sequence[Any], align_corners: bool) -> Tensor:
     if all(isinstance(length, int) for length in size[:1]):
         _core.shape_functions.affine_grid(spec_of(theta), with_stand_ins(size), align_corners)
-    return theta.new_empty((size[0], *size[2:], len(size) - 2))
+    dtype = theta.dtype if theta.is_floating_point() else torch.float64
+    return theta.new_empty((size[0], *size[2:], len(size) - 2), dtype=dtype)
 
 
 def _linear(derivative: str) -> Gradient:
