@@ -1,10 +1,14 @@
 #include "torch/threads.h"
 
 #include <dlfcn.h>
-#include <unistd.h>
+#include <pthread.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
+#include <cstdio>
+#include <fstream>
+#include <string>
 
 namespace foveal::python {
 namespace {
@@ -14,7 +18,38 @@ using ParallelFor = std::int32_t (*)(std::int64_t begin, std::int64_t end, std::
                                      void (*body)(std::int64_t, std::int64_t, void*), void* state);
 using GetNumThreads = std::int32_t (*)(std::uint32_t* count);
 
-const pid_t kLoadingProcess = getpid();
+// GNU OpenMP keeps a team of threads for each thread that has used it. A forked child inherits the
+// record of that team without the threads, and waits for them for ever.
+std::atomic<bool> is_openmp_safe = false;
+int (*omp_pause_resource_all)(int kind) = nullptr;
+
+// Whether this process was forked and has not called exec since. That may be before we were loaded.
+bool is_forked_child() {
+  constexpr unsigned kForkedWithoutExec = 0x40;  // Linux's PF_FORKNOEXEC.
+  std::string stat;
+  std::getline(std::ifstream("/proc/self/stat"), stat, '\0');
+  const char* const after_name = stat.c_str() + (stat.rfind(')') + 1);
+  unsigned flags = 0;
+  std::sscanf(after_name, " %*c %*d %*d %*d %*d %*d %u", &flags);  // NOLINT(cert-err34-c)
+  return (flags & kForkedWithoutExec) != 0;
+}
+
+// A program whose own calls were all serial may fork, and must still be able to after ours were
+// not. So the forking thread's team is ended first; its next parallel operator starts another.
+void end_team_before_fork() {
+  constexpr int kSoftPause = 1;  // omp_pause_soft, which keeps the settings.
+  if (is_openmp_safe && omp_pause_resource_all != nullptr) omp_pause_resource_all(kSoftPause);
+}
+
+void guard_forks(void* torch) {
+  // LLVM's and Intel's OpenMP start afresh in a child by themselves.
+  const bool is_gnu = dlsym(torch, "GOMP_parallel") && !dlsym(torch, "__kmpc_fork_call");
+  if (is_gnu) {
+    omp_pause_resource_all = reinterpret_cast<int (*)(int)>(dlsym(torch, "omp_pause_resource_all"));
+  }
+  is_openmp_safe = !is_forked_child() && (!is_gnu || omp_pause_resource_all != nullptr);
+  pthread_atfork(end_team_before_fork, nullptr, [] { is_openmp_safe = false; });
+}
 
 class TorchThreads final : public Executor {
  public:
@@ -27,8 +62,7 @@ class TorchThreads final : public Executor {
   }
 
   void run(int workers, FunctionRef<void()> work) override {
-    // OpenMP hangs in a forked child once the parent has used it. Our own pool does not.
-    if (getpid() != kLoadingProcess) {
+    if (!is_openmp_safe) {
       Executor& pool = default_executor();
       return pool.run(std::min(workers, pool.concurrency()), work);
     }
@@ -53,7 +87,10 @@ Executor* find_torch_threads() {
     const auto parallel_for = reinterpret_cast<ParallelFor>(dlsym(library, "torch_parallel_for"));
     const auto count = reinterpret_cast<GetNumThreads>(dlsym(library, "torch_get_num_threads"));
     if (parallel_for == nullptr || count == nullptr) continue;
-    static auto* const threads = new TorchThreads(parallel_for, count);
+    static auto* const threads = [&] {
+      guard_forks(library);
+      return new TorchThreads(parallel_for, count);
+    }();
     return threads;
   }
   return nullptr;
