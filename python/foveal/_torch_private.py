@@ -24,6 +24,16 @@ def is_observed() -> bool:
     return native._len_torch_dispatch_stack() > 0 or native._is_tracing() or is_transformed()
 
 
+def is_in_torch_dispatch() -> bool:
+    """Whether this call comes from a mode's or a subclass's `__torch_dispatch__`.
+
+    The mode is off the stack by then, but every key above Python's is excluded.
+    """
+    return bool(
+        torch._C._dispatch_tls_is_dispatch_key_excluded(torch.DispatchKey.PythonTLSSnapshot)
+    )
+
+
 def is_transformed() -> bool:
     """Whether a `torch.func` transform or forward-mode differentiation is under way."""
     is_forward_mode: bool = torch.autograd.forward_ad._current_level >= 0
@@ -60,6 +70,16 @@ def current_autograd_node() -> Any:
 
 def without_torch_function() -> AbstractContextManager[None]:
     guard: AbstractContextManager[None] = torch._C.DisableTorchFunction()
+    return guard
+
+
+def dispatch_key(name: str) -> Any:
+    """Also those that `torch.DispatchKey` does not name."""
+    return torch._C._dispatch_key_parse(name)
+
+
+def with_dispatch_key(key: Any) -> AbstractContextManager[None]:
+    guard: AbstractContextManager[None] = torch._C._IncludeDispatchKeyGuard(key)
     return guard
 
 

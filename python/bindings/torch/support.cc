@@ -1,6 +1,7 @@
 #include "define.h"
 #include "foveal/ops/contiguous.h"
 #include "torch/bounds_check.h"
+#include "torch/copy_methods.h"
 #include "torch/roi_screen.h"
 #include "torch/tensors.h"
 #include "torch/threads.h"
@@ -53,6 +54,9 @@ nb::object copy_into_new(Call& call) {
 
 void bind_torch_support(nb::module_& module) {
   module.def("use_torch_threads", use_torch_threads);
+  module.def("watch_copy_methods", watch_copy_methods, nb::arg("tensor_type"), nb::arg("functions"),
+             nb::arg("gate"), nb::arg("settings"), nb::arg("fewest_elements"));
+  module.def("unwatch_copy_methods", unwatch_copy_methods);
   define_function(module, "is_bounded", {"values", "limit"}, are_values_bounded);
   define_function(module, "screen_rois", {"rois", "batch_size"}, find_roi_faults);
   define_variant(module, "copy_into_new", "contiguous", {"out"}, copy_into_new);

@@ -104,13 +104,11 @@ class Hook:
         return contextlib.nullcontext()
 
     def replacement(self) -> Function:
-        count = self.count
+        return self.screen(self.entry(), self.screen_out)
 
-        def decline(reason: Reason) -> None:
-            if not _thread.is_comparing:
-                count.screen_out(reason)
-
-        return self.screen(self.entry(), decline)
+    def screen_out(self, reason: Reason) -> None:
+        if not _thread.is_comparing:
+            self.count.screen_out(reason)
 
     def entry(self) -> Function:
         """What every call that is not screened out goes through."""

@@ -1,11 +1,20 @@
 import itertools
+import warnings
 
 import pytest
 import torch
 from torchvision import tv_tensors
 
 import foveal.torch
-from support.plugin import assert_unchanged, gradients, reasons, served
+from support.plugin import (
+    assert_same,
+    assert_unchanged,
+    both_ways,
+    gradients,
+    outcome,
+    reasons,
+    served,
+)
 
 CLONE = "aten::clone"
 FORMATS = None, torch.preserve_format, torch.contiguous_format, torch.channels_last
@@ -99,3 +108,55 @@ def test_other_kinds_of_tensor():
 def test_a_number_that_torch_has_wrapped(number):
     assert_unchanged(lambda: torch.ops.aten.conj_physical(torch.add(number, number)))
     assert_unchanged(lambda: torch.ops.prims.clone(torch.ops.aten.add(number, number)))
+
+
+@pytest.mark.parametrize(
+    "copy",
+    [
+        lambda x: x.reshape(shape=(-1,)),
+        lambda x: x.reshape_as(torch.empty(120)),
+        lambda x: x.ravel(),
+        lambda x: x.mT.contiguous(memory_format=torch.channels_last),
+        lambda x: torch.reshape(x, (6, 20)),
+        torch.flatten,
+        torch.ravel,
+        torch.clone,
+        torch.Tensor.contiguous,
+        torch.nn.Flatten(),
+    ],
+)
+def test_each_way_to_ask_for_a_copy(copy):
+    x = torch.rand(2, 3, 4, 5, requires_grad=True).mT
+    theirs, ours = both_ways(lambda: copy(x))
+    assert_same(ours, theirs)
+    assert (served(CLONE), ours.grad_fn.name()) == (1, theirs.grad_fn.name())
+
+
+def test_what_needs_no_copy_stays_a_view():
+    x = torch.rand(4, 5, 6)
+    with foveal.torch.enabled(thresholds=False):
+        assert x.contiguous() is x
+        assert x[:, :, ::2].reshape(2, 2, 5, 3)._base is x
+    assert served(CLONE) == 0
+
+
+def test_the_methods_stay_themselves_and_an_error_leaves_nothing_behind():
+    def state():
+        return torch.Tensor.reshape, torch.flatten, repr(torch._C._dispatch_tls_local_include_set())
+
+    x, before = torch.rand(4, 5).T, state()
+    assert_unchanged(lambda: x.reshape(7), raises=True)
+    assert_unchanged(lambda: x.contiguous(memory_format="last"), raises=True, thresholds=True)
+    assert_unchanged(lambda: torch.clone(3), raises=True)
+    with foveal.torch.enabled(thresholds=False):
+        assert isinstance(outcome(lambda: x.reshape(7)), RuntimeError)
+        assert state() == before
+
+
+def test_a_kernel_that_the_program_registers_later_wins():
+    with foveal.torch.enabled(thresholds=False), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        with torch.library._scoped_library("aten", "IMPL") as library:
+            library.impl("clone", lambda x, memory_format=None: torch.zeros(x.shape), "CPU")
+            copy = torch.ones(3, 4).T.contiguous()
+    assert (copy.sum(), list(reasons(CLONE))) == (0, ["the program has its own kernel"])

@@ -15,7 +15,9 @@ from support.process import run_python
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
 
-OPERATORS = "aten::grid_sampler_2d", "aten::clone", "torchvision::nms", "torchvision::roi_align"
+# In a graph that torch runs, the copies are torch's own.
+IN_GRAPHS = "aten::grid_sampler_2d", "torchvision::nms", "torchvision::roi_align"
+OPERATORS = *IN_GRAPHS, "aten::clone"
 
 
 class Detector(torch.nn.Module):
@@ -60,6 +62,29 @@ def test_contexts(mode):
     assert all(map(served, OPERATORS))
 
 
+class Recording(TorchDispatchMode):
+    def __torch_dispatch__(self, func, types, args=(), kwargs=None):
+        self.results[func] = func(*args, **(kwargs or {}))
+        return self.results[func]
+
+
+@pytest.mark.parametrize("axes", [2, 3])
+@pytest.mark.parametrize("wanted", [0, 1])
+def test_a_dispatch_mode_sees_the_gradients_that_the_original_gives(axes, wanted):
+    inputs = torch.rand(1, 2, *[5] * axes), torch.rand(1, *[4] * axes, axes)
+    inputs[wanted].requires_grad_()
+    name = f"grid_sampler_{axes}d_backward"
+
+    def call():
+        with Recording() as mode:
+            mode.results = {}
+            torch.autograd.grad(F.grid_sample(*inputs, align_corners=False).sum(), inputs[wanted])
+        return mode.results[getattr(torch.ops.aten, name).default]
+
+    assert_unchanged(call, atol=1e-5)
+    assert served(f"aten::{name}") == 1
+
+
 def test_autocast():
     inputs = [tensor.bfloat16() for tensor in detector_inputs()]
     boxes, scores, classes = class_inputs()
@@ -81,7 +106,7 @@ def test_torchscript(make):
         detector, suppress = make(Detector(), detector_inputs()), make(by_class, class_inputs())
         foveal.torch.reset_stats()
         assert_same((detector(*inputs), suppress(*classed)), expected, atol=1e-5)
-    assert all(map(served, OPERATORS))
+    assert all(map(served, IN_GRAPHS))
 
 
 @pytest.mark.parametrize("backend", ["aot_eager", pytest.param("inductor", marks=pytest.mark.slow)])
@@ -145,7 +170,7 @@ def test_export_with_a_dynamic_number_of_boxes():
     for boxes in (5, 200):
         inputs = detector_inputs(boxes)
         assert_unchanged(lambda x=inputs: program.module()(*x), atol=1e-5)
-        assert all(map(served, OPERATORS))
+        assert all(map(served, IN_GRAPHS))
 
 
 def test_a_trace_of_batched_nms_holds_its_work():

@@ -1,54 +1,85 @@
-"""`clone`, through which `contiguous`, `reshape` and `flatten` make their copies."""
+"""The copies that a program asks for with `clone`, `contiguous`, `reshape` or `flatten`.
 
+All of them end in `aten::clone`, but so do the copies that torch's C++ makes for itself, in loops
+and on threads that must not wait for Python. So our kernel sits under a dispatch key that no tensor
+has, and a thread has that key only during one of the program's own calls. Autograd, modes and
+`reshape`'s choice between a view and a copy all stay torch's.
+"""
+
+import functools
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from foveal import _core
-from foveal._takeover import INVALID, SMALL, Decline, Example, Function, Reason, example, settings
-from foveal._torch_private import is_zero_view, without_torch_function
-from foveal.torch._hook import noise
-from foveal.torch._overrides.override import CompositeOverride
+from foveal._takeover import INVALID, SMALL, Example, Function, Reason, Undo, example, settings
+from foveal._torch_private import (
+    dispatch_key,
+    is_overridden,
+    is_zero_view,
+    untraced,
+    with_dispatch_key,
+    without_dispatch_keys,
+    without_torch_function,
+)
+from foveal.torch._cuda import approved_operators
+from foveal.torch._hook import TensorHook, noise
 
 _MIN_ELEMENTS = 32768
 # From this many neighbours in a row, torch copies as fast as memory allows.
 _LONG_RUN = 16
 # From here on malloc maps fresh pages each time, and our huge pages gain on any copy.
 _FRESH_BYTES = 32 * 2**20
-# A shorter copy does not hold the GIL for long enough to matter.
-_LONG_COPY_BYTES = 2**20
 
-_NUMBER_DTYPES = {bool: torch.bool, int: torch.int64, float: torch.float64, complex: torch.cdouble}
+# It is just above the dense kernels, below everything else, and torch registers nothing for it.
+_KEY = "FPGA"
 
 
-class Clone(CompositeOverride):
+class Clone(TensorHook):
     name = "aten::clone"
+    module = "torch"
 
-    def screen(self, entry: Function, decline: Decline) -> Function:
-        original = self.original
+    def __init__(self, original: Function) -> None:
+        super().__init__(original)
+        self._key = dispatch_key(_KEY)
+        self._serves_cuda = self.name in approved_operators()
+        self.kernel = self.entry()
 
-        def clone(x: Tensor, memory_format: torch.memory_format | None = None) -> Any:
-            try:
-                elements = x.numel()
-            except AttributeError:
-                # torch turns the tensor that wraps an operand, such as the 1 of `x + 1`, back into
-                # a number on its way here, and the original would not take that.
-                return torch.tensor(x, dtype=_NUMBER_DTYPES[type(x)], device="cpu")
-            if not settings.thresholds:
-                return entry(x, memory_format=memory_format)
-            if elements < _MIN_ELEMENTS:
-                decline(SMALL)
-            elif _has_long_runs(x, memory_format) and (x.nbytes < _FRESH_BYTES or not x.is_cpu):
-                decline("a plain copy, which torch makes as fast")
-                if x.nbytes >= _LONG_COPY_BYTES:
-                    return self.fall_back(x, memory_format=memory_format)
-            else:
-                return entry(x, memory_format=memory_format)
-            return original(x, memory_format=memory_format)
+    @classmethod
+    def attach(cls) -> Undo | Reason:
+        if is_overridden(cls.name, "CPU"):
+            return "the program has its own kernel"
+        hook = cls(_torch_clone)
+        _registration().hook = hook
+        gate = untraced(hook.gate)
+        if not _core.watch_copy_methods(Tensor, torch, gate, settings, _MIN_ELEMENTS):
+            return "this torch has no DLPack exchange interface"
+        return _core.unwatch_copy_methods
 
-        return clone
+    def gate(
+        self, x: Tensor, is_clone: bool, keywords: dict[str, Any] | None = None
+    ) -> AbstractContextManager[None] | None:
+        """What a call that may copy `x` runs in, if it is to reach our kernel."""
+        usual = None if is_clone else torch.contiguous_format
+        memory_format = keywords.get("memory_format", usual) if keywords else usual
+        with without_torch_function():
+            if not (x.is_cpu or (self._serves_cuda and x.is_cuda)):
+                return None
+            if settings.thresholds and x.numel() < _MIN_ELEMENTS:
+                self.screen_out(SMALL)
+                return None
+            if x.layout is not torch.strided or x.is_nested:
+                return None
+            if settings.thresholds and _is_plain_copy(x, memory_format):
+                self.screen_out("a plain copy, which torch makes as fast")
+                return None
+        return with_dispatch_key(self._key)
+
+    def obstacle(self) -> Reason | None:
+        return "the program has its own kernel" if is_overridden(self.name, "CPU") else None
 
     def serve(self, x: Tensor, memory_format: torch.memory_format | None = None) -> Tensor | Reason:
         if x.is_conj() or x.is_neg() or is_zero_view(x):
@@ -65,6 +96,32 @@ class Clone(CompositeOverride):
     def examples(self) -> Iterator[Example]:
         yield example(noise(2, 3, 5).mT)
         yield example(noise(2, 3, 5).mT, memory_format=torch.contiguous_format)
+
+
+class _Registration:
+    """Our kernel in the dispatcher. It stays for good, as another thread may have the key."""
+
+    hook: Clone
+
+    def __init__(self) -> None:
+        def clone(x: Tensor, memory_format: torch.memory_format | None = None) -> Any:
+            return self.hook.kernel(x, memory_format=memory_format)
+
+        self._libraries = torch.library.Library("_", "IMPL"), torch.library.Library("aten", "IMPL")
+        self._libraries[0].fallback(torch.library.fallthrough_kernel, _KEY)
+        self._libraries[1].impl("clone", untraced(clone), _KEY)
+
+
+_registration = functools.cache(_Registration)
+
+
+def _torch_clone(x: Tensor, memory_format: torch.memory_format | None = None) -> Any:
+    with without_torch_function(), without_dispatch_keys(torch.DispatchKeySet(dispatch_key(_KEY))):
+        return torch.ops.aten.clone.default(x, memory_format=memory_format)
+
+
+def _is_plain_copy(x: Tensor, memory_format: torch.memory_format | None) -> bool:
+    return _has_long_runs(x, memory_format) and (x.nbytes < _FRESH_BYTES or not x.is_cpu)
 
 
 def _has_long_runs(x: Tensor, memory_format: torch.memory_format | None) -> bool:

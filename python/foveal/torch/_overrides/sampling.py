@@ -18,7 +18,7 @@ from foveal._takeover import (
     example,
     settings,
 )
-from foveal._torch_private import current_autograd_node
+from foveal._torch_private import current_autograd_node, is_in_torch_dispatch
 from foveal.torch._compare import compare_exactly
 from foveal.torch._hook import DTYPE, FULL_FLOATS, noise
 from foveal.torch._overrides.override import Override
@@ -204,4 +204,4 @@ def _options(mode: int, padding: int, align_corners: bool) -> tuple[Any, ...]:
 def _is_called_by_autograd() -> bool:
     """The original returns the grid's gradient even unasked, but autograd never looks at it."""
     node = current_autograd_node()
-    return node is not None and node.name().startswith("GridSampler")
+    return node is not None and node.name().startswith("GridSampler") and not is_in_torch_dispatch()
