@@ -6,12 +6,22 @@ from collections.abc import Iterator
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from foveal._takeover import Comparison, worst_of
 
-# The part of the data's range that a float result may be off by, beyond twice torch's own error.
+# What a float may be off by, beyond a multiple of torch's own error: a share of the data's range,
+# and at most a share of the values near it, so that one huge value excuses only its neighbours.
 _RANGE_SHARE = 1e-6
+_NEARBY_SHARE = 1e-5
+_NEIGHBOURS = 32
+# The largest relative errors of torch's that still count as rounding: for all elements, and for
+# the one that has it, which may be a long sum.
+_MOST_ROUNDING = 3e-4
+_MOST_ACCUMULATED = 1e-2
+# Enough values to find a typical one among.
+_SAMPLES = 4093
 
 
 def compare_exactly(ours: Any, theirs: Any) -> Comparison:
@@ -23,7 +33,7 @@ def compare_exactly(ours: Any, theirs: Any) -> Comparison:
 
 
 def compare_floats(ours: Tensor, single: Tensor, double: Tensor, data: Tensor) -> Comparison:
-    """The accuracy rule, given the original's result in at least float32, and in float64.
+    """Element by element, given the original's result in at least float32, and in float64.
 
     `data` holds the values that were interpolated or summed.
     """
@@ -33,15 +43,36 @@ def compare_floats(ours: Tensor, single: Tensor, double: Tensor, data: Tensor) -
     finite = ours.isfinite() & rounded.isfinite() & double.isfinite()
     if not ours[~finite].allclose(rounded[~finite], rtol=1e-3, equal_nan=True):
         return Comparison(math.inf, "gave other non-finite values than the original")
+    if not finite.any():
+        return Comparison()
     values, single, double = (part[finite].double() for part in (ours, single, double))
-    scale = max(_range(double), _range(data[data.isfinite()]))
-    allowed = 2 * _largest(single - double) + _RANGE_SHARE * scale
+    allowed = _allowed_differences(single, double, data)
     if ours.element_size() < 4:
-        allowed += torch.finfo(ours.dtype).eps * _largest(double)
-    error, difference = _largest(values - double), _largest(values - single)
-    if error <= allowed:
-        return Comparison(difference)
-    return Comparison(difference, f"is {error:.3g} from float64, where {allowed:.3g} is allowed")
+        half = torch.finfo(ours.dtype)
+        allowed += half.eps * single.abs().clamp(min=half.tiny)
+    gaps = (values - single).abs()
+    wrong = gaps > allowed
+    if not wrong.any():
+        return Comparison(_largest(gaps))
+    worst = (gaps - allowed).argmax()
+    index = tuple(finite.nonzero()[worst].tolist())
+    return Comparison(
+        _largest(gaps),
+        f"gave {values[worst]:.7g} for {single[worst]:.7g} at {index}, where {allowed[worst]:.3g} "
+        f"is allowed; {int(wrong.sum())} of {wrong.numel()} elements differ",
+    )
+
+
+def _allowed_differences(single: Tensor, double: Tensor, data: Tensor) -> Tensor:
+    """For each element of a flat result, how far rounding can take it from the original's."""
+    size = _largest_nearby(single.abs()) + max(_typical(single), _typical(data))
+    error = (single - double).abs()
+    # Where float32 and float64 fall on two sides of a jump, their distance is not rounding.
+    rounding = error.where(error <= _MOST_ROUNDING * size, 0)
+    own = error.where(error <= _MOST_ACCUMULATED * double.abs(), rounding)
+    anywhere = 3 * _largest(rounding) + _RANGE_SHARE * max(_range(single), _range(data))
+    nearby = 8 * _largest_nearby(rounding) + _NEARBY_SHARE * size
+    return nearby.clamp(max=anywhere).maximum(3 * own)
 
 
 def compare_metadata(ours: Tensor, theirs: Tensor) -> Comparison:
@@ -94,6 +125,21 @@ def _largest(values: Tensor) -> float:
     return float(values.abs().max()) if values.numel() else 0.0
 
 
+def _largest_nearby(values: Tensor) -> Tensor:
+    """In each one's own group of neighbours, and in the groups before and after it."""
+    groups = F.pad(values, (0, -len(values) % _NEIGHBOURS)).view(-1, _NEIGHBOURS).amax(1)
+    widened = F.max_pool1d(groups[None], 3, stride=1, padding=1)[0]
+    return widened.repeat_interleave(_NEIGHBOURS)[: len(values)]
+
+
+def _typical(values: Tensor) -> float:
+    """The median magnitude, apart from zeros."""
+    values = values[values.isfinite() & (values != 0)] if values.is_floating_point() else values
+    values = values.flatten()[:: values.numel() // _SAMPLES + 1]
+    return float(values.double().abs().median()) if values.numel() else 0.0
+
+
 def _range(values: Tensor) -> float:
-    """Zero counts, as the value outside an image."""
+    """Of the finite ones. Zero counts, as the value outside an image."""
+    values = values.nan_to_num(0, 0, 0)
     return max(float(values.max()), 0) - min(float(values.min()), 0) if values.numel() else 0.0

@@ -64,6 +64,7 @@ def test_batched_nms_keeps_torchvisions_shifted_coordinates():
     boxes = torch.tensor([[0.0, 0, 10, 10], [-11, -11, -1, -1]])
     with foveal.torch.enabled():
         assert batched_nms(boxes, torch.tensor([0.9, 0.8]), torch.arange(2), 0.5).tolist() == [0]
+    assert served(NMS) == 1
 
 
 @pytest.mark.parametrize("odd_class", [0.5, torch.nan, torch.inf, 1e30])
@@ -77,6 +78,7 @@ def test_batched_nms_with_classes_that_are_no_integers(odd_class):
 def test_batched_nms_with_complex_classes():
     boxes, scores, classes = random_boxes(1200), torch.rand(1200), torch.zeros(1200).cfloat()
     assert_unchanged(lambda: batched_nms(boxes, scores, classes, 0.5), raises=True)
+    assert reasons(NMS) == {"batched_nms: dtype": 1}
 
 
 def memory_orders(dtype):
@@ -154,6 +156,7 @@ def stray_index_error(call_with_index):
 def test_roi_pool_of_a_box_beyond_32_bits(edge):
     features, rois = torch.randn(1, 3, 9, 9), torch.tensor([[0, 1, 1, edge, 6]])
     assert_unchanged(lambda: gradients(lambda x: roi_pool(x, rois, 2), features))
+    assert reasons("torchvision::roi_pool") == {"non-finite or huge boxes": 1}
 
 
 @pytest.mark.parametrize("pool", [roi_align, roi_pool])

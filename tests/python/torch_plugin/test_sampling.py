@@ -77,8 +77,9 @@ def test_large_calls_are_served_where_foveal_gains(mode, channels, is_ours):
 
 def test_one_gradient_alone():
     image, grid = inputs(2)
-    assert_unchanged(lambda: gradients(lambda x: sampler()(x, grid), image), atol=3e-5)
-    assert_unchanged(lambda: gradients(lambda x: sampler()(image, x), grid), atol=3e-5)
+    for function, x in (lambda x: sampler()(x, grid), image), (lambda x: sampler()(image, x), grid):
+        assert_unchanged(lambda f=function, x=x: gradients(f, x), atol=3e-5)
+        assert served("aten::grid_sampler_2d_backward") == 1
 
 
 @pytest.mark.parametrize("axes", [2, 3])
@@ -112,6 +113,10 @@ def test_far_coordinates(axes, padding):
     for distance in [1e2, 1e6] if padding == "reflection" else [1e2, 1e6, 1e12, 1e17, 1e30]:
         far = grid * torch.tensor([distance, 1, 1][:axes])
         assert_unchanged(lambda g=far: gradients(sampler(padding=padding), image, g), atol=1e-4)
+        is_ours = distance < (1e3 if padding == "reflection" else 1e18)
+        for operator in (f"aten::grid_sampler_{axes}d", f"aten::grid_sampler_{axes}d_backward"):
+            declined = {} if is_ours else {"non-finite or huge grid": 1}
+            assert (served(operator), reasons(operator)) == (is_ours, declined)
 
 
 @pytest.mark.parametrize("axes", [2, 3])
@@ -125,6 +130,7 @@ def test_non_finite_pixels_spread_as_in_the_original(axes, mode, padding):
         -torch.inf,
     )
     assert_unchanged(lambda: sampler(mode, padding)(image, grid), atol=3e-5)
+    assert served(f"aten::grid_sampler_{axes}d") == 1
 
 
 @pytest.mark.parametrize(
@@ -154,6 +160,7 @@ def test_errors_are_the_originals(change):
 def test_empty_results(batch, channels, rows):
     image, grid = torch.rand(batch, channels, 5, 5), torch.rand(batch, rows, 4, 2)
     assert_unchanged(lambda: gradients(sampler(), image, grid)[:2])
+    assert served("aten::grid_sampler_2d") == served("aten::grid_sampler_2d_backward") == 1
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
@@ -162,6 +169,7 @@ def test_half_precision_is_correct_however_small_the_call(dtype):
     expected = sampler()(image.float(), grid.float()).to(dtype)
     with foveal.torch.enabled():
         assert_same(sampler()(image, grid), expected, atol=torch.finfo(dtype).eps)
+    assert served("aten::grid_sampler_2d") == 1
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float32, torch.float64])
