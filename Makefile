@@ -17,11 +17,13 @@ BUILD_PACKAGES = g++ cmake ninja-build libhwy-dev libjpeg-dev ccache
 TEST_PACKAGES = libgtest-dev libgmock-dev
 # From 22 on, clang-tidy skips the system's headers, which halves its time.
 LINT_PACKAGES = clang-format 'clang-tidy-22|clang-tidy'
+CLANG_PACKAGES = 'clang-22|clang' 'libclang-rt-22-dev|libclang-rt-dev'
+CLANG ?= $(or $(shell command -v clang++-22),clang++)
 RUN_CLANG_TIDY ?= $(or $(shell command -v run-clang-tidy-22),run-clang-tidy)
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help demo test test-cpp test-python test-slow lint format bench configure library build clean
+.PHONY: help demo test test-cpp test-sanitized test-python test-slow lint format bench configure library build clean
 
 help: ## List the targets
 	@grep -hE '^[a-z0-9-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | expand -t 24
@@ -29,7 +31,7 @@ help: ## List the targets
 demo: $(VENV)/.demo build ## Run the operators on a photo, or on PHOTO=path
 	$(BIN)/python examples/demo.py --output build/demo.png $(if $(PHOTO),-- "$(PHOTO)")
 
-test: lint test-cpp test-cuda-build test-python ## Linters, type checker, GoogleTest and pytest
+test: lint test-cpp test-sanitized test-cuda-build test-python ## Linters, GoogleTest, sanitizers, fuzzers and pytest
 
 lint: $(VENV)/.dev build
 	$(BIN)/ruff check .
@@ -42,7 +44,12 @@ lint: $(VENV)/.dev build
 test-cpp: $(VENV)/.dev build
 	ctest --test-dir build/dev --output-on-failure -j $(JOBS)
 
+test-sanitized: $(VENV)/.dev ## The C++ tests, and seconds of each fuzzer, under ASan and UBSan
+	$(call run_cpp_tests,asan-quick,asan-quick,-DCMAKE_CXX_COMPILER=$(CLANG))
+
+# A test skips without its peer, so first each of those that are always installed must import.
 test-python: $(VENV)/.dev build
+	$(BIN)/python -c 'import cv2, onnxruntime, onnxscript, PIL.Image, ray, torchvision, foveal.torch'
 	$(BIN)/pytest -q -n $(JOBS) --dist worksteal
 
 test-slow: $(VENV)/.dev build ## The tests that take long or need much memory
@@ -76,7 +83,7 @@ $(VENV)/.demo: pyproject.toml scripts/setup
 	touch $@
 
 $(VENV)/.dev: $(VENV)/.demo
-	scripts/apt-install $(TEST_PACKAGES) $(LINT_PACKAGES)
+	scripts/apt-install $(TEST_PACKAGES) $(LINT_PACKAGES) $(CLANG_PACKAGES)
 	scripts/setup dev $(VENV)
 	touch $@
 

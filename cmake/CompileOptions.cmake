@@ -12,11 +12,19 @@ endif()
 if(FOVEAL_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
-if(FOVEAL_SANITIZE)
-  # Instrumented and then inlined, each of these would take minutes to compile. No fuzzer runs them.
+if(FOVEAL_SANITIZE_QUICKLY)
+  # Each vector operation is instrumented once, and not again wherever it is used.
+  add_compile_options(-O0 -gline-tables-only -Dalways_inline=unused -Dflatten=unused)
+  # Unoptimised code would pay for these in every tiny function. A null pointer still faults.
+  add_compile_options(-fno-sanitize=null,vptr,function -fsanitize-address-use-after-return=never
+                      -fno-sanitize-coverage=trace-cmp,stack-depth)
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    add_compile_options(-march=x86-64-v3)  # With AVX2 as the baseline, SSE4 is not compiled.
+  endif()
+elseif(FOVEAL_SANITIZE)
+  # Instrumented and then inlined, each of these would take minutes to compile.
   file(GLOB sampling_kernels CONFIGURE_DEPENDS src/sampling/cpu/kernels/*.cc)
-  set_source_files_properties(${sampling_kernels} PROPERTIES
-    COMPILE_OPTIONS "-O0;$<$<BOOL:${FOVEAL_FUZZ}>:-fno-sanitize=fuzzer-no-link>")
+  set_source_files_properties(${sampling_kernels} PROPERTIES COMPILE_OPTIONS -O0)
 endif()
 
 function(foveal_enable_warnings target)

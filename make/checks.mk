@@ -6,24 +6,24 @@
 define run_cpp_tests
 cmake --preset $(1) -B build/$(2) -DFOVEAL_TESTS=ON --log-level=WARNING $(3)
 cmake --build build/$(2) -j $(JOBS) -- -k 0
-ctest --test-dir build/$(2) --output-on-failure
+ctest --test-dir build/$(2) --output-on-failure -j $(JOBS)
 endef
 
 cpp-tools:
 	scripts/apt-install $(BUILD_PACKAGES) $(TEST_PACKAGES)
 
 clang-tools: cpp-tools
-	scripts/apt-install clang libclang-rt-dev
+	scripts/apt-install $(CLANG_PACKAGES)
 
 check-install: $(VENV)/.dev ## Install as a wheel, an sdist, from git and with CMake, and run each
 	scripts/check-install $(VENV) $(WAYS)
 
-check-sanitizers: clang-tools ## The C++ tests under ASan with UBSan, and under TSan
-	$(call run_cpp_tests,asan,asan)
+check-sanitizers: clang-tools ## The C++ tests, optimised and on every target, under ASan with UBSan and under TSan
+	$(call run_cpp_tests,asan,asan,-DCMAKE_CXX_COMPILER=$(CLANG))
 	$(call run_cpp_tests,tsan,tsan)
 
 check-clang: clang-tools ## The C++ tests, built with Clang
-	$(call run_cpp_tests,release,clang,-DCMAKE_CXX_COMPILER=clang++)
+	$(call run_cpp_tests,release,clang,-DCMAKE_CXX_COMPILER=$(CLANG))
 
 check-aarch64: cpp-tools ## The C++ tests on NEON, under qemu-user (Debian)
 	scripts/apt-install g++-aarch64-linux-gnu qemu-user

@@ -6,7 +6,7 @@ CORPORA = $(FUZZERS:%=build/fuzz/corpus/%)
 
 # The corpus grows from run to run. An input that fails is saved beside it.
 fuzz: clang-tools ## Run each libFuzzer target for FUZZ_SECONDS under ASan and UBSan
-	cmake --preset asan --log-level=WARNING $(CMAKE_ARGS)
+	cmake --preset asan -DCMAKE_CXX_COMPILER=$(CLANG) --log-level=WARNING $(CMAKE_ARGS)
 	cmake --build build/asan -j $(JOBS) --target write_jpeg_seeds $(FUZZERS:%=%_fuzzer)
 	mkdir -p $(CORPORA)
 	build/asan/tests/fuzz/write_jpeg_seeds $(filter %_jpeg,$(CORPORA))

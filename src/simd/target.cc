@@ -17,6 +17,7 @@ constexpr int kUnchosen = -1;
 std::atomic<int> chosen_target = kUnchosen;
 
 std::vector<Target> runnable_targets() {
+  std::vector<Target> targets;
 #ifdef __x86_64__
   // Highway's AVX2 also uses F16C, which every processor with these has.
   const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
@@ -27,10 +28,13 @@ std::vector<Target> runnable_targets() {
       __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512cd") &&
       __builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("avx512vbmi2") &&
       __builtin_cpu_supports("avx512vnni");
-  if (has_avx2 && has_avx512) return {Target::kAvx512, Target::kAvx2, Target::kBaseline};
-  if (has_avx2) return {Target::kAvx2, Target::kBaseline};
+  if (has_avx2 && has_avx512) targets.push_back(Target::kAvx512);
+  if (has_avx2) targets.push_back(Target::kAvx2);
 #endif
-  return {Target::kBaseline};
+#ifndef __AVX2__  // A build for such processors alone has nothing narrower.
+  targets.push_back(Target::kBaseline);
+#endif
+  return targets;
 }
 
 bool equal_ignoring_case(std::string_view a, std::string_view b) {
@@ -40,7 +44,7 @@ bool equal_ignoring_case(std::string_view a, std::string_view b) {
 }
 
 Target find_target(std::string_view asked_by, std::string_view name) {
-  if (equal_ignoring_case(name, "baseline")) return Target::kBaseline;
+  if (equal_ignoring_case(name, "baseline")) return runnable_targets().back();
   std::string choices;
   for (const Target target : runnable_targets()) {
     if (equal_ignoring_case(name, simd::name_of(target))) return target;

@@ -9,7 +9,6 @@
 #include "foveal/error.h"
 #include "foveal/ops/contiguous.h"
 #include "foveal/ops/strided_slice.h"
-#include "foveal/runtime.h"
 #include "require.h"
 
 namespace foveal::test {
@@ -43,7 +42,7 @@ std::vector<std::int64_t> offsets_of(const Shape& shape, const Strides& strides)
 
 // The source's memory ends where its elements do, so the sanitizer sees any read outside.
 void copy_a_view(Input& input) {
-  set_simd_target(input.ConsumeBool() ? simd_targets().front() : "baseline");
+  draw_simd_target(input);
   const auto bytes = input.PickValueInArray<std::uint32_t>({1, 1, 2, 3, 4, 8, 12, 16, 70});
   const Shape shape = draw_shape(input, 200);
   Strides strides;
