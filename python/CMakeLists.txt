@@ -20,6 +20,8 @@ set_source_files_properties(${hook_bindings} PROPERTIES
 target_link_libraries(_core PRIVATE foveal::foveal Python::NumPy ${CMAKE_DL_LIBS})
 set_source_files_properties(bindings/runtime.cc PROPERTIES COMPILE_DEFINITIONS
   "FOVEAL_VERSION=\"${PROJECT_VERSION}\";FOVEAL_CUDA_DIGEST=\"${FOVEAL_CUDA_DIGEST}\"")
+set_source_files_properties(bindings/call.cc bindings/dlpack_arrays.cc bindings/dlpack_result.cc
+  PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/src)
 foveal_enable_warnings(_core)
 # Only the entry point is exported: neither libjpeg's symbols nor any template's can meet another
 # extension's.

@@ -35,13 +35,16 @@ def seconds_per_call(call: Callable[[], Any], repeats: int) -> float:
     return float(start.elapsed_time(end)) / 1000 / repeats
 
 
-def agree(ours: Any, theirs: Any, tolerance: float) -> bool:
+def agree(ours: Any, theirs: Any, row: Row) -> bool:
+    tolerance = row.tolerance
     if isinstance(ours, tuple):
         # A position that rounds to the other side of a pixel has another derivative, so the
         # gradient of a grid may differ at a few points.
         (image, grid), (their_image, their_grid) = ours, theirs
         apart = (grid - their_grid).abs() > tolerance * their_grid.abs().max()
-        return agree(image, their_image, tolerance) and bool(apart.float().mean() < 1e-3)
+        return agree(image, their_image, row) and bool(apart.float().mean() < 1e-3)
+    if row.absolute_tolerance is not None and ours.shape == theirs.shape:
+        return bool(((ours - theirs).abs() <= row.absolute_tolerance).all())
     if tolerance == 0 or ours.shape != theirs.shape:
         return bool(torch.equal(ours, theirs))
     return bool((ours - theirs).abs().max() <= tolerance * theirs.abs().max())
@@ -61,7 +64,7 @@ def installed_speedup(row: Row, operator: str, their_seconds: float) -> float | 
     """What torch's own call gains under install(): 0 if it goes wrong, None if it is declined."""
     expected = row.theirs()
     with taken_over(operator):
-        if not agree(row.theirs(), expected, row.tolerance):
+        if not agree(row.theirs(), expected, row):
             return 0
         if foveal.torch.stats()[operator]["calls"] == 0:
             return None
@@ -92,7 +95,7 @@ def main(approve: bool) -> None:
     wrong = []
     gains = defaultdict(list)
     for row in rows():
-        if not agree(row.ours(), row.theirs(), row.tolerance):
+        if not agree(row.ours(), row.theirs(), row):
             wrong.append(row.name)
         cells, installed = measure(row)
         print(f"| {' | '.join(cells)} |", flush=True)

@@ -31,6 +31,8 @@ class Row:
     yardstick: Callable[[], Any] | None = None
     # The operator of the dispatcher that `theirs` calls, if install() can take it over.
     operator: str | None = None
+    # In place of `tolerance`, the largest difference itself. It broadcasts over the result.
+    absolute_tolerance: Tensor | None = None
 
 
 def rows() -> Iterator[Row]:
@@ -228,5 +230,6 @@ def _loading() -> Iterator[Row]:
         "load_batch, 32 frames of 1080p to 224x224",
         lambda: foveal.load_batch(sources, (224, 224), mean=mean, std=std).images,
         with_torchvision,
-        tolerance=0.1,  # torchvision rounds once and Pillow twice: a level apart, on a flat result.
+        # torchvision rounds once and Pillow twice, so they may be one level apart, and never two.
+        absolute_tolerance=1.01 / 255 / torch.tensor(std, device=frames.device).view(3, 1, 1),
     )

@@ -8,10 +8,12 @@
 
 namespace foveal::python {
 
-Array borrow_array(Argument argument, nb::handle object, Access access) {
+Array borrow_array(Argument argument, nb::handle object, Access access, void* stream) {
   if (is_numpy_array(object)) return borrow_numpy_array(argument, object, access);
   if (is_torch_tensor(object)) return borrow_torch_tensor(argument, object, access);
-  if (nb::hasattr(object, "__dlpack__")) return borrow_dlpack_array(argument, object, access);
+  if (nb::hasattr(object, "__dlpack__")) {
+    return borrow_dlpack_array(argument, object, access, nullptr, stream);
+  }
   if (access == Access::kWrite || object.is_none() || PyUnicode_Check(object.ptr())) {
     argument.refuse(ErrorCode::kUnsupportedType, "an array", object);
   }

@@ -13,12 +13,14 @@ struct Array {
   TensorView view;
   nb::object owner;  // Keeps the elements alive. Unless it is kDlpack, it is the array itself.
   Framework framework;
-  void* stream = nullptr;  // On CUDA, where the array's library queues its work.
+  // On CUDA, a stream on which the elements are ready: torch's current one, or the one asked for.
+  void* stream = nullptr;
 };
 
 // Borrows a NumPy array, a torch tensor or any DLPack array. For reading it also takes whatever
-// numpy.asarray does, such as a nested list.
-Array borrow_array(Argument argument, nb::handle object, Access access);
+// numpy.asarray does, such as a nested list. A DLPack producer is asked to order its work before
+// `stream`'s.
+Array borrow_array(Argument argument, nb::handle object, Access access, void* stream = nullptr);
 
 // The limit on rank, in an error that names the argument.
 void check_rank_limit(Argument argument, int rank);

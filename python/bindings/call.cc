@@ -3,6 +3,7 @@
 #include "conversions.h"
 #include "dlpack_result.h"
 #include "numpy_arrays.h"
+#include "runtime/stream_order.h"
 #include "specs.h"
 #include "torch/tensors.h"
 
@@ -44,8 +45,9 @@ nb::object Call::infer(const std::any& options) const {
 }
 
 TensorView Call::input(std::string_view name, nb::handle array) {
-  if (!first_) return first_.emplace(borrow_input(argument(name), array)).view;
-  Array borrowed = borrow_input(argument(name), array);
+  Array borrowed = borrow_input(argument(name), array, stream());
+  order_with(borrowed, Access::kRead);
+  if (!first_) return first_.emplace(std::move(borrowed)).view;
   other_owners_.push_back(std::move(borrowed.owner));
   return borrowed.view;
 }
@@ -57,7 +59,8 @@ Output Call::output() {
   swaps_out_ = is_byte_swapped(out) && !find("x").is_valid();
   const nb::object native =
       swaps_out_ ? out.attr("view")(out.attr("dtype").attr("newbyteorder")()) : nb::borrow(out);
-  Array borrowed = borrow_array(argument("out"), native, Access::kWrite);
+  Array borrowed = borrow_array(argument("out"), native, Access::kWrite, stream());
+  order_with(borrowed, Access::kWrite);
   // The core tells opaque dtypes apart by their size alone.
   const nb::handle source = dtype_source(borrowed.view.dtype());
   if (is_opaque(borrowed.view.dtype()) && source.is_valid()) {
@@ -93,6 +96,22 @@ Context Call::context() {
   Executor* const executor = first_->framework == Framework::kTorch ? torch_executor() : nullptr;
   if (executor != nullptr) context.executor = executor;
   return context;
+}
+
+void Call::order_with(const Array& array, Access access) {
+  const Device device = array.view.device();
+  // The operator refuses arrays on two devices.
+  if (device.is_cpu() || (first_ && first_->view.device() != device)) return;
+  if (!order_) {
+    order_.reset(new runtime::StreamOrder({device, array.stream}), [](runtime::StreamOrder* order) {
+      const WithoutGil no_gil;
+      delete order;
+    });
+  }
+  order_->join(array.stream);
+  if (array.framework != Framework::kDlpack) return;
+  PyObject* const capsule = array.owner.inc_ref().ptr();
+  order_->keep({capsule, PythonOwner{capsule}}, access == Access::kWrite);
 }
 
 nb::handle Call::dtype_source(DType dtype) const {

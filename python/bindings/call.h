@@ -14,6 +14,10 @@
 #include "gil.h"
 #include "signal_watch.h"
 
+namespace foveal::runtime {
+class StreamOrder;
+}
+
 namespace foveal::python {
 
 // One call of an operator from Python. It borrows the arrays, runs the operator without the GIL,
@@ -90,6 +94,9 @@ class Call final : public Arguments, private Allocator {
 
  private:
   Context context();
+  // The first array's, on which a CUDA kernel runs.
+  void* stream() const { return first_ ? first_->stream : nullptr; }
+  void order_with(const Array& array, Access access);
   // The first array, if a result of this dtype is to have that array's own dtype object.
   nb::handle dtype_source(DType dtype) const;
 
@@ -101,6 +108,7 @@ class Call final : public Arguments, private Allocator {
   std::vector<nb::object> other_owners_;
   nb::handle out_;
   bool swaps_out_ = false;
+  std::shared_ptr<runtime::StreamOrder> order_;  // Only on CUDA.
   SignalWatch signals_;
 };
 

@@ -34,8 +34,8 @@ nb::object converted(Argument argument, nb::handle object) {
 
 }  // namespace
 
-Array borrow_input(Argument argument, nb::handle object) {
-  Array array = borrow_array(argument, object, Access::kRead);
+Array borrow_input(Argument argument, nb::handle object, void* stream) {
+  Array array = borrow_array(argument, object, Access::kRead, stream);
   if (!needs_conversion(argument, array)) return array;
   return borrow_array(argument, converted(argument, object), Access::kRead);
 }

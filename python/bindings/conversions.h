@@ -7,7 +7,7 @@
 namespace foveal::python {
 
 // As borrow_array for reading, with the conversion if the input needs one.
-Array borrow_input(Argument argument, nb::handle object);
+Array borrow_input(Argument argument, nb::handle object, void* stream = nullptr);
 
 // As read_spec, for what borrow_input would give.
 Spec read_input_spec(Argument argument, nb::handle object);

@@ -27,6 +27,10 @@ inline constexpr std::pair<Code, DType> kDTypes[] = {
 // The stream number that stands for CUDA's legacy default stream, whose handle is null.
 inline constexpr int kLegacyStream = 1;
 
+inline std::intptr_t stream_number(void* handle) {
+  return handle == nullptr ? kLegacyStream : reinterpret_cast<std::intptr_t>(handle);
+}
+
 inline constexpr std::uint32_t kMajorVersion = 1;
 inline constexpr std::uint64_t kReadOnlyFlag = 1;
 inline constexpr std::uint64_t kIsCopiedFlag = 2;

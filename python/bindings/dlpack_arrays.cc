@@ -3,6 +3,7 @@
 #include <string>
 
 #include "dlpack_abi.h"
+#include "runtime/stream_order.h"
 
 namespace foveal::python {
 namespace {
@@ -30,14 +31,16 @@ DType read_dtype(Argument argument, nb::dlpack::dtype dtype) {
   return opaque_dtype(bits / 8);
 }
 
-Device read_device(Argument argument, nb::dlpack::device device) {
+Device read_device(Argument argument, const dlpack::Tensor& tensor) {
+  const nb::dlpack::device device = tensor.device;
   switch (device.device_type) {
     case nb::device::cpu::value:
     case nb::device::cuda_host::value:
       return {};
     case nb::device::cuda::value:
-    case nb::device::cuda_managed::value:
       return {DeviceType::kCuda, device.device_id};
+    case nb::device::cuda_managed::value:
+      return runtime::device_of_managed_memory(tensor.data);
     default:
       argument.refuse(ErrorCode::kDevice, "must be on the CPU or on CUDA, got DLPack device type " +
                                               std::to_string(device.device_type));
@@ -47,7 +50,7 @@ Device read_device(Argument argument, nb::dlpack::device device) {
 TensorView read_view(Argument argument, const dlpack::Tensor& tensor) {
   check_rank_limit(argument, tensor.ndim);
   const DType dtype = read_dtype(argument, tensor.dtype);
-  const Device device = read_device(argument, tensor.device);
+  const Device device = read_device(argument, tensor);
   const Shape shape(std::span<const std::int64_t>(tensor.shape, tensor.shape + tensor.ndim));
   if (tensor.data == nullptr && std::find(shape.begin(), shape.end(), 0) == shape.end()) {
     argument.refuse(ErrorCode::kUnsupportedType, "has no memory behind it");
@@ -73,11 +76,11 @@ Array borrow_through_api(Argument argument, nb::handle array, const dlpack::Exch
   return borrowed;
 }
 
-nb::object export_capsule(nb::handle array) {
+nb::object export_capsule(nb::handle array, void* consumer) {
   const int device_type = nb::cast<int>(nb::int_(array.attr("__dlpack_device__")()[0]));
   const bool has_stream =
       device_type == nb::device::cuda::value || device_type == nb::device::cuda_managed::value;
-  const nb::object stream = has_stream ? nb::cast(dlpack::kLegacyStream) : nb::none();
+  const nb::object stream = has_stream ? nb::cast(dlpack::stream_number(consumer)) : nb::none();
   try {
     return array.attr("__dlpack__")(
         nb::arg("stream") = stream,
@@ -111,17 +114,17 @@ const dlpack::Tensor& open_capsule(Argument argument, nb::handle capsule, Access
 }
 
 // The capsule is left unconsumed, so that its own destructor releases the tensor.
-Array borrow_through_capsule(Argument argument, nb::handle array, Access access) {
-  const nb::object capsule = export_capsule(array);
+Array borrow_through_capsule(Argument argument, nb::handle array, Access access, void* stream) {
+  const nb::object capsule = export_capsule(array, stream);
   const TensorView view = read_view(argument, open_capsule(argument, capsule, access));
   if (access == Access::kWrite && !view.empty()) {
     // Not every producer owns up to a copy, but two copies cannot have one address.
-    const nb::object again = export_capsule(array);
+    const nb::object again = export_capsule(array, stream);
     if (read_view(argument, open_capsule(argument, again, access)).data() != view.data()) {
       refuse_copy(argument);
     }
   }
-  return {view, capsule, Framework::kDlpack};
+  return {view, capsule, Framework::kDlpack, stream};
 }
 
 }  // namespace
@@ -135,10 +138,10 @@ const dlpack::ExchangeApi* find_exchange_api(nb::handle type) {
 }
 
 Array borrow_dlpack_array(Argument argument, nb::handle array, Access access,
-                          const dlpack::ExchangeApi* api) {
+                          const dlpack::ExchangeApi* api, void* stream) {
   try {
     return api != nullptr ? borrow_through_api(argument, array, *api)
-                          : borrow_through_capsule(argument, array, access);
+                          : borrow_through_capsule(argument, array, access, stream);
   } catch (const nb::python_error& error) {
     if (!error.matches(PyExc_Exception)) throw;
     refuse_export(argument, error);

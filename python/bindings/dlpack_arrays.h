@@ -13,6 +13,6 @@ const dlpack::ExchangeApi* find_exchange_api(nb::handle type);
 
 // Borrows through `api` or, if that is null, through __dlpack__.
 Array borrow_dlpack_array(Argument argument, nb::handle array, Access access,
-                          const dlpack::ExchangeApi* api = nullptr);
+                          const dlpack::ExchangeApi* api = nullptr, void* stream = nullptr);
 
 }  // namespace foveal::python

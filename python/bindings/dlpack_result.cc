@@ -6,16 +6,28 @@
 #include <array>
 
 #include "dlpack_abi.h"
-#include "foveal/context.h"
 #include "gil.h"
+#include "runtime/stream_order.h"
 #include "specs.h"
 
 namespace foveal::python {
 namespace {
 
 struct DeviceArray {
+  DeviceArray(Tensor result, void* own_stream) : tensor(std::move(result)), stream(own_stream) {}
+  DeviceArray(DeviceArray&&) = default;
+
+  // The memory is freed in the order of its own stream, which knows nothing of a consumer's.
+  ~DeviceArray() {
+    if (!is_on_other_streams) return;
+    const WithoutGil no_gil;
+    runtime::wait_for_device(tensor.device());
+    runtime::release_finished_arrays();
+  }
+
   Tensor tensor;
   void* stream;
+  bool is_on_other_streams = false;
 };
 
 nb::tuple shape_of(const DeviceArray& array) { return to_tuple(array.tensor.shape()); }
@@ -25,20 +37,18 @@ nb::tuple device_of(const DeviceArray& array) {
 }
 
 // None means the legacy default stream, and -1 that the consumer takes care of the order itself.
-bool must_wait(const DeviceArray& array, nb::handle consumer) {
+void order_before(DeviceArray& array, nb::handle consumer) {
   const auto wanted =
       consumer.is_none() ? dlpack::kLegacyStream : nb::cast<std::intptr_t>(consumer);
-  const auto own = reinterpret_cast<std::intptr_t>(array.stream);
-  return wanted != -1 && wanted != (own == 0 ? dlpack::kLegacyStream : own);
+  if (wanted == dlpack::stream_number(array.stream)) return;
+  array.is_on_other_streams = true;
+  if (wanted == -1) return;
+  runtime::order_streams({array.tensor.device(), array.stream}, reinterpret_cast<void*>(wanted));
 }
 
-nb::object export_capsule(const DeviceArray& array, const nb::kwargs& options) {
+nb::object export_capsule(DeviceArray& array, const nb::kwargs& options) {
   const Tensor& tensor = array.tensor;
-  if (options.contains("stream") ? must_wait(array, options["stream"])
-                                 : must_wait(array, nb::none())) {
-    const WithoutGil no_gil;
-    synchronize({tensor.device(), array.stream});
-  }
+  order_before(array, options.get("stream", nb::none()));
   const auto* known =
       std::find_if(std::begin(dlpack::kDTypes), std::end(dlpack::kDTypes),
                    [&](const auto& entry) { return entry.second == tensor.dtype(); });

@@ -34,6 +34,13 @@
 
 namespace foveal::cuda {
 
+// For kResidentBlocks alone: whether this pass of the compiler is for Blackwell or later.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 1000
+constexpr bool kIsBlackwell = true;
+#else
+constexpr bool kIsBlackwell = false;
+#endif
+
 inline constexpr std::int64_t kMaxBlocks = 0x7FFFFFFF;
 
 template <class Kernel>

@@ -3,7 +3,7 @@
 # on, and the linker prefers them to the library's own.
 file(GLOB tests CONFIGURE_DEPENDS *.cc)
 file(GLOB_RECURSE kernels CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*.cu)
-list(FILTER kernels EXCLUDE REGEX "/src/cuda/(runtime|sort)\\.cu$")
+list(FILTER kernels EXCLUDE REGEX "/src/cuda/(driver|sort)\\.cu$")
 set_source_files_properties(${kernels} PROPERTIES LANGUAGE CXX)
 
 set(callers "")
@@ -17,11 +17,12 @@ endforeach()
 add_executable(foveal_cuda_on_host ${tests} ${kernels} ${callers})
 foveal_use_internals(foveal_cuda_on_host)
 target_compile_definitions(foveal_cuda_on_host PRIVATE FOVEAL_WITH_CUDA)
-target_include_directories(foveal_cuda_on_host PRIVATE .. ../cpp)
+target_include_directories(foveal_cuda_on_host PRIVATE .. ../cpp runtime)
 target_link_libraries(foveal_cuda_on_host PRIVATE foveal::foveal GTest::gmock GTest::gtest_main)
 
 set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
-set_source_files_properties(${kernels} host_runtime.cc PROPERTIES COMPILE_OPTIONS "${sanitizers}")
+set_source_files_properties(${kernels} host_sort.cc recording_runtime.cc PROPERTIES
+  COMPILE_OPTIONS "${sanitizers}")
 target_compile_options(foveal_cuda_on_host PRIVATE -O0 -g1 -fno-strict-aliasing)
 target_link_options(foveal_cuda_on_host PRIVATE ${sanitizers})
 

@@ -1,6 +1,6 @@
 """Which CUDA operators `install()` may take over: those that `make gpu-check` has approved.
 
-An approval holds for one state of foveal's C++ and CUDA sources, one version each of the toolkit
+An approval holds for one state of the sources that a GPU call runs, one version each of the toolkit
 and torch, and one set of cards. It is a cache: a missing or unreadable file only means that nothing
 is approved.
 """

@@ -36,6 +36,8 @@ struct PointGradients {
 template <class T, int kTaps, int kDims>
 struct SampleBackward {
   static constexpr int kThreads = kSamplingThreads;
+  // Left to itself, the compiler would spill this.
+  static constexpr int kResidentBlocks = kIsBlackwell && kTaps == 4 && kDims == 3 && sizeof(T) == 8;
   using Weight = RealOf<T>;
   using Window = sampling::Window<Weight, kTaps, kDims>;
   struct Shared {

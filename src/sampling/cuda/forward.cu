@@ -20,7 +20,9 @@ struct Sample {
   static constexpr int kThreads = kSamplingThreads;
   // Left to itself, the compiler would spill these.
   static constexpr int kResidentBlocks =
-      kTaps == 4 || (kTaps == 2 && kDims == 3 && sizeof(T) == 8) ? 2 : 0;
+      kIsBlackwell && kTaps == 4 && kDims == 3 && sizeof(T) == 1   ? 1
+      : kTaps == 4 || (kTaps == 2 && kDims == 3 && sizeof(T) == 8) ? 2
+                                                                   : 0;
   using Weight = RealOf<T>;
   using Window = sampling::Window<Weight, kTaps, kDims>;
   using Run = Pack<T, kLanes>;

@@ -1,6 +1,9 @@
 """What `make gpu-check` approves holds for the set-up that it checked, and for no other."""
 
 import json
+import shutil
+import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -63,3 +66,20 @@ def test_a_damaged_file_approves_nothing(approvals, text):
 
 def test_only_a_cuda_build_has_a_digest():
     assert bool(_core.CUDA_DIGEST) == (foveal.build_info()["cuda"] is not None)
+
+
+@pytest.mark.skipif(not shutil.which("cmake"), reason="needs CMake")
+def test_the_digest_is_of_what_a_gpu_call_runs(tmp_path):
+    root, script = Path(__file__).parents[3], tmp_path / "list.cmake"
+    script.write_text(f"""
+        cmake_minimum_required(VERSION 3.22)
+        include("{root}/cmake/CudaDigest.cmake")
+        foveal_cuda_sources("{root}" files)
+        message("${{files}}")
+    """)
+    listed = subprocess.run(["cmake", "-P", script], capture_output=True, text=True, check=True)
+    files = {str(Path(file).relative_to(root)) for file in listed.stderr.strip().split(";")}
+    assert files >= {str(path.relative_to(root)) for path in root.glob("src/**/*.cu")}
+    assert files >= {"src/sampling/axis.h", "src/layout/canonical.cc", "src/ops/roi_align/op.cc"}
+    assert not [file for file in files if "/kernels/" in file or "/libjpeg/" in file]
+    assert not [file for file in files if file.endswith("cpu.cc")]

@@ -40,7 +40,9 @@ def nvcc_command(tmp_path_factory):
 
 
 def test_the_default_architectures_are_the_documented_ones(nvcc_command):
-    for architecture in ("sm_75", "sm_80", "sm_86", "sm_89", "compute_90,sm_90"):
+    known = subprocess.check_output(["nvcc", "--list-gpu-code"], text=True).split()
+    blackwell = [name for name in ("sm_100", "sm_120") if name in known]
+    for architecture in ("sm_75", "sm_80", "sm_86", "sm_89", "compute_90,sm_90", *blackwell):
         assert f"code=[{architecture}]" in " ".join(nvcc_command)
 
 
@@ -50,3 +52,11 @@ def test_a_register_spill_stops_a_strict_build(nvcc_command, tmp_path, values, s
     command = [*nvcc_command, f"-DCOUNT={values}", "-c", "kernel.cu"]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert (result.returncode != 0, "spill" in result.stderr) == (spills, spills), result.stderr
+
+
+@pytest.mark.parametrize("name", ["forward.cu", "backward.cu"])
+def test_no_sampling_kernel_spills_on_the_newest_card(nvcc_command, tmp_path, name):
+    *_, newest = targets = [word for word in nvcc_command if word.startswith("--generate-code")]
+    command = [word for word in nvcc_command if word not in targets]
+    source = ROOT / "src/sampling/cuda" / name
+    subprocess.run([*command, newest, "-cubin", source], cwd=tmp_path, check=True)

@@ -72,6 +72,8 @@ def test_the_bindings_see_only_public_headers():
         "pillow": {"core", "image", "codec", "resample"},
         "torch": {"core", "image", "like_torch"},
     }
+    # And for the order of CUDA streams between libraries, which a C++ caller arranges itself.
+    private |= {name: {"runtime"} for name in ("call.cc", "dlpack_arrays.cc", "dlpack_result.cc")}
     for path in (ROOT / "python/bindings").iterdir():
         used = included(path, r'#include "(\w+)/') & set(LAYERS)
         used -= {name for name in used if (ROOT / "python/bindings" / name).is_dir()}
