@@ -11,7 +11,9 @@
 namespace foveal::python {
 namespace {
 
-constexpr std::string_view kCoordinates[] = {"boxes", "scores", "grid", "flow", "matrix", "theta"};
+constexpr std::string_view kCoordinates[] = {"boxes", "first", "second", "scores",
+                                             "grid",  "flow",  "matrix", "theta"};
+constexpr std::span<const std::string_view> kBoxes = std::span(kCoordinates).first(3);
 
 // What is only copied keeps its byte order.
 bool is_copied(Argument argument) { return argument.name == "x"; }
@@ -21,7 +23,9 @@ bool needs_conversion(Argument argument, const Array& array) {
   const DType dtype = view.dtype();
   if (is_opaque(dtype)) return !is_copied(argument) && is_byte_swapped(array.owner);
   if (array.framework == Framework::kDlpack && !view.device().is_cpu()) return false;
-  if (view.rank() == 1 && view.size(0) == 0 && argument.name == "boxes") return true;
+  if (view.rank() == 1 && view.size(0) == 0 && std::ranges::count(kBoxes, argument.name) != 0) {
+    return true;
+  }
   const bool is_index = dtype == DType::kInt32 || dtype == DType::kInt64;
   if (argument.name == "classes") return !is_index;
   if (!is_integer(dtype) || (is_index && argument.name == "matrix")) return false;

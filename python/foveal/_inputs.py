@@ -13,9 +13,11 @@ from foveal._errors import InvalidArgument
 from foveal._spec import Spec
 
 # python/bindings/conversions.cc has the same names.
-_COORDINATES = {"boxes", "scores", "grid", "flow", "matrix", "theta"}
+_BOXES = {"boxes", "first", "second"}
+_COORDINATES = {*_BOXES, "scores", "grid", "flow", "matrix", "theta"}
 _NUMBERS = "bool", "int", "uint", "float", "bfloat"
 _BOX_COLUMNS = {"nms": 4, "batched_nms": 4, "nms_padded": 4, "roi_align": 5, "roi_pool": 5}
+_BOX_COLUMNS |= {"rotated_nms": 5, "rotated_box_iou": 5}
 
 
 def converted(op: str, name: str, value: Array) -> Array:
@@ -32,7 +34,7 @@ def converted(op: str, name: str, value: Array) -> Array:
         return result
     if name in _COORDINATES and dtype.startswith(("int", "uint")):
         dtype = "float64"
-    if name == "boxes" and op in _BOX_COLUMNS and value.shape == (0,):
+    if name in _BOXES and op in _BOX_COLUMNS and value.shape == (0,):
         shape = 0, _BOX_COLUMNS[op]
         value = Spec(shape, value.dtype) if isinstance(value, Spec) else value.reshape(shape)
     return value if dtype == str(value.dtype).removeprefix("torch.") else _cast(value, dtype)

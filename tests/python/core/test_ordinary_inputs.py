@@ -13,12 +13,15 @@ IMAGE = np.random.default_rng(0).random((1, 2, 6, 7), "f4")
 FIELD = np.random.default_rng(1).integers(-1, 2, (1, 6, 7, 2)).astype("f8")
 SHIFT = np.array([[1.0, 0, 2], [0, 1, 1]])
 ROIS = np.array([[0.0, 1, 1, 5, 4]])
+ROTATED = np.array([[5.0, 5, 8, 4, 0], [6, 5, 8, 4, 1], [40, 40, 3, 3, 0]])
 
 # Each call's clean arrays, and its other arguments. All but images are whole numbers.
 CALLS = {
     "nms": ([np.float64(BOXES), np.array([3.0, 2, 1])], [0.5]),
     "batched_nms": ([np.float64(BOXES), np.array([3.0, 2, 1]), np.array([0, 1, 0])], [0.5]),
     "onnx_nms": ([np.float64([BOXES]), np.array([[[3.0, 2, 1]]])], [3, 0.5]),
+    "rotated_nms": ([ROTATED, np.array([3.0, 2, 1])], [0.3]),
+    "rotated_box_iou": ([ROTATED, ROTATED[:2]], []),
     "roi_align": ([IMAGE, ROIS], [2]),
     "roi_pool": ([IMAGE, ROIS], [2]),
     "grid_sample": ([IMAGE, FIELD], []),
@@ -69,6 +72,8 @@ def test_lists_of_boxes():
     assert_same(foveal.nms([], [], 0.5), np.empty(0, "i8"))
     assert_same(foveal.batched_nms([], [], [], 0.5), np.empty(0, "i8"))
     assert foveal.nms_padded([], [], 0.5, classes=[], max_output=2)[0].tolist() == [-1, -1]
+    assert_same(foveal.rotated_nms([], [], 0.5), np.empty(0, "i8"))
+    assert foveal.rotated_box_iou(ROTATED, []).shape == (3, 0)
     assert foveal.roi_align(IMAGE, [[]], 2).shape == (0, 2, 2, 2)
     assert foveal.roi_pool(IMAGE, np.array([]), 2).shape == (0, 2, 2, 2)
 
