@@ -65,7 +65,7 @@ def compare_floats(ours: Tensor, single: Tensor, double: Tensor, data: Tensor) -
 
 def _allowed_differences(single: Tensor, double: Tensor, data: Tensor) -> Tensor:
     """For each element of a flat result, how far rounding can take it from the original's."""
-    size = _largest_nearby(single.abs()) + max(_typical(single), _typical(data))
+    size = _largest_nearby(single.abs()) + max(typical_size(single), typical_size(data))
     error = (single - double).abs()
     # Where float32 and float64 fall on two sides of a jump, their distance is not rounding.
     rounding = error.where(error <= _MOST_ROUNDING * size, 0)
@@ -78,6 +78,13 @@ def _allowed_differences(single: Tensor, double: Tensor, data: Tensor) -> Tensor
 def compare_metadata(ours: Tensor, theirs: Tensor) -> Comparison:
     mine, original = _metadata(ours), _metadata(theirs)
     return Comparison() if mine == original else Comparison(math.inf, f"gave {mine} for {original}")
+
+
+def typical_size(values: Tensor) -> float:
+    """The median magnitude, apart from zeros."""
+    values = values[values.isfinite() & (values != 0)] if values.is_floating_point() else values
+    values = values.flatten()[:: values.numel() // _SAMPLES + 1]
+    return float(values.double().abs().median()) if values.numel() else 0.0
 
 
 def _leaves(result: Any) -> Iterator[Any]:
@@ -130,13 +137,6 @@ def _largest_nearby(values: Tensor) -> Tensor:
     groups = F.pad(values, (0, -len(values) % _NEIGHBOURS)).view(-1, _NEIGHBOURS).amax(1)
     widened = F.max_pool1d(groups[None], 3, stride=1, padding=1)[0]
     return widened.repeat_interleave(_NEIGHBOURS)[: len(values)]
-
-
-def _typical(values: Tensor) -> float:
-    """The median magnitude, apart from zeros."""
-    values = values[values.isfinite() & (values != 0)] if values.is_floating_point() else values
-    values = values.flatten()[:: values.numel() // _SAMPLES + 1]
-    return float(values.double().abs().median()) if values.numel() else 0.0
 
 
 def _range(values: Tensor) -> float:

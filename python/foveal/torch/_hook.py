@@ -42,7 +42,14 @@ class TensorHook(Hook):
             theirs if data.dtype is torch.float64 else self.original_in(torch.float64, arguments)
         )
         results = zip(*map(_as_tuple, (ours, theirs, single, double)), strict=False)
-        return worst_of(_compare_rounded(data, *parts) for parts in results)
+        return worst_of(
+            _compare_rounded(self.terms(place, arguments), *parts)
+            for place, parts in enumerate(results)
+        )
+
+    def terms(self, place: int, arguments: tuple[Any, ...]) -> Any:
+        """Values of the size of those that are summed for one of the results, and may cancel."""
+        return arguments[0]
 
     def original_in(self, dtype: torch.dtype, arguments: tuple[Any, ...]) -> Any:
         return self.original(*(_cast(argument, dtype) for argument in arguments))

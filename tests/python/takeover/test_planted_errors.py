@@ -98,7 +98,7 @@ def hooks():
             yield made
 
 
-@pytest.mark.parametrize("kind", hook_classes(), ids=lambda kind: kind.__name__)
+@pytest.mark.parametrize("kind", list(hook_classes()), ids=lambda kind: kind.__name__)
 def test_one_wrong_element_is_found(hooks, kind, monkeypatch, one_torch_thread):
     if kind not in hooks:
         pytest.skip("what it hooks is not installed")

@@ -19,7 +19,7 @@ from foveal._takeover import (
     settings,
 )
 from foveal._torch_private import current_autograd_node, is_in_torch_dispatch
-from foveal.torch._compare import compare_exactly
+from foveal.torch._compare import compare_exactly, typical_size
 from foveal.torch._hook import DTYPE, FULL_FLOATS, noise
 from foveal.torch._overrides.override import Override
 
@@ -171,6 +171,12 @@ class _Backward(_GridSampler):
     def compare(self, ours: Any, theirs: Any, arguments: tuple[Any, ...]) -> Comparison:
         wants_grid = arguments[-1][1]
         return self.compare_rounded(ours if wants_grid else ours[:1], theirs, arguments)
+
+    def terms(self, place: int, arguments: tuple[Any, ...]) -> Any:
+        grad, input = arguments[:2]
+        if place == 0:
+            return grad
+        return grad.double() * (typical_size(input) * max(input.shape[2:]) / 2)
 
 
 class GridSampler2d(_Forward):
