@@ -28,7 +28,8 @@ def _some_rows(like: Tensor, *row: int, dtype: torch.dtype = torch.int64) -> Ten
 
 
 def _pairs(first: Tensor, second: Tensor) -> Tensor:
-    dtype = torch.float64 if torch.float64 in (first.dtype, second.dtype) else torch.float32
+    is_wide = any(x.dtype is torch.float64 or not x.is_floating_point() for x in (first, second))
+    dtype = torch.float64 if is_wide else torch.float32
     return first.new_empty((first.shape[0], second.shape[0]), dtype=dtype)
 
 
