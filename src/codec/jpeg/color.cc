@@ -1,8 +1,9 @@
 #include "codec/jpeg/color.h"
 
+#include <array>
 #include <cstring>
 
-#include "simd/dispatch.h"
+#include "simd/avx512.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "codec/jpeg/color.cc"
@@ -28,18 +29,12 @@ struct Rgb {
 
 // libjpeg-turbo has 16 fractional bits. These weights have 15, and round the same for all samples.
 HWY_INLINE Rgb<Words> to_rgb(Words luma, Words cb, Words cr) {
-  const auto green = [](Words pairs) {
-    return hn::ShiftRight<15>(hn::Add(weigh(pairs, -11277, -23401), hn::Set(kSums, 1 << 14)));
+  const auto green = [](Words pairs) HWY_ATTR {
+    return hn::ShiftRight<15>(add_weighted(hn::Set(kSums, 1 << 14), pairs, -11277, -23401));
   };
   return {hn::Add(hn::Add(luma, cr), hn::MulFixedPoint15(cr, splat(13173))),
           hn::Add(luma, narrow(green(pair_up<false>(cb, cr)), green(pair_up<true>(cb, cr)))),
           hn::Add(hn::Add(luma, cb), hn::MulFixedPoint15(cb, splat(25297)))};
-}
-
-HWY_INLINE Bytes clamp_and_merge(Words first, Words second) {
-  alignas(16) static constexpr std::uint8_t kOrder[16] = {0, 8,  1, 9,  2, 10, 3, 11,
-                                                          4, 12, 5, 13, 6, 14, 7, 15};
-  return hn::TableLookupBytes(clamp_to_bytes(first, second), hn::LoadDup128(kBytes, kOrder));
 }
 
 template <int kChannels>
@@ -51,6 +46,54 @@ HWY_INLINE void store_pixels(const Rgb<Bytes>& rgb, std::uint8_t* to) {
   }
 }
 
+#if HWY_TARGET == HWY_AVX3
+
+// For each byte of the pixels, the lane of clamp_to_bytes that has it. Green's come after red's.
+template <int kChannels>
+alignas(64) constexpr auto kPixelLanes = [] {
+  std::array<std::uint8_t, kChannels * kPixels> lanes{};
+  for (std::size_t i = 0; i < lanes.size(); ++i) {
+    const std::size_t x = i / kChannels;
+    lanes[i] = x / 16 * 16 + x % 2 * 8 + x % 16 / 2 + (i % kChannels == 1 ? kPixels : 0);
+  }
+  return lanes;
+}();
+
+// Stores the pixels of `a` and `b` in turn.
+template <int kChannels>
+HWY_INLINE void store_alternating(const Rgb<Words>& a, const Rgb<Words>& b, std::uint8_t* to) {
+  const __m512i red = clamp_to_bytes(a.red, b.red).raw;
+  const __m512i green = clamp_to_bytes(a.green, b.green).raw;
+  const __m512i blue = clamp_to_bytes(a.blue, b.blue).raw;
+#pragma GCC unroll 4
+  for (int i = 0; i < kChannels; ++i) {
+    constexpr std::uint64_t kEveryThird = 0x9249249249249249;
+    const __mmask64 is_blue = kChannels == 3 ? kEveryThird << (2 - i) : 0x4444444444444444;
+    const __m512i lanes = hn::LoadU(kBytes, &kPixelLanes<kChannels>[i * kPixels]).raw;
+    Bytes pixels{_mm512_mask_permutexvar_epi8(_mm512_permutex2var_epi8(red, lanes, green), is_blue,
+                                              lanes, blue)};
+    if (kChannels == 4) pixels = hn::Or(pixels, hn::BitCast(kBytes, hn::Set(kSums, 0xFF << 24)));
+    hn::StoreU(pixels, kBytes, to + i * kPixels);
+  }
+}
+
+#else
+
+HWY_INLINE Bytes clamp_and_merge(Words first, Words second) {
+  alignas(16) static constexpr std::uint8_t kOrder[16] = {0, 8,  1, 9,  2, 10, 3, 11,
+                                                          4, 12, 5, 13, 6, 14, 7, 15};
+  return hn::TableLookupBytes(clamp_to_bytes(first, second), hn::LoadDup128(kBytes, kOrder));
+}
+
+template <int kChannels>
+HWY_INLINE void store_alternating(const Rgb<Words>& a, const Rgb<Words>& b, std::uint8_t* to) {
+  store_pixels<kChannels>({clamp_and_merge(a.red, b.red), clamp_and_merge(a.green, b.green),
+                           clamp_and_merge(a.blue, b.blue)},
+                          to);
+}
+
+#endif
+
 // Writes whole vectors from pixel `first` on, until it has at least `count`.
 template <int kChannels, bool kIsOdd, class Chroma>
 HWY_NOINLINE void convert_vectors(const std::uint8_t* luma, const Chroma blue, const Chroma red,
@@ -59,11 +102,8 @@ HWY_NOINLINE void convert_vectors(const std::uint8_t* luma, const Chroma blue, c
     const Alternating y = load_alternating(luma + x);
     const Alternating cb = blue.template at<kIsOdd>(x);
     const Alternating cr = red.template at<kIsOdd>(x);
-    const Rgb<Words> a = to_rgb(y.first, cb.first, cr.first);
-    const Rgb<Words> b = to_rgb(y.second, cb.second, cr.second);
-    store_pixels<kChannels>({clamp_and_merge(a.red, b.red), clamp_and_merge(a.green, b.green),
-                             clamp_and_merge(a.blue, b.blue)},
-                            to);
+    store_alternating<kChannels>(to_rgb(y.first, cb.first, cr.first),
+                                 to_rgb(y.second, cb.second, cr.second), to);
   }
 }
 
@@ -87,8 +127,8 @@ void convert_color(const SampleLines& lines, std::size_t first, std::size_t coun
                    std::uint8_t* pixels) {
   const Chroma blue(lines, 0);
   const Chroma red(lines, 1);
-  write_row<kChannels>(first, count, pixels, [&](std::size_t x, std::size_t n, std::uint8_t* to) {
-    constexpr bool kMindsParity = std::is_same_v<Chroma, HalvedChroma>;
+  write_row<kChannels>(first, count, pixels, [&](std::size_t x, std::size_t n, std::uint8_t* to) HWY_ATTR {
+ constexpr bool kMindsParity = std::is_same_v<Chroma, HalvedChroma>;
     if (x % 2 != 0)
       return convert_vectors<kChannels, kMindsParity>(lines.luma, blue, red, x, n, to);
     convert_vectors<kChannels, false>(lines.luma, blue, red, x, n, to);
@@ -102,8 +142,8 @@ void convert(const SampleLines& lines, std::size_t first, std::size_t count, std
   if (lines.chroma_count > 0)
     return convert_color<kChannels, FullChroma>(lines, first, count, pixels);
   const std::uint8_t* const luma = lines.luma;
-  write_row<kChannels>(first, count, pixels, [&](std::size_t x, std::size_t n, std::uint8_t* to) {
-    for (std::size_t i = 0; i < n; i += kPixels) {
+  write_row<kChannels>(first, count, pixels, [&](std::size_t x, std::size_t n, std::uint8_t* to) HWY_ATTR {
+ for (std::size_t i = 0; i < n; i += kPixels) {
       const Bytes gray = hn::LoadU(kBytes, luma + x + i);
       store_pixels<kChannels>({gray, gray, gray}, to + i * kChannels);
     }
@@ -120,9 +160,9 @@ namespace foveal::codec::jpeg {
 void convert_lines(const SampleLines& lines, std::int64_t first, std::int64_t count,
                    image::PixelFormat format, std::uint8_t* pixels) {
   if (format == image::PixelFormat::kRgb) {
-    return FOVEAL_DISPATCH(convert<3>)(lines, first, count, pixels);
+    return FOVEAL_DISPATCH_AVX512(convert<3>)(lines, first, count, pixels);
   }
-  FOVEAL_DISPATCH(convert<4>)(lines, first, count, pixels);
+  FOVEAL_DISPATCH_AVX512(convert<4>)(lines, first, count, pixels);
 }
 
 }  // namespace foveal::codec::jpeg

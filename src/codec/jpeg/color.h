@@ -8,7 +8,7 @@
 namespace foveal::codec::jpeg {
 
 // How far around a line of samples, or of blended ones, vectors may reach.
-inline constexpr int kLinePadding = 64;
+inline constexpr int kLinePadding = 128;
 
 // The samples that make up one row of pixels. The lines start at the same pixel.
 struct SampleLines {

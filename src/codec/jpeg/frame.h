@@ -20,7 +20,7 @@ inline constexpr int kBlockSize = kBlockSide * kBlockSide;
 // Coefficients are held for a group of this many MCUs at a time, with a block in each lane: a row
 // of the group has the same coefficient of all its blocks, and the rows are in zig-zag order. The
 // IDCT then needs no transpose between its passes, and nothing is ever put into natural order.
-inline constexpr int kGroupMcus = 16;
+inline constexpr int kGroupMcus = 32;
 
 // Grey, or YCbCr whose chroma has one block for each MCU (A.2.3).
 struct Frame {

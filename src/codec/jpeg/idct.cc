@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "simd/dispatch.h"
+#include "simd/avx512.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "codec/jpeg/idct.cc"
@@ -16,7 +16,13 @@ HWY_BEFORE_NAMESPACE();
 namespace foveal::codec::jpeg::HWY_NAMESPACE {
 namespace {
 
-static_assert(kGroupMcus % kLanes == 0);
+// A group has only so many blocks of each chroma component. AVX-512 gains by its registers and by
+// multiplying and adding at once.
+constexpr hn::CappedTag<std::int16_t, kGroupMcus> kBlocks;
+constexpr hn::RepartitionToWide<decltype(kBlocks)> kBlockSums;
+constexpr hn::Repartition<std::uint8_t, decltype(kBlocks)> kSamples;
+using Blocks = hn::Vec<decltype(kBlocks)>;
+using BlockSums = hn::Vec<decltype(kBlockSums)>;
 
 // libjpeg-turbo rounds only at the end of each pass, so its butterflies amount to this matrix. It
 // has 13 fractional bits, and gives outputs 0 to 3. The others mirror them, with the odd inputs
@@ -34,38 +40,43 @@ constexpr int kRowBias = ((1 << (kRowShift - 1)) + (128 << kRowShift)) / kBasis[
 constexpr int kLeastSample = 128 - 512;
 constexpr int kMostSample = 128 + 511;
 
-using Line = Words[kBlockSide];
+using Line = Blocks[kBlockSide];
 
 // Half the lanes of one pass, of whose inputs only the first kInputs are not zero.
 template <int kInputs, bool kHasBias, bool kUpper>
-HWY_INLINE void transform_half(const Line& in, Sums bias, Sums (&out)[kBlockSide]) {
-  const auto biased = [&](Sums sums) { return kHasBias ? hn::Add(sums, bias) : sums; };
-  const auto term = [&](int output, int a, int b) {
+HWY_INLINE void transform_half(const Line& in, BlockSums bias, BlockSums (&out)[kBlockSide]) {
+  const auto term = [&](int output, int a, int b) HWY_ATTR {
     return weigh(pair_up<kUpper>(in[a], in[b]), kBasis[output][a], kBasis[output][b]);
   };
-  Sums even[4];
+  const auto add_term = [&](BlockSums sums, int output, int a, int b) HWY_ATTR {
+    return add_weighted(sums, pair_up<kUpper>(in[a], in[b]), kBasis[output][a], kBasis[output][b]);
+  };
+  const auto first_term = [&](int output, int b) HWY_ATTR {
+    return kHasBias ? add_term(bias, output, 0, b) : term(output, 0, b);
+  };
+  BlockSums even[4];
 #pragma GCC unroll 4
   for (int i = 0; i < (kInputs == 8 ? 2 : 4); ++i) {
     if constexpr (kInputs == 8) {
-      const Sums symmetric = biased(term(i, 0, 4));
+      const BlockSums symmetric = first_term(i, 4);
       even[i] = hn::Add(symmetric, term(i, 2, 6));
       even[3 - i] = hn::Sub(symmetric, term(i, 2, 6));
     } else {
-      even[i] = biased(term(i, 0, 2));
+      even[i] = first_term(i, 2);
     }
   }
 #pragma GCC unroll 4
   for (int i = 0; i < 4; ++i) {
-    const Sums odd = kInputs == 8 ? hn::Add(term(i, 1, 3), term(i, 5, 7)) : term(i, 1, 3);
+    const BlockSums odd = kInputs == 8 ? add_term(term(i, 1, 3), i, 5, 7) : term(i, 1, 3);
     out[i] = hn::Add(even[i], odd);
     out[7 - i] = hn::Sub(even[i], odd);
   }
 }
 
 template <int kInputs, int kShift>
-HWY_INLINE void transform(const Line& in, Sums bias, Line& out) {
-  Sums lower[kBlockSide];
-  Sums upper[kBlockSide];
+HWY_INLINE void transform(const Line& in, BlockSums bias, Line& out) {
+  BlockSums lower[kBlockSide];
+  BlockSums upper[kBlockSide];
   transform_half<kInputs, kShift == kColumnShift, false>(in, bias, lower);
   transform_half<kInputs, kShift == kColumnShift, true>(in, bias, upper);
 #pragma GCC unroll 8
@@ -74,18 +85,18 @@ HWY_INLINE void transform(const Line& in, Sums bias, Line& out) {
   }
 }
 
-HWY_INLINE bool is_zero(Words a, Words b, Words c, Words d) {
-  return hn::AllTrue(kWords, hn::Eq(hn::Or(hn::Or(a, b), hn::Or(c, d)), hn::Zero(kWords)));
+HWY_INLINE bool is_zero(Blocks a, Blocks b, Blocks c, Blocks d) {
+  return hn::AllTrue(kBlocks, hn::Eq(hn::Or(hn::Or(a, b), hn::Or(c, d)), hn::Zero(kBlocks)));
 }
 
 template <int kInputs>
 HWY_INLINE void transform_column(const std::array<Idct::Coefficient, kBlockSide>& column, Line& in,
-                                 std::int16_t* lanes, Sums bias, Line& out) {
+                                 std::int16_t* lanes, BlockSums bias, Line& out) {
 #pragma GCC unroll 8
   for (int v = 0; v < kInputs; ++v) {
-    const auto quantizer = hn::Set(hn::ScalableTag<std::uint32_t>(), column[v].quantizer);
-    in[v] = hn::Mul(in[v], hn::BitCast(kWords, quantizer));
-    hn::Store(hn::Zero(kWords), kWords, lanes + column[v].offset);
+    const auto quantizer = hn::Set(kBlockSums, static_cast<std::int32_t>(column[v].quantizer));
+    in[v] = hn::Mul(in[v], hn::BitCast(kBlocks, quantizer));
+    hn::Store(hn::Zero(kBlocks), kBlocks, lanes + column[v].offset);
   }
   transform<kInputs, kColumnShift>(in, bias, out);
 }
@@ -94,13 +105,13 @@ HWY_INLINE void transform_column(const std::array<Idct::Coefficient, kBlockSide>
 HWY_INLINE int transform_columns(const Idct::Coefficients& coefficients, std::int16_t* lanes,
                                  Line (&columns)[kBlockSide]) {
   constexpr int kHalf = 1 << (kColumnShift - 1);
-  Sums bias = hn::Set(kSums, kHalf + (kRowBias << kColumnShift));
+  BlockSums bias = hn::Set(kBlockSums, kHalf + (kRowBias << kColumnShift));
   int used = 0;
   for (int u = 0; u < kBlockSide; ++u) {
     Line in;
 #pragma GCC unroll 8
     for (int v = 0; v < kBlockSide; ++v)
-      in[v] = hn::Load(kWords, lanes + coefficients[u][v].offset);
+      in[v] = hn::Load(kBlocks, lanes + coefficients[u][v].offset);
     if (!is_zero(in[4], in[5], in[6], in[7])) {
       transform_column<8>(coefficients[u], in, lanes, bias, columns[u]);
       used = u + 1;
@@ -109,25 +120,58 @@ HWY_INLINE int transform_columns(const Idct::Coefficients& coefficients, std::in
       used = u + 1;
     } else {
 #pragma GCC unroll 8
-      for (int y = 0; y < kBlockSide; ++y) columns[u][y] = hn::Zero(kWords);
+      for (int y = 0; y < kBlockSide; ++y) columns[u][y] = hn::Zero(kBlocks);
     }
-    bias = hn::Set(kSums, kHalf);
+    bias = hn::Set(kBlockSums, kHalf);
   }
   return used;
 }
 
+#if HWY_TARGET == HWY_AVX3
+
+// The indices that zip two vectors' lanes of type T: their lower halves, and then their upper ones.
+template <class T>
+alignas(64) constexpr auto kZipped = [] {
+  std::array<T, 128 / sizeof(T)> lanes{};
+  for (std::size_t i = 0; i < lanes.size(); ++i) lanes[i] = i / 2 + i % 2 * lanes.size() / 2;
+  return lanes;
+}();
+
 // From a vector for each x of two lines, to the lines.
 HWY_INLINE void store_lines(const Line& first, const Line& second, std::uint8_t* samples,
                             std::int64_t stride) {
-  Bytes blocks[kBlockSide];
+  __m512i pairs[2][4];
+#pragma GCC unroll 4
+  for (int i = 0; i < 4; ++i) {
+    const auto even = clamp_to_bytes(first[2 * i], second[2 * i]);
+    const auto odd = clamp_to_bytes(first[2 * i + 1], second[2 * i + 1]);
+    pairs[0][i] = pair_up<false>(even, odd).raw;
+    pairs[1][i] = pair_up<true>(even, odd).raw;
+  }
+#pragma GCC unroll 8
+  for (int i = 0; i < 8; ++i) {
+    const auto& line = pairs[i / 4];
+    const __m512i words = _mm512_load_si512(&kZipped<std::uint16_t>[i / 2 % 2 * 32]);
+    const __m512i quads = _mm512_load_si512(&kZipped<std::uint32_t>[i % 2 * 16]);
+    _mm512_storeu_si512(samples + i / 4 * stride + i % 4 * 64,
+                        _mm512_permutex2var_epi32(_mm512_permutex2var_epi16(line[0], words, line[1]), quads,
+                                                  _mm512_permutex2var_epi16(line[2], words, line[3])));
+  }
+}
+
+#else
+
+HWY_INLINE void store_lines(const Line& first, const Line& second, std::uint8_t* samples,
+                            std::int64_t stride) {
+  hn::Vec<decltype(kSamples)> blocks[kBlockSide];
 #pragma GCC unroll 8
   for (int x = 0; x < kBlockSide; ++x) blocks[x] = clamp_to_bytes(first[x], second[x]);
-  simd::HWY_NAMESPACE::interleave_blocks(kBytes, blocks);
+  simd::HWY_NAMESPACE::interleave_blocks(kSamples, blocks);
   const hn::Full128<std::uint8_t> d;
 #pragma GCC unroll 8
   for (int i = 0; i < kBlockSide; ++i) {
     std::uint8_t* const to = samples + i / 4 * stride + i % 4 * 16;
-#if HWY_MAX_BYTES == 32
+#if HWY_TARGET == HWY_AVX2
     hn::StoreU(hn::LowerHalf(d, blocks[i]), d, to);
     hn::StoreU(hn::UpperHalf(d, blocks[i]), d, to + 64);
 #else
@@ -136,8 +180,10 @@ HWY_INLINE void store_lines(const Line& first, const Line& second, std::uint8_t*
   }
 }
 
+#endif
+
 template <int kInputs>
-HWY_INLINE void transform_rows(const Line (&columns)[kBlockSide], Words& least, Words& most,
+HWY_INLINE void transform_rows(const Line (&columns)[kBlockSide], Blocks& least, Blocks& most,
                                std::uint8_t* samples, std::int64_t stride) {
   for (int y = 0; y < kBlockSide; y += 2) {
     Line lines[2];
@@ -146,9 +192,9 @@ HWY_INLINE void transform_rows(const Line (&columns)[kBlockSide], Words& least, 
       Line in;
 #pragma GCC unroll 8
       for (int u = 0; u < kBlockSide; ++u) in[u] = columns[u][y + i];
-      transform<kInputs, kRowShift>(in, hn::Zero(kSums), lines[i]);
+      transform<kInputs, kRowShift>(in, hn::Zero(kBlockSums), lines[i]);
 #pragma GCC unroll 8
-      for (const Words words : lines[i]) {
+      for (const Blocks words : lines[i]) {
         least = hn::Min(least, words);
         most = hn::Max(most, words);
       }
@@ -159,9 +205,9 @@ HWY_INLINE void transform_rows(const Line (&columns)[kBlockSide], Words& least, 
 
 bool transform_blocks(const Idct::Coefficients& coefficients, std::int16_t* lanes, int count,
                       std::uint8_t* samples, std::int64_t stride) {
-  Words least = hn::Zero(kWords);
-  Words most = hn::Zero(kWords);
-  for (int lane = 0; lane < count; lane += kLanes) {
+  Blocks least = hn::Zero(kBlocks);
+  Blocks most = hn::Zero(kBlocks);
+  for (int lane = 0; lane < count; lane += hn::MaxLanes(kBlocks)) {
     Line columns[kBlockSide];
     if (transform_columns(coefficients, lanes + lane, columns) > 4) {
       transform_rows<8>(columns, least, most, samples + lane * kBlockSide, stride);
@@ -169,8 +215,8 @@ bool transform_blocks(const Idct::Coefficients& coefficients, std::int16_t* lane
       transform_rows<4>(columns, least, most, samples + lane * kBlockSide, stride);
     }
   }
-  return hn::AllFalse(kWords,
-                      hn::Or(hn::Lt(least, splat(kLeastSample)), hn::Gt(most, splat(kMostSample))));
+  return hn::AllFalse(kBlocks,
+                      hn::Or(hn::Lt(least, hn::Set(kBlocks, kLeastSample)), hn::Gt(most, hn::Set(kBlocks, kMostSample))));
 }
 
 }  // namespace
@@ -195,7 +241,7 @@ Idct::Idct(const QuantizationTable& table, int group_lanes) {
 
 void Idct::operator()(std::int16_t* first_lane, int count, std::uint8_t* samples,
                       std::int64_t stride) const {
-  if (!FOVEAL_DISPATCH(transform_blocks)(coefficients_, first_lane, count, samples, stride)) {
+  if (!FOVEAL_DISPATCH_AVX512(transform_blocks)(coefficients_, first_lane, count, samples, stride)) {
     throw Irregular{};
   }
 }

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "codec/jpeg/markers.h"
-#include "simd/dispatch.h"
+#include "simd/avx512.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "codec/jpeg/scan_bytes.cc"
@@ -24,6 +24,20 @@ int unstuff(std::span<const std::uint8_t>& from, std::uint8_t* to, int room) {
   const std::uint8_t* next = from.data();
   const std::uint8_t* const end = next + from.size();
   std::ptrdiff_t written = 0;
+  #if HWY_TARGET == HWY_AVX3
+  // Up to the vector that has a marker, with no branch for a stuffed byte.
+  std::uint64_t starts_stuffed = 0;
+  for (; written < room && end - next > kLanes; next += kLanes) {
+    const auto bytes = hn::LoadU(d, next);
+    const std::uint64_t special = hn::Eq(bytes, hn::Set(d, 0xFF)).raw;
+    if ((special & hn::Ne(hn::LoadU(d, next + 1), hn::Zero(d)).raw) != 0) break;
+    const std::uint64_t kept = ~(special << 1 | starts_stuffed);
+    _mm512_storeu_si512(to + written, _mm512_mask_compress_epi8(bytes.raw, kept, bytes.raw));
+    written += __builtin_popcountll(kept);
+    starts_stuffed = special >> 63;
+  }
+  next += starts_stuffed;
+#endif
   while (written < room && next < end) {
     if (end - next > kLanes) {
       const auto bytes = hn::LoadU(d, next);
@@ -62,7 +76,7 @@ namespace foveal::codec::jpeg {
 namespace {
 
 // How far a vector and then a gap may overshoot.
-constexpr int kSlack = 64;
+constexpr int kSlack = 128;
 
 }  // namespace
 
@@ -81,7 +95,7 @@ void ScanBytes::slide(int count, int size) {
 
   size = std::min(size, capacity_);
   while (size_ < size && !has_end_) {
-    size_ += FOVEAL_DISPATCH(unstuff)(unread_, buffer_.data() + size_, size - size_);
+    size_ += FOVEAL_DISPATCH_AVX512(unstuff)(unread_, buffer_.data() + size_, size - size_);
     if (size_ < size) take_marker();
   }
   if (has_end_) std::memset(buffer_.data() + size_, 0, kPadding);

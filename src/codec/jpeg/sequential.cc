@@ -121,8 +121,12 @@ McuReader McuReader::split_off(std::int64_t next, std::int64_t end) {
 
 Remainder McuReader::finish() {
   skip_to(frame().mcu_count());
-  // A break's own token follows its run.
   const TokenChunk& chunk = *chunks_[place_.chunk];
+  const TokenChunk::Run& run = chunk.runs[place_.run];
+  if (run.then == Break::kEnd && run.begin + place_.token == run.end) {
+    return tokenizer_->remainder_after(chunk.window_end - ScanBytes::kGapBits);
+  }
+  // A break's own token follows its run.
   const std::uint32_t* const tokens = chunk.buffer[0].tokens;
   std::uint32_t bits = 0;
   for (std::size_t i = 0; i <= place_.run; ++i) {

@@ -94,7 +94,19 @@ void step(const StreamInput& input, TokenStream* streams, int rounds) {
         buffer.tokens[index] = token;
         bits[i] <<= token::kLength.of(token);
       } else {
-        bits[i] = step_slowly(input, streams[i], index, bits[i], states[i]);
+        // Through memory, so that the call claims no registers from the loop around it.
+        volatile std::uint64_t saved[2 * kCount];
+#pragma GCC unroll 8
+        for (int j = 0; j < kCount; ++j) {
+          saved[j] = bits[j];
+          saved[kCount + j] = states[j];
+        }
+        saved[i] = step_slowly(input, streams[i], index, bits[i], states[i]);
+#pragma GCC unroll 8
+        for (int j = 0; j < kCount; ++j) {
+          bits[j] = saved[j];
+          states[j] = saved[kCount + j];
+        }
         token = buffer.tokens[index];
       }
       states[i] = token::kState.of(token);

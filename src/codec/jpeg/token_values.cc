@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "simd/dispatch.h"
+#include "simd/avx512.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "codec/jpeg/token_values.cc"
@@ -23,35 +23,89 @@ HWY_INLINE Words look_up(const std::uint8_t (&table)[16], Words indices) {
       kWords, hn::TableLookupBytes(hn::LoadDup128(kBytes, table), hn::BitCast(kBytes, indices)));
 }
 
-// x86 cannot shift each word by a count of its own, but it can multiply. The exponents are
-// below 16.
+#if HWY_TARGET == HWY_AVX3
+
+// Figure F.12, for the `size` bits from bit `start` on, counted from the top. Both are below kLimit.
+template <int kLimit>
+HWY_INLINE Words extend(Words windows, Words start, Words size) {
+  const __m512i bits = _mm512_sllv_epi16(windows.raw, start.raw);
+  // A value that starts with a zero is its bits with ones before them, plus one.
+  const Words sign = hn::BroadcastSignBit(hn::Not(Words{bits}));
+  const Words value{_mm512_shldv_epi16(sign.raw, bits, size.raw)};
+  return hn::Sub(value, sign);
+}
+
+#else
+
+// Before AVX-512, x86 cannot shift each word by a count of its own, but it can multiply.
+template <int kLimit>
 HWY_INLINE Words power_of_two(Words exponents) {
   alignas(16) static constexpr std::uint8_t kPowers[16] = {1, 2, 4, 8, 16, 32, 64, 128};
-  return look_up(kPowers, hn::Xor(hn::Or(exponents, hn::ShiftLeft<8>(exponents)), splat(8 << 8)));
+  if constexpr (kLimit > 8) exponents = hn::Or(exponents, hn::ShiftLeft<8>(exponents));
+  return look_up(kPowers, hn::Xor(exponents, splat(8 << 8)));
 }
 
-// The same for exponents below 8.
-HWY_INLINE Words small_power_of_two(Words exponents) {
-  alignas(16) static constexpr std::uint8_t kPowers[16] = {1, 2, 4, 8, 16, 32, 64, 128};
-  return look_up(kPowers, hn::Or(exponents, splat(8 << 8)));
-}
-
-// Figure F.12, for the log2(range) bits at the top of each word.
-HWY_INLINE Words extend(Words bits, Words range) {
-  const Words magnitude =
-      hn::BitCast(kWords, hn::MulHigh(hn::BitCast(kUnsigned, bits), hn::BitCast(kUnsigned, range)));
+template <int kLimit>
+HWY_INLINE Words extend(Words windows, Words start, Words size) {
+  const Words bits = hn::Mul(windows, power_of_two<kLimit>(start));
+  const Words range = power_of_two<kLimit>(size);
+  const Words magnitude = hn::BitCast(
+      kWords, hn::MulHigh(hn::BitCast(kUnsigned, bits), hn::BitCast(kUnsigned, range)));
   return hn::Sub(magnitude, hn::AndNot(hn::BroadcastSignBit(bits), hn::Sub(range, splat(1))));
 }
+
+#endif
 
 // Each lane's sum with all those before it.
 HWY_INLINE Words running_sums(Words words) {
   words = hn::Add(words, hn::ShiftLeftLanes<1>(kWords, words));
   words = hn::Add(words, hn::ShiftLeftLanes<2>(kWords, words));
   words = hn::Add(words, hn::ShiftLeftLanes<4>(kWords, words));
-  if constexpr (kLanes == 8) return words;
-  const Words totals = hn::TableLookupBytes(words, splat(0x0F0E));
-  return hn::Add(words, hn::ConcatLowerLower(kWords, totals, hn::Zero(kWords)));
+  [[maybe_unused]] const Words last_lane = splat(0x0F0E);
+#if HWY_TARGET == HWY_AVX3
+  __m512i totals = hn::TableLookupBytes(words, last_lane).raw;
+  words = hn::Add(words, Words{_mm512_maskz_alignr_epi64(0xFC, totals, totals, 6)});
+  totals = hn::TableLookupBytes(words, last_lane).raw;
+  words = hn::Add(words, Words{_mm512_maskz_alignr_epi64(0xF0, totals, totals, 4)});
+#elif HWY_TARGET == HWY_AVX2
+  const Words totals = hn::TableLookupBytes(words, last_lane);
+  words = hn::Add(words, hn::ConcatLowerLower(kWords, totals, hn::Zero(kWords)));
+#endif
+  return words;
 }
+
+// Coefficients that vectors have worked out, and that scalars then store.
+class Batch {
+ public:
+  // The zeros among the values go to `nowhere`, if anywhere.
+  HWY_INLINE void add(Words places, Words values, int& count) {
+#if HWY_TARGET == HWY_AVX3
+    const auto is_kept = hn::Ne(values, splat(0));
+    places.raw = _mm512_mask_compress_epi16(places.raw, is_kept.raw, places.raw);
+    values.raw = _mm512_mask_compress_epi16(values.raw, is_kept.raw, values.raw);
+    const auto added = static_cast<int>(hn::CountTrue(kWords, is_kept));
+#else
+    const int added = kLanes;
+#endif
+    hn::StoreU(places, kWords, places_ + count);
+    hn::StoreU(values, kWords, values_ + count);
+    count += added;
+  }
+
+  HWY_INLINE void store(int count, std::int16_t* HWY_RESTRICT group, Words nowhere) {
+    if (HWY_TARGET == HWY_AVX3) hn::StoreU(nowhere, kWords, places_ + count);
+    for (int i = 0; i < count; i += 16) {
+#pragma GCC unroll 16
+      for (int j = 0; j < 16; ++j) group[static_cast<std::uint16_t>(places_[i + j])] = values_[i + j];
+    }
+  }
+
+  static constexpr int kSize = HWY_TARGET == HWY_AVX3 ? 1024 : 256;
+
+ private:
+  HWY_ALIGN std::int16_t places_[kSize + 3 * kLanes];
+  HWY_ALIGN std::int16_t values_[kSize + 3 * kLanes];
+};
 
 // A vector of tokens.
 class Tokens {
@@ -73,8 +127,7 @@ class Tokens {
   }
 
   HWY_INLINE Words first_value() const {
-    return extend(hn::Mul(windows_, small_power_of_two(get<token::kFirstCodeLength>())),
-                  small_power_of_two(get<token::kFirstSize>()));
+    return extend<8>(windows_, get<token::kFirstCodeLength>(), get<token::kFirstSize>());
   }
 
   // Where the second value starts in the window. It is any number if there is none.
@@ -84,7 +137,7 @@ class Tokens {
   }
 
   HWY_INLINE Words value_at(Words start, Words size) const {
-    return extend(hn::Mul(windows_, power_of_two(start)), power_of_two(size));
+    return extend<16>(windows_, start, size);
   }
 
  private:
@@ -123,15 +176,13 @@ int store(const Frame& frame, TokenRange& tokens_left, int mcus, int first_mcu,
   const Words row_length = splat(frame.group_lanes());
   const int end_mcu = first_mcu + mcus;
 
-  // Vectors work out a batch's places and values, and scalars then store them.
-  constexpr int kBatch = 128;
-  HWY_ALIGN std::int16_t places[2 * kBatch];
-  HWY_ALIGN std::int16_t values[2 * kBatch];
+  const Words nowhere = splat(frame.group_size());
+  Batch batch;
   TokenRange range = tokens_left;
   int mcu = first_mcu;
   for (bool is_done = false; !is_done;) {
     int count = 0;
-    for (; count < 2 * kBatch && !is_done; count += 2 * kLanes) {
+    while (count < Batch::kSize && !is_done) {
       const Tokens tokens(*range.buffer, range.begin);
       const Words state = tokens.get<token::kState>();
       const auto ends_mcu = hn::Gt(state, last_open);
@@ -155,21 +206,15 @@ int store(const Frame& frame, TokenRange& tokens_left, int mcus, int first_mcu,
         range.begin += kLanes;
       } else {
         const auto taken = take_last(range, mcu_of, ends, end_mcu, mcu);
-        first_place = hn::IfThenElse(taken, first_place, splat(frame.group_size()));
-        second_place = hn::IfThenElse(taken, second_place, splat(frame.group_size()));
+        first_place = hn::IfThenElse(taken, first_place, nowhere);
+        second_place = hn::IfThenElse(taken, second_place, nowhere);
         is_done = true;
       }
       // A sole symbol's first value is a zero at the second's place.
-      hn::Store(first_place, kWords, places + count);
-      hn::Store(tokens.first_value(), kWords, values + count);
-      hn::Store(second_place, kWords, places + count + kLanes);
-      hn::Store(tokens.value_at(tokens.second_start(), tokens.get<token::kSecondSize>()), kWords,
-                values + count + kLanes);
+      batch.add(first_place, tokens.first_value(), count);
+      batch.add(second_place, tokens.value_at(tokens.second_start(), tokens.get<token::kSecondSize>()), count);
     }
-    for (int i = 0; i < count; i += 16) {
-#pragma GCC unroll 16
-      for (int j = 0; j < 16; ++j) group[static_cast<std::uint16_t>(places[i + j])] = values[i + j];
-    }
+    batch.store(count, group, nowhere);
   }
   tokens_left = range;
   return mcu - first_mcu;
@@ -231,11 +276,11 @@ namespace foveal::codec::jpeg {
 
 int store_coefficients(const Frame& frame, TokenRange& range, int mcus, int first_mcu,
                        std::int16_t* group) {
-  return FOVEAL_DISPATCH(store)(frame, range, mcus, first_mcu, group);
+  return FOVEAL_DISPATCH_AVX512(store)(frame, range, mcus, first_mcu, group);
 }
 
 int skip_coefficients(const Frame& frame, TokenRange& range, int mcus, DcPredictions& predictions) {
-  return FOVEAL_DISPATCH(skip)(frame, range, mcus, predictions);
+  return FOVEAL_DISPATCH_AVX512(skip)(frame, range, mcus, predictions);
 }
 
 }  // namespace foveal::codec::jpeg

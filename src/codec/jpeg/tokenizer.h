@@ -21,8 +21,9 @@ struct TokenChunk {
   };
 
   Scratch<TokenBuffer> buffer;
-  // The bit at which it starts, counted like ScanBytes::start.
+  // The bits at which it starts and at which its window ends, counted like ScanBytes::start.
   std::int64_t start = 0;
+  std::int64_t window_end = 0;
   // In the scan's order. There is at least one.
   std::vector<Run> runs;
 };
