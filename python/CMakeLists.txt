@@ -1,4 +1,4 @@
-find_package(Python 3.10 COMPONENTS Interpreter Development.Module NumPy)
+find_package(Python 3.10 COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT} NumPy)
 if(NOT Python_Development.Module_FOUND)
   foveal_missing("Python 3.10 or later with its headers" python3-dev python3-devel python)
 endif()
@@ -11,7 +11,8 @@ if(NOT nanobind_FOUND OR NOT Python_NumPy_FOUND)
 endif()
 
 file(GLOB_RECURSE bindings CONFIGURE_DEPENDS bindings/*.cc)
-nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN foveal ${bindings})
+# The bindings keep to the limited API, so that one wheel serves every Python from 3.12 on.
+nanobind_add_module(_core STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN foveal ${bindings})
 target_include_directories(_core PRIVATE bindings)
 # The hooks match other libraries' arithmetic, with kernels that are not public.
 file(GLOB hook_bindings CONFIGURE_DEPENDS bindings/pillow/*.cc bindings/torch/*.cc)

@@ -86,7 +86,7 @@ std::array<std::int64_t, 2> Arguments::pair(std::string_view name) const {
 std::size_t Arguments::choice_index(std::string_view name, nb::handle value,
                                     std::span<const std::string_view> names) const {
   if (PyUnicode_Check(value.ptr())) {
-    const char* text = PyUnicode_AsUTF8(value.ptr());
+    const char* text = PyUnicode_AsUTF8AndSize(value.ptr(), nullptr);
     if (text == nullptr) PyErr_Clear();
     const auto found = std::find(names.begin(), names.end(), text != nullptr ? text : "");
     if (found != names.end()) return static_cast<std::size_t>(found - names.begin());

@@ -28,20 +28,23 @@ BorrowedSource borrow_path(Argument argument, nb::handle object) {
     PyErr_Clear();
     argument.refuse(ErrorCode::kInvalidArgument, "a path that the file system can encode", object);
   }
-  const auto size = static_cast<std::size_t>(PyBytes_GET_SIZE(path.ptr()));
-  return {std::string(PyBytes_AS_STRING(path.ptr()), size), {}};
+  const auto size = static_cast<std::size_t>(PyBytes_Size(path.ptr()));
+  return {std::string(PyBytes_AsString(path.ptr()), size), {}};
 }
 
 BorrowedSource borrow_buffer(nb::handle object) {
   if (PyBytes_Check(object.ptr())) {
-    return {bytes_at(PyBytes_AS_STRING(object.ptr()), PyBytes_GET_SIZE(object.ptr())),
+    return {bytes_at(PyBytes_AsString(object.ptr()), PyBytes_Size(object.ptr())),
             nb::borrow(object)};
   }
   // While the view lives, a bytearray cannot be resized nor a memory map closed.
   nb::object view = nb::steal(PyMemoryView_GetContiguous(object.ptr(), PyBUF_READ, 'C'));
   if (!view.is_valid()) throw nb::python_error();
-  const Py_buffer* buffer = PyMemoryView_GET_BUFFER(view.ptr());
-  return {bytes_at(buffer->buf, buffer->len), std::move(view)};
+  Py_buffer buffer;
+  if (PyObject_GetBuffer(view.ptr(), &buffer, PyBUF_SIMPLE) != 0) throw nb::python_error();
+  ImageSource bytes = bytes_at(buffer.buf, buffer.len);
+  PyBuffer_Release(&buffer);
+  return {std::move(bytes), std::move(view)};
 }
 
 }  // namespace

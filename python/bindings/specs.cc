@@ -41,7 +41,7 @@ nb::tuple to_tuple(const Shape& values) {
   auto tuple = nb::steal<nb::tuple>(PyTuple_New(values.size()));
   if (!tuple.is_valid()) throw nb::python_error();
   for (int i = 0; i < values.size(); ++i) {
-    PyTuple_SET_ITEM(tuple.ptr(), i, nb::int_(values[i]).release().ptr());
+    PyTuple_SetItem(tuple.ptr(), i, nb::int_(values[i]).release().ptr());
   }
   return tuple;
 }

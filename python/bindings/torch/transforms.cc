@@ -34,13 +34,13 @@ constexpr Choice<Adjustment> kAdjustments[] = {{"grayscale", Adjustment::kGraysc
 std::vector<float> statistic(const Call& call, std::string_view name, std::int64_t channels) {
   PyObject* const numbers = call[name].ptr();
   require(call, PyList_CheckExact(numbers) || PyTuple_CheckExact(numbers));
-  const std::int64_t count = PySequence_Fast_GET_SIZE(numbers);
+  const std::int64_t count = PySequence_Size(numbers);
   require(call, count == 1 || count == channels);
   std::vector<float> result;
   result.reserve(static_cast<std::size_t>(channels));
   for (std::int64_t channel = 0; channel < channels; ++channel) {
-    PyObject* const number = PySequence_Fast_GET_ITEM(numbers, channel % count);
-    require(call, PyFloat_Check(number) || PyLong_CheckExact(number));
+    const nb::object number = nb::handle(numbers)[channel % count];
+    require(call, PyFloat_Check(number.ptr()) || PyLong_CheckExact(number.ptr()));
     const double value = call.real(name, number);
     require(call, std::fabs(value) <= std::numeric_limits<float>::max());
     result.push_back(static_cast<float>(value));
