@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
 #include "codec/jpeg/sequential.h"
 #include "foveal/image.h"
@@ -16,6 +17,6 @@ bool deserves_threads(const Frame& frame, const Region& region, const Context& c
 // window, and is left where the rows below the region can go on.
 void decode_in_bands(const Coding& coding, McuReader& reader, const Region& region,
                      image::PixelFormat format, std::uint8_t* rows, std::int64_t byte_stride,
-                     const Context& context);
+                     std::string_view op, const Context& context);
 
 }  // namespace foveal::codec::jpeg

@@ -28,8 +28,6 @@ std::optional<Frame> frame_of(const JpegHeader& header) {
       luma.vertical > luma.horizontal) {
     return std::nullopt;
   }
-  // libjpeg-turbo does not interpolate between so few samples.
-  if (luma.horizontal == 2 && info.width <= 4) return std::nullopt;
   if (luma.id == blue.id || luma.id == red.id || blue.id == red.id) return std::nullopt;
   return Frame{info.height, info.width, 3, luma.horizontal, luma.vertical};
 }

@@ -127,12 +127,13 @@ void convert_color(const SampleLines& lines, std::size_t first, std::size_t coun
                    std::uint8_t* pixels) {
   const Chroma blue(lines, 0);
   const Chroma red(lines, 1);
-  write_row<kChannels>(first, count, pixels, [&](std::size_t x, std::size_t n, std::uint8_t* to) HWY_ATTR {
- constexpr bool kMindsParity = std::is_same_v<Chroma, HalvedChroma>;
-    if (x % 2 != 0)
-      return convert_vectors<kChannels, kMindsParity>(lines.luma, blue, red, x, n, to);
-    convert_vectors<kChannels, false>(lines.luma, blue, red, x, n, to);
-  });
+  write_row<kChannels>(
+      first, count, pixels, [&](std::size_t x, std::size_t n, std::uint8_t* to) HWY_ATTR {
+        constexpr bool kMindsParity = std::is_same_v<Chroma, HalvedChroma>;
+        if (x % 2 != 0)
+          return convert_vectors<kChannels, kMindsParity>(lines.luma, blue, red, x, n, to);
+        convert_vectors<kChannels, false>(lines.luma, blue, red, x, n, to);
+      });
 }
 
 template <int kChannels>
@@ -142,12 +143,13 @@ void convert(const SampleLines& lines, std::size_t first, std::size_t count, std
   if (lines.chroma_count > 0)
     return convert_color<kChannels, FullChroma>(lines, first, count, pixels);
   const std::uint8_t* const luma = lines.luma;
-  write_row<kChannels>(first, count, pixels, [&](std::size_t x, std::size_t n, std::uint8_t* to) HWY_ATTR {
- for (std::size_t i = 0; i < n; i += kPixels) {
-      const Bytes gray = hn::LoadU(kBytes, luma + x + i);
-      store_pixels<kChannels>({gray, gray, gray}, to + i * kChannels);
-    }
-  });
+  write_row<kChannels>(first, count, pixels,
+                       [&](std::size_t x, std::size_t n, std::uint8_t* to) HWY_ATTR {
+                         for (std::size_t i = 0; i < n; i += kPixels) {
+                           const Bytes gray = hn::LoadU(kBytes, luma + x + i);
+                           store_pixels<kChannels>({gray, gray, gray}, to + i * kChannels);
+                         }
+                       });
 }
 
 }  // namespace

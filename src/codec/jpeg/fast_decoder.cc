@@ -25,9 +25,10 @@ FastDecoder::FastDecoder(JpegFile file, Coding coding, const DecodeLimits& limit
 void FastDecoder::start(const Region& region, RowFormat format, int downscale) {
   format_ = format;
   rest_ = region;
-  if (downscale != 1) return hand_over(region, downscale);
+  downscale_ = downscale;
+  if (raster().is_too_narrow()) return hand_over(region);
   if (coding_.scans.size() > 1) {
-    multiscan_.emplace(coding_, window_around(coding_.frame, region), file_.name.op, context_);
+    multiscan_.emplace(coding_, raster().window_around(region), file_.name.op, context_);
   } else {
     reader_.emplace(coding_, tokenizer_.emplace(coding_, file_.name.op, context_));
   }
@@ -39,7 +40,7 @@ void FastDecoder::read_rows(std::uint8_t* rows, std::int64_t byte_stride, std::i
     try {
       return read_own_rows(rows, byte_stride, count);
     } catch (const Irregular&) {
-      hand_over(rest_, 1);
+      hand_over(rest_);
     }
   }
   const std::int64_t done = rest_.top - first;
@@ -48,15 +49,18 @@ void FastDecoder::read_rows(std::uint8_t* rows, std::int64_t byte_stride, std::i
 
 void FastDecoder::read_own_rows(std::uint8_t* rows, std::int64_t byte_stride, std::int64_t count) {
   const image::PixelFormat format = pixel_format(header().row_channels(format_));
-  if (!pixels_ && multiscan_) pixels_.emplace(coding_, *multiscan_, rest_, format, context_);
+  if (!pixels_ && multiscan_) {
+    pixels_.emplace(coding_, raster(), *multiscan_, rest_, format, context_);
+  }
   if (!pixels_) {
     const Region wanted{rest_.top, rest_.left, count, rest_.width};
-    if (deserves_threads(coding_.frame, wanted, context_)) {
-      decode_in_bands(coding_, *reader_, wanted, format, rows, byte_stride, context_);
+    if (downscale_ == 1 && deserves_threads(coding_.frame, wanted, context_)) {
+      decode_in_bands(coding_, *reader_, wanted, format, rows, byte_stride, file_.name.op,
+                      context_);
       return take_rows(count);
     }
-    sequential_.emplace(*reader_, window_around(coding_.frame, rest_), context_);
-    pixels_.emplace(coding_, *sequential_, rest_, format, context_);
+    sequential_.emplace(*reader_, raster().window_around(rest_), context_);
+    pixels_.emplace(coding_, raster(), *sequential_, rest_, format, context_);
   }
   for (std::int64_t y = 0; y < count; ++y) {
     poller_.before_work(0.5 * static_cast<double>(rest_.width));
@@ -81,13 +85,13 @@ Flaws FastDecoder::finish() {
   const bool allows_zeros = !limits_.strict || limits_.allow_padding;
   if (remainder == Remainder::kNothing || (remainder == Remainder::kZeros && allows_zeros))
     return {};
-  hand_over({0, 0, 1, 1}, 1);
+  hand_over({0, 0, 1, 1});
   return library_->finish();
 }
 
-void FastDecoder::hand_over(const Region& region, int downscale) {
+void FastDecoder::hand_over(const Region& region) {
   library_ = open_with_libjpeg(file_, limits_, context_);
-  library_->start(region, format_, downscale);
+  library_->start(region, format_, downscale_);
 }
 
 }  // namespace foveal::codec::jpeg

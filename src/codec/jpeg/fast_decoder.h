@@ -29,7 +29,8 @@ class FastDecoder final : public Decoder {
   // Each row that it completes leaves `rest_`.
   void read_own_rows(std::uint8_t* rows, std::int64_t byte_stride, std::int64_t count);
   void take_rows(std::int64_t count);
-  void hand_over(const Region& region, int downscale);
+  void hand_over(const Region& region);
+  Raster raster() const { return Raster(coding_.frame, downscale_); }
 
   JpegFile file_;
   Coding coding_;
@@ -38,6 +39,7 @@ class FastDecoder final : public Decoder {
   Poller poller_;
 
   RowFormat format_ = RowFormat::kRgb;
+  int downscale_ = 1;
   // The rows that are still to be read.
   Region rest_;
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "codec/jpeg/coding.h"
+#include "codec/jpeg/raster.h"
 
 namespace foveal::codec::jpeg {
 
@@ -11,10 +12,17 @@ namespace foveal::codec::jpeg {
 // integer method, for one component of a group.
 class Idct {
  public:
-  Idct() = default;
-  Idct(const QuantizationTable& table, int group_lanes);
+  // The first pass keeps two of its 13 fractional bits. The second also divides by 8.
+  static constexpr int kColumnShift = 11;
+  static constexpr int kRowShift = 18;
+  // Nothing in any version has overflowed if the signed samples fit so many before they are
+  // clamped.
+  static constexpr int kSampleBits = 10;
 
-  // Turns the blocks in `count` lanes, or a few more to fill a vector, into 8 lines of samples, and
+  Idct() = default;
+  Idct(const QuantizationTable& table, int group_lanes, Raster::Block block);
+
+  // Turns the blocks in `count` lanes, or a few more to fill a vector, into lines of samples, and
   // leaves zeros in their place. A sample far out of range is Irregular: libjpeg-turbo's own
   // versions of the IDCT overflow in different ways.
   void operator()(std::int16_t* first_lane, int count, std::uint8_t* samples,
@@ -29,6 +37,7 @@ class Idct {
 
  private:
   Coefficients coefficients_;
+  Raster::Block block_{};
 };
 
 }  // namespace foveal::codec::jpeg

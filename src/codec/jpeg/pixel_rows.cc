@@ -11,21 +11,6 @@ namespace {
 
 using image::PixelFormat;
 
-// The pixel, next to one of `size` along a halved axis, whose chroma is blended into it.
-std::int64_t neighbor_of(std::int64_t pixel, std::int64_t size) {
-  return std::clamp<std::int64_t>(pixel % 2 == 0 ? pixel - 1 : pixel + 1, 0, size - 1);
-}
-
-// The MCUs along one axis for the pixels [first, last].
-std::pair<std::int64_t, std::int64_t> mcus_around(std::int64_t first, std::int64_t last,
-                                                  std::int64_t size, int factor) {
-  if (factor == 2) {
-    first = std::min(first, neighbor_of(first, size));
-    last = std::max(last, neighbor_of(last, size));
-  }
-  return {first / (kBlockSide * factor), last / (kBlockSide * factor) + 1};
-}
-
 // An odd number of cache lines, so that the lines of a plane spread over the cache's sets.
 std::int64_t padded(std::int64_t bytes) {
   return (divide_up(bytes + kLinePadding, kCacheLineBytes) | 1) * kCacheLineBytes;
@@ -33,31 +18,27 @@ std::int64_t padded(std::int64_t bytes) {
 
 }  // namespace
 
-McuWindow window_around(const Frame& frame, const Region& region) {
-  const auto [top, bottom] =
-      mcus_around(region.top, region.top + region.height - 1, frame.height, frame.vertical);
-  const auto [left, right] =
-      mcus_around(region.left, region.left + region.width - 1, frame.width, frame.horizontal);
-  return {top, left, bottom, right};
-}
-
-PixelRows::PixelRows(const Coding& coding, CoefficientSource& source, const Region& region,
-                     PixelFormat format, const Context& context)
+PixelRows::PixelRows(const Coding& coding, const Raster& raster, CoefficientSource& source,
+                     const Region& region, PixelFormat format, const Context& context)
     : frame_(coding.frame),
+      raster_(raster),
       source_(source),
       region_(region),
       format_(format),
-      window_(window_around(frame_, region)),
+      window_(raster.window_around(region)),
       y_(region.top),
       mcu_row_(window_.top - 1) {
   const std::int64_t blended_bytes = padded(2 * (kBlockSide * window_.width() + kLinePadding));
   std::int64_t bytes = 2 * blended_bytes + (format == PixelFormat::kGray ? 4 * region.width : 0);
   for (int i = 0; i < frame_.components; ++i) {
     Plane& plane = planes_[i];
-    plane.mcu_height = i == 0 ? frame_.mcu_height() : kBlockSide;
-    plane.mcu_width = i == 0 ? frame_.mcu_width() : kBlockSide;
+    const Raster::Block block = i == 0 ? raster.luma : raster.chroma;
+    plane.down = i == 0 ? frame_.vertical : 1;
+    plane.across = i == 0 ? frame_.horizontal : 1;
+    plane.mcu_height = plane.down * block.height;
+    plane.mcu_width = plane.across * block.width;
     plane.stride = padded((window_.width() + kGroupMcus - 1) * plane.mcu_width);
-    plane.idct = {coding.quantization[i], frame_.group_lanes()};
+    plane.idct = {coding.quantization[i], frame_.group_lanes(), block};
     bytes += (1 + plane.mcu_height) * plane.stride;
   }
   memory_ = {context, bytes};
@@ -80,8 +61,9 @@ void PixelRows::next_mcu_row() {
     for (int i = 0; i < frame_.components; ++i) {
       const Plane& plane = planes_[i];
       const std::int64_t bytes = width * plane.mcu_width;
-      if (frame_.vertical == 2)
+      if (raster_.is_height_halved()) {
         std::memcpy(plane.line(-1), plane.line(plane.mcu_height - 1), bytes);
+      }
       for (int y = 0; y < plane.mcu_height && filled_ > 0; ++y) {
         std::memmove(plane.line(y), plane.line(y) + bytes, filled_ * plane.mcu_width);
       }
@@ -91,9 +73,10 @@ void PixelRows::next_mcu_row() {
     auto [lanes, mcus] = source_.next_group();
     for (int i = 0; i < frame_.components; ++i) {
       const Plane& plane = planes_[i];
-      const int across = plane.mcu_width / kBlockSide;
-      for (int y = 0; y < plane.mcu_height; y += kBlockSide, lanes += across * kGroupMcus) {
-        plane.idct(lanes, across * mcus, plane.line(y) + filled_ * plane.mcu_width, plane.stride);
+      for (int row = 0; row < plane.down; ++row, lanes += plane.across * kGroupMcus) {
+        std::uint8_t* const samples =
+            plane.line(row * raster_.luma.height) + filled_ * plane.mcu_width;
+        plane.idct(lanes, plane.across * mcus, samples, plane.stride);
       }
     }
     filled_ += mcus;
@@ -102,12 +85,12 @@ void PixelRows::next_mcu_row() {
 }
 
 void PixelRows::write_next(std::uint8_t* row) {
-  const int halving = frame_.vertical - 1;
-  const std::int64_t neighbor = halving != 0 ? neighbor_of(y_, frame_.height) : y_;
-  while ((mcu_row_ + 1) * frame_.mcu_height() <= std::max(y_, neighbor)) next_mcu_row();
+  const int halving = raster_.is_height_halved() ? 1 : 0;
+  const std::int64_t neighbor = raster_.neighbor_row(y_);
+  while ((mcu_row_ + 1) * raster_.mcu_height <= std::max(y_, neighbor)) next_mcu_row();
 
-  const std::int64_t top = mcu_row_ * frame_.mcu_height();
-  const std::int64_t left = window_.left * frame_.mcu_width();
+  const std::int64_t top = mcu_row_ * raster_.mcu_height;
+  const std::int64_t left = window_.left * raster_.mcu_width;
   const std::int64_t first = region_.left - left;
   SampleLines lines{.luma = planes_[0].line(y_ - top)};
   if (frame_.components > 1) {
@@ -115,9 +98,9 @@ void PixelRows::write_next(std::uint8_t* row) {
       lines.chroma[i] = {planes_[1 + i].line((y_ - top) >> halving),
                          planes_[1 + i].line((neighbor - top) >> halving), blended_[i]};
     }
-    lines.is_width_halved = frame_.horizontal == 2;
+    lines.is_width_halved = raster_.is_width_halved();
     lines.is_height_halved = halving != 0;
-    const std::int64_t pixels = std::min(window_.right * frame_.mcu_width(), frame_.width) - left;
+    const std::int64_t pixels = std::min(window_.right * raster_.mcu_width, raster_.width) - left;
     lines.chroma_count = lines.is_width_halved ? divide_up(pixels, 2) : pixels;
   }
   ++y_;

@@ -11,16 +11,13 @@
 
 namespace foveal::codec::jpeg {
 
-// The MCUs that a region's pixels depend on.
-McuWindow window_around(const Frame& frame, const Region& region);
-
 // Makes a region's rows from the top down. It holds the samples of one row of MCUs.
 class PixelRows {
  public:
-  // `source` gives the MCUs of window_around(region). It and `coding` must outlive the rows. The
-  // format is kGray, kRgb or kRgbx.
-  PixelRows(const Coding& coding, CoefficientSource& source, const Region& region,
-            image::PixelFormat format, const Context& context);
+  // `source` gives the MCUs of the raster's window around the region. It and `coding` must outlive
+  // the rows. The format is kGray, kRgb or kRgbx.
+  PixelRows(const Coding& coding, const Raster& raster, CoefficientSource& source,
+            const Region& region, image::PixelFormat format, const Context& context);
 
   void write_next(std::uint8_t* row);
 
@@ -31,6 +28,9 @@ class PixelRows {
     std::int64_t stride = 0;
     int mcu_height = 0;
     int mcu_width = 0;
+    // Its blocks in an MCU.
+    int down = 1;
+    int across = 1;
     Idct idct;
 
     std::uint8_t* line(std::int64_t y) const { return samples + y * stride; }
@@ -39,6 +39,7 @@ class PixelRows {
   void next_mcu_row();
 
   const Frame& frame_;
+  Raster raster_;
   CoefficientSource& source_;
   Region region_;
   image::PixelFormat format_;

@@ -24,7 +24,7 @@ int unstuff(std::span<const std::uint8_t>& from, std::uint8_t* to, int room) {
   const std::uint8_t* next = from.data();
   const std::uint8_t* const end = next + from.size();
   std::ptrdiff_t written = 0;
-  #if HWY_TARGET == HWY_AVX3
+#if HWY_TARGET == HWY_AVX3
   // Up to the vector that has a marker, with no branch for a stuffed byte.
   std::uint64_t starts_stuffed = 0;
   for (; written < room && end - next > kLanes; next += kLanes) {

@@ -25,7 +25,8 @@ HWY_INLINE Words look_up(const std::uint8_t (&table)[16], Words indices) {
 
 #if HWY_TARGET == HWY_AVX3
 
-// Figure F.12, for the `size` bits from bit `start` on, counted from the top. Both are below kLimit.
+// Figure F.12, for the `size` bits from bit `start` on, counted from the top. Both are below
+// kLimit.
 template <int kLimit>
 HWY_INLINE Words extend(Words windows, Words start, Words size) {
   const __m512i bits = _mm512_sllv_epi16(windows.raw, start.raw);
@@ -49,8 +50,8 @@ template <int kLimit>
 HWY_INLINE Words extend(Words windows, Words start, Words size) {
   const Words bits = hn::Mul(windows, power_of_two<kLimit>(start));
   const Words range = power_of_two<kLimit>(size);
-  const Words magnitude = hn::BitCast(
-      kWords, hn::MulHigh(hn::BitCast(kUnsigned, bits), hn::BitCast(kUnsigned, range)));
+  const Words magnitude =
+      hn::BitCast(kWords, hn::MulHigh(hn::BitCast(kUnsigned, bits), hn::BitCast(kUnsigned, range)));
   return hn::Sub(magnitude, hn::AndNot(hn::BroadcastSignBit(bits), hn::Sub(range, splat(1))));
 }
 
@@ -77,7 +78,7 @@ HWY_INLINE Words running_sums(Words words) {
 // Coefficients that vectors have worked out, and that scalars then store.
 class Batch {
  public:
-  // The zeros among the values go to `nowhere`, if anywhere.
+  // It drops the zeros where that is cheap.
   HWY_INLINE void add(Words places, Words values, int& count) {
 #if HWY_TARGET == HWY_AVX3
     const auto is_kept = hn::Ne(values, splat(0));
@@ -92,11 +93,14 @@ class Batch {
     count += added;
   }
 
+  // `nowhere` is the place for values that are not wanted.
   HWY_INLINE void store(int count, std::int16_t* HWY_RESTRICT group, Words nowhere) {
-    if (HWY_TARGET == HWY_AVX3) hn::StoreU(nowhere, kWords, places_ + count);
+    hn::StoreU(nowhere, kWords, places_ + count);
     for (int i = 0; i < count; i += 16) {
 #pragma GCC unroll 16
-      for (int j = 0; j < 16; ++j) group[static_cast<std::uint16_t>(places_[i + j])] = values_[i + j];
+      for (int j = 0; j < 16; ++j) {
+        group[static_cast<std::uint16_t>(places_[i + j])] = values_[i + j];
+      }
     }
   }
 
@@ -212,7 +216,8 @@ int store(const Frame& frame, TokenRange& tokens_left, int mcus, int first_mcu,
       }
       // A sole symbol's first value is a zero at the second's place.
       batch.add(first_place, tokens.first_value(), count);
-      batch.add(second_place, tokens.value_at(tokens.second_start(), tokens.get<token::kSecondSize>()), count);
+      batch.add(second_place,
+                tokens.value_at(tokens.second_start(), tokens.get<token::kSecondSize>()), count);
     }
     batch.store(count, group, nowhere);
   }

@@ -165,8 +165,8 @@ std::shared_ptr<const TokenChunk> Tokenizer::next_chunk() {
   bytes_.slide(done, window_for(size));
   if (bytes_.has_end()) size = bytes_.size();
 
-  auto chunk =
-      std::make_shared<TokenChunk>(TokenChunk{{context_, 1}, bytes_.start() + position_ % 8, bytes_.start() + 8 * bytes_.size()});
+  auto chunk = std::make_shared<TokenChunk>(TokenChunk{
+      {context_, 1}, bytes_.start() + position_ % 8, bytes_.start() + 8 * bytes_.size()});
   Streams streams({*tables_, bytes_, chunk->buffer[0]}, position_ % 8, state_);
   streams.run_together(size, overlap_);
   const TokenStream& last = streams.join(chunk->runs);

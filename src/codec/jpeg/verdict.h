@@ -13,7 +13,7 @@ struct JpegVerdict {
   // Where the end marker ends.
   std::int64_t end = 0;
   // Whether libjpeg is sure to reach that marker without an error. It raises none for damage within
-  // a scan, so that holds for a single scan whose tables it has accepted.
+  // a scan, so that holds for a single scan whose tables it has accepted, and for regular headers.
   bool is_certain = false;
 };
 

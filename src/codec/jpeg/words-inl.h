@@ -40,56 +40,48 @@ HWY_INLINE V pair_up(V a, V b) {
   return kUpper ? hn::InterleaveUpper(hn::DFromV<V>(), a, b) : hn::InterleaveLower(a, b);
 }
 
+HWY_INLINE Words repeat_pair(int first, int second) {
+  return hn::BitCast(kWords, hn::Set(kSums, second * 65536 + (first & 0xFFFF)));
+}
+
 // Each pair's weighted sum.
-template <class V>
-HWY_INLINE auto weigh(V pairs, int first_weight, int second_weight) {
-  const hn::RepartitionToWide<hn::DFromV<V>> d;
-  const auto weights = hn::Set(d, second_weight * 65536 + (first_weight & 0xFFFF));
-  auto rest = hn::Zero(d);
-  const auto sums = hn::ReorderWidenMulAccumulate(d, pairs, hn::BitCast(hn::DFromV<V>(), weights),
-                                                  hn::Zero(d), rest);
+HWY_INLINE Sums weigh(Words pairs, int first_weight, int second_weight) {
+  Sums rest = hn::Zero(kSums);
+  const Sums sums = hn::ReorderWidenMulAccumulate(
+      kSums, pairs, repeat_pair(first_weight, second_weight), hn::Zero(kSums), rest);
   return hn::RearrangeToOddPlusEven(sums, rest);
 }
 
 // The same, added to `sums`.
-template <class S, class V>
-HWY_INLINE S add_weighted(S sums, V pairs, int first_weight, int second_weight) {
+HWY_INLINE Sums add_weighted(Sums sums, Words pairs, int first_weight, int second_weight) {
 #if HWY_TARGET == HWY_AVX3
-  const S weights = hn::Set(hn::DFromV<S>(), second_weight * 65536 + (first_weight & 0xFFFF));
-  if constexpr (sizeof(S) == 64) {
-    return {_mm512_dpwssd_epi32(sums.raw, pairs.raw, weights.raw)};
-  } else {
-    return {_mm256_dpwssd_epi32(sums.raw, pairs.raw, weights.raw)};
-  }
+  return {_mm512_dpwssd_epi32(sums.raw, pairs.raw, repeat_pair(first_weight, second_weight).raw)};
 #else
   return hn::Add(sums, weigh(pairs, first_weight, second_weight));
 #endif
 }
 
 // Saturates, and puts the lanes back where pair_up found them.
-template <class S>
-HWY_INLINE auto narrow(S lower, S upper) {
-  const hn::RepartitionToNarrow<hn::DFromV<S>> d;
+HWY_INLINE Words narrow(Sums lower, Sums upper) {
 #if HWY_ARCH_X86 && HWY_TARGET != HWY_EMU128
-  return hn::ReorderDemote2To(d, lower, upper);
+  return hn::ReorderDemote2To(kWords, lower, upper);
 #else
-  const hn::Half<decltype(d)> half;
-  return hn::Combine(d, hn::DemoteTo(half, upper), hn::DemoteTo(half, lower));
+  const hn::Half<decltype(kWords)> half;
+  return hn::Combine(kWords, hn::DemoteTo(half, upper), hn::DemoteTo(half, lower));
 #endif
 }
 
 // Each 16-byte block gets a's lanes, and then b's.
-template <class V>
-HWY_INLINE auto clamp_to_bytes(V a, V b) {
-  const hn::Repartition<std::uint8_t, hn::DFromV<V>> d;
-#if HWY_ARCH_X86 && HWY_TARGET != HWY_EMU128
-  using Result = hn::Vec<decltype(d)>;
-  if constexpr (sizeof(V) == 64) return Result{_mm512_packus_epi16(a.raw, b.raw)};
-  if constexpr (sizeof(V) == 32) return Result{_mm256_packus_epi16(a.raw, b.raw)};
-  if constexpr (sizeof(V) == 16) return Result{_mm_packus_epi16(a.raw, b.raw)};
+HWY_INLINE Bytes clamp_to_bytes(Words a, Words b) {
+#if HWY_TARGET == HWY_AVX3
+  return {_mm512_packus_epi16(a.raw, b.raw)};
+#elif HWY_TARGET == HWY_AVX2
+  return {_mm256_packus_epi16(a.raw, b.raw)};
+#elif HWY_TARGET == HWY_SSE4
+  return {_mm_packus_epi16(a.raw, b.raw)};
 #else
-  const hn::Half<decltype(d)> half;
-  return hn::Combine(d, hn::DemoteTo(half, b), hn::DemoteTo(half, a));
+  const hn::Half<decltype(kBytes)> half;
+  return hn::Combine(kBytes, hn::DemoteTo(half, b), hn::DemoteTo(half, a));
 #endif
 }
 

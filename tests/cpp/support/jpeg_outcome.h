@@ -86,6 +86,7 @@ inline JpegRequest random_jpeg_request(std::minstd_rand& random) {
                      .strict = below(8) == 0,
                      .allow_padding = below(2) == 0},
           .format = static_cast<codec::RowFormat>(below(5)),
+          .downscale = below(3) == 0 ? 2 << below(3) : 1,
           .seed = below(4) == 0 ? 0 : static_cast<unsigned>(random())};
 }
 

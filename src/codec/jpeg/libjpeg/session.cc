@@ -62,7 +62,6 @@ LibjpegSession::LibjpegSession(std::span<const std::uint8_t> bytes, const JpegFi
   }
   decompressor_.mem->max_memory_to_use = 0;  // No limit, whatever JPEGMEM says.
   install_source();
-  install_coefficient_planes();
 
   progress_.progress_monitor = [](j_common_ptr common) {
     LibjpegSession& session = of(common);
@@ -87,6 +86,9 @@ void LibjpegSession::read_header() {
   });
   if (!file_.scans.has_end_marker)
     end_source_at(std::ssize(without_zero_fill(bytes_, decompressor_)));
+  if (decompressor_.restart_interval != 0 && file_.scans.count == 1 && !has_run_out_) {
+    pause_source_at(std::min(file_.scans.data_end, std::ssize(bytes_)));
+  }
 }
 
 void LibjpegSession::finish_scan() {
@@ -96,19 +98,48 @@ void LibjpegSession::finish_scan() {
   // An arithmetic-coded scan ends without complaint at any marker, even one made by damage.
   if (!has_later_segments || !(limits_.strict || file_.header.info.arithmetic)) {
     end_source_at(end);
-    // It reports stray bytes only when it looks for a marker, not when it has read ahead into one.
-    decompressor_.unread_marker = 0;
+    const auto read_ahead = static_cast<std::uint8_t>(decompressor_.unread_marker);
+    if (read_ahead > marker::kTemporary && !marker::is_restart(read_ahead)) return;
   }
   run([](j_decompress_ptr decompressor) { jpeg_finish_decompress(decompressor); });
 }
 
 void LibjpegSession::end_source_at(std::int64_t end) {
   if (has_run_out_ || end >= std::ssize(bytes_)) return;
-  source_.bytes_in_buffer = std::max<std::int64_t>(end - position(), 0);
+  if (pause_ != Pause::kNow) {
+    source_.bytes_in_buffer = std::max<std::int64_t>(end - position(), 0);
+  }
   bytes_ = bytes_.first(end);
 }
 
+void LibjpegSession::pause_source_at(std::int64_t offset) {
+  if (offset < position()) return;
+  source_.bytes_in_buffer = offset - position();
+  pause_ = Pause::kAhead;
+  pause_offset_ = offset;
+}
+
+// Past the end there is an end marker. libjpeg warns if it needed image data there.
+void LibjpegSession::give_next_bytes() {
+  static constexpr JOCTET kPause[] = {0xFF, marker::kTemporary};
+  static constexpr JOCTET kEnd[] = {0xFF, marker::kEndOfImage};
+  std::span<const std::uint8_t> next = pause_ == Pause::kAhead ? kPause : kEnd;
+  if (pause_ == Pause::kNow && pause_offset_ < std::ssize(bytes_)) {
+    next = bytes_.subspan(pause_offset_);
+  }
+  pause_ = pause_ == Pause::kAhead ? Pause::kNow : Pause::kNone;
+  has_run_out_ = next.data() == kEnd;
+  source_.next_input_byte = next.data();
+  source_.bytes_in_buffer = next.size();
+}
+
+int LibjpegSession::real_marker(int code) const {
+  if (code != marker::kTemporary || pause_ != Pause::kNow) return code;
+  return pause_offset_ + 1 < std::ssize(bytes_) ? bytes_[pause_offset_ + 1] : marker::kEndOfImage;
+}
+
 std::int64_t LibjpegSession::position() const {
+  if (pause_ == Pause::kNow) return pause_offset_;
   return has_run_out_ ? std::ssize(bytes_) : source_.next_input_byte - bytes_.data();
 }
 
@@ -124,32 +155,11 @@ void LibjpegSession::install_source() {
     source.next_input_byte += skipped;
     source.bytes_in_buffer -= skipped;
   };
-  // Past the end there is an end marker. libjpeg warns if it needed image data there.
   source_.fill_input_buffer = [](j_decompress_ptr decompressor) -> boolean {
-    static constexpr JOCTET kEnd[] = {0xFF, marker::kEndOfImage};
-    of(decompressor).has_run_out_ = true;
-    decompressor->src->next_input_byte = kEnd;
-    decompressor->src->bytes_in_buffer = sizeof kEnd;
+    of(decompressor).give_next_bytes();
     return TRUE;
   };
   decompressor_.src = &source_;
-}
-
-void LibjpegSession::install_coefficient_planes() {
-  decompressor_.mem->request_virt_barray = [](j_common_ptr common, int /*pool*/, boolean /*zero*/,
-                                              JDIMENSION blocks_per_row, JDIMENSION rows,
-                                              JDIMENSION /*rows_at_once*/) {
-    LibjpegSession& session = of(common);
-    return reinterpret_cast<jvirt_barray_ptr>(session.in_callback(
-        [&] { return &session.planes_.emplace_front(session.context_, rows, blocks_per_row); }));
-  };
-  decompressor_.mem->access_virt_barray = [](j_common_ptr common, jvirt_barray_ptr plane,
-                                             JDIMENSION first, JDIMENSION count,
-                                             boolean /*write*/) {
-    JBLOCKARRAY rows = reinterpret_cast<CoefficientPlane*>(plane)->rows(first, count);
-    if (rows == nullptr) ERREXIT(common, JERR_BAD_VIRTUAL_ACCESS);
-    return rows;
-  };
 }
 
 std::string LibjpegSession::library_message() {
@@ -159,7 +169,9 @@ std::string LibjpegSession::library_message() {
   if (format == nullptr || std::strstr(format, "%s") != nullptr) {
     return concat("libjpeg's error ", code);
   }
-  const int* n = errors_.msg_parm.i;
+  int* n = errors_.msg_parm.i;
+  if (code == JWRN_MUST_RESYNC) n[0] = real_marker(n[0]);
+  if (code == JWRN_EXTRANEOUS_DATA) n[1] = real_marker(n[1]);
   std::snprintf(text, sizeof text, format, n[0], n[1], n[2], n[3], n[4], n[5], n[6], n[7]);
   return text;
 }
@@ -190,7 +202,7 @@ void LibjpegSession::on_warning() {
     return is_blank ? log_.irregularity(library_message()) : log_.suspicion(library_message());
   }
   const bool is_cut = (warning == JWRN_HIT_MARKER || warning == JWRN_MUST_RESYNC) &&
-                      decompressor_.unread_marker == marker::kEndOfImage;
+                      real_marker(decompressor_.unread_marker) == marker::kEndOfImage;
   log_.damage(is_cut ? "is truncated: its data ends before the image does"
                      : "is damaged or truncated: " + library_message());
 }

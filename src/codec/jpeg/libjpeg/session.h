@@ -3,14 +3,12 @@
 #include <csetjmp>
 #include <cstdint>
 #include <exception>
-#include <forward_list>
 #include <span>
 #include <string>
 
 #include "codec/decoder.h"
 #include "codec/flaw_log.h"
 #include "codec/jpeg/file.h"
-#include "codec/jpeg/libjpeg/coefficient_plane.h"
 #include "codec/jpeg/libjpeg/libjpeg.h"
 #include "foveal/context.h"
 #include "foveal/function_ref.h"
@@ -58,7 +56,10 @@ class LibjpegSession {
   // Keeps the bytes from `end` on from libjpeg.
   void end_source_at(std::int64_t end);
   void install_source();
-  void install_coefficient_planes();
+  void pause_source_at(std::int64_t offset);
+  void give_next_bytes();
+  // The file's marker that libjpeg means by a code.
+  int real_marker(int code) const;
   std::string library_message();
   [[noreturn]] void on_error();
   void on_warning();
@@ -76,9 +77,14 @@ class LibjpegSession {
   jpeg_error_mgr errors_{};
   jpeg_source_mgr source_{};
   jpeg_progress_mgr progress_{};
-  std::forward_list<CoefficientPlane> planes_;
   unsigned progress_calls_ = 0;
   bool has_run_out_ = false;
+  // libjpeg reports the stray bytes before restart markers only when it next looks for a marker,
+  // which it does not if it has read ahead into the last. So a marker that means nothing is slipped
+  // in after the scan's data: the pause.
+  enum class Pause { kNone, kAhead, kNow };
+  Pause pause_ = Pause::kNone;
+  std::int64_t pause_offset_ = 0;
   std::int64_t judged_bytes_;  // Any stray bytes of the scans before here have been accounted for.
 
   sigjmp_buf return_point_;
