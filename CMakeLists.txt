@@ -26,7 +26,7 @@ target_compile_features(foveal PUBLIC cxx_std_20)
 target_include_directories(foveal PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_libraries(foveal PRIVATE JPEG::JPEG Threads::Threads)
+target_link_libraries(foveal PRIVATE Deflate::Deflate JPEG::JPEG Threads::Threads)
 foveal_use_internals(foveal)
 
 set(FOVEAL_CUDA_VERSION "")

@@ -13,8 +13,8 @@ unexport PYTHONDONTWRITEBYTECODE
 BIN := $(abspath $(VENV))/bin
 CXX_SOURCES = $(shell find include src python tests examples -name '*.h' -o -name '*.cc' -o -name '*.cu')
 
-BUILD_PACKAGES = g++ cmake ninja-build libhwy-dev libjpeg-dev ccache
-TEST_PACKAGES = libgtest-dev libgmock-dev
+BUILD_PACKAGES = g++ cmake ninja-build libhwy-dev libjpeg-dev libdeflate-dev ccache
+TEST_PACKAGES = libgtest-dev libgmock-dev libpng-dev
 # From 22 on, clang-tidy skips the system's headers, which halves its time.
 LINT_PACKAGES = clang-format 'clang-tidy-22|clang-tidy'
 CLANG_PACKAGES = 'clang-22|clang' 'libclang-rt-22-dev|libclang-rt-dev'

@@ -57,7 +57,11 @@ def tables(run: dict[str, Any]) -> str:
     for row in (row for row in rows if row["allocator"] == "warm"):
         if row["suite"] != suite:
             suite = row["suite"]
-            lines += ["", f"### {'JPEG' if suite == 'jpeg' else suite.capitalize()}", ""]
+            lines += [
+                "",
+                f"### {suite.upper() if suite in ('jpeg', 'png') else suite.capitalize()}",
+                "",
+            ]
             lines += ["| Workload | foveal | Floor | Speed-up | Default malloc |"]
             lines += ["| --- | ---: | ---: | --- | ---: |"]
         lines.append(table_line(row, cold.get(row["name"])))

@@ -11,4 +11,5 @@ configure_package_config_file(cmake/foveal-config.cmake.in foveal-config.cmake
 write_basic_package_version_file(foveal-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/foveal-config.cmake
               ${PROJECT_BINARY_DIR}/foveal-config-version.cmake
+              cmake/FindDeflate.cmake
         DESTINATION ${package_dir})

@@ -21,6 +21,10 @@ foveal_install_licence(highway
 foveal_install_licence(libjpeg-turbo
   ${jpeg_include_dir}/../share/doc/libjpeg*turbo*-dev/copyright
   ${jpeg_include_dir}/../share/*/libjpeg-turbo/LICENSE.md)
+foveal_install_licence(libdeflate
+  ${Deflate_INCLUDE_DIR}/../share/doc/libdeflate-dev/copyright
+  ${Deflate_INCLUDE_DIR}/../share/licenses/libdeflate/COPYING
+  ${Deflate_INCLUDE_DIR}/../opt/libdeflate/COPYING)
 foveal_install_licence(nanobind ${nanobind_DIR}/../../nanobind-*.dist-info/licenses/LICENSE)
 
 # nanobind's hash map has its licence only as the comment that opens each header.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <concepts>
+#include <cstddef>
 #include <cstdint>
 #include <filesystem>
 #include <ranges>
@@ -8,6 +9,8 @@
 #include <string>
 #include <string_view>
 #include <utility>
+
+#include "foveal/function_ref.h"
 
 namespace foveal {
 
@@ -36,6 +39,10 @@ class ImageSource {
   bool is_path_ = false;
 };
 
+// Fills the start of `buffer` with the bytes at `offset` and returns their number, which is 0 only
+// at the end. No call's offset lies before the end of what the last one read.
+using ReadAt = FunctionRef<std::size_t(std::int64_t offset, std::span<std::uint8_t> buffer)>;
+
 // The format that the source's first bytes announce, whatever its name: "JPEG", "PNG", "WebP",
 // "HTML" and so on. Empty if it is none that foveal knows of.
 std::string_view detect_format(const ImageSource& source);
@@ -44,7 +51,8 @@ std::string_view detect_format(const ImageSource& source);
 enum class Color {
   kRgb,        // convert("RGB")
   kGray,       // convert("L")
-  kUnchanged,  // As opened: grey, RGB or CMYK.
+  kUnchanged,  // As opened: grey, a palette's indices, RGB or CMYK, and any channel of alpha.
+  kRgba,       // convert("RGBA")
 };
 
 // A rectangle of pixels.

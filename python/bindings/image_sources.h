@@ -8,6 +8,12 @@ namespace foveal::python {
 
 inline constexpr Choice<Color> kColors[] = {
     {"rgb", Color::kRgb}, {"gray", Color::kGray}, {"unchanged", Color::kUnchanged}};
+inline constexpr Choice<Color> kColorsWithAlpha[] = {
+    kColors[0], kColors[1], kColors[2], {"rgba", Color::kRgba}};
+
+constexpr const char* color_name(Color color) {
+  return kColorsWithAlpha[static_cast<int>(color)].first.data();
+}
 
 // A source with what keeps its bytes alive and in place. Destroying it needs the GIL.
 struct BorrowedSource {

@@ -5,7 +5,7 @@
 namespace foveal::python {
 
 void bind_runtime(nb::module_& module);
-void bind_jpeg(nb::module_& module);
+void bind_image_files(nb::module_& module);
 void bind_loading(nb::module_& module);
 void bind_layout(nb::module_& module);
 void bind_sampling(nb::module_& module);
@@ -15,6 +15,7 @@ void bind_detection(nb::module_& module);
 void bind_deformable(nb::module_& module);
 void bind_pillow_augmentation(nb::module_& module);
 void bind_pillow_recipes(nb::module_& module);
+void bind_pillow_png(nb::module_& module);
 void bind_torch_support(nb::module_& module);
 void bind_torch_operators(nb::module_& module);
 void bind_torchvision_transforms(nb::module_& module);
@@ -28,7 +29,7 @@ NB_MODULE(_core, module) {
   bind_package(module);
   bind_dlpack_result(module);
   bind_runtime(module);
-  bind_jpeg(module);
+  bind_image_files(module);
   bind_loading(module);
   bind_layout(module);
   bind_sampling(module);
@@ -38,6 +39,7 @@ NB_MODULE(_core, module) {
   bind_deformable(module);
   bind_pillow_augmentation(module);
   bind_pillow_recipes(module);
+  bind_pillow_png(module);
   bind_torch_support(module);
   bind_torch_operators(module);
   bind_torchvision_transforms(module);

@@ -42,6 +42,7 @@ from foveal._errors import (
     TruncatedWarning,
     UnsupportedType,
 )
+from foveal._images import ImageInfo, decode_image, encode_jpeg, probe_image
 from foveal._infer import infer
 from foveal._install import enabled, install, uninstall
 from foveal._jpeg import JpegInfo, decode_jpeg, probe_jpeg
@@ -70,6 +71,7 @@ __all__ = [
     "Error",
     "FileAccessError",
     "FileNotFound",
+    "ImageInfo",
     "InvalidArgument",
     "JpegInfo",
     "MismatchWarning",
@@ -90,10 +92,12 @@ __all__ = [
     "build_info",
     "contiguous",
     "decode_detections",
+    "decode_image",
     "decode_jpeg",
     "deform_conv2d",
     "deformable_attention",
     "enabled",
+    "encode_jpeg",
     "equalize",
     "gaussian_blur",
     "get_num_threads",
@@ -110,6 +114,7 @@ __all__ = [
     "pillow_transform",
     "plan_copy",
     "posterize",
+    "probe_image",
     "probe_jpeg",
     "reset_stats",
     "resize",

@@ -60,14 +60,26 @@ def decode_jpeg(
     allow_truncated: bool,
     max_pixels: int,
 ) -> Array: ...
-def decode_jpeg_strictly(
+def probe_image(source: Source) -> tuple[Any, ...]: ...
+def decode_image(
     source: Source,
-    color: Color,
+    color: Color | Literal["rgba"],
     apply_orientation: bool,
     region: Sequence[int] | None,
     allow_truncated: bool,
     max_pixels: int,
 ) -> Array: ...
+def decode_jpeg_strictly(
+    source: Source,
+    color: Color | Literal["rgba"],
+    apply_orientation: bool,
+    region: Sequence[int] | None,
+    allow_truncated: bool,
+    max_pixels: int,
+) -> Array: ...
+def encode_jpeg(
+    image: Array, quality: int, subsampling: str, progressive: bool, optimize: bool
+) -> bytes: ...
 def load_batch(
     sources: Iterable[Any],
     size: int | Sequence[int],
@@ -490,4 +502,5 @@ def transform_core(
 def render_image(recipe: Recipe, core: Any) -> Any: ...
 def render_bytes(recipe: Recipe) -> bytes: ...
 def render_tensor(recipe: Recipe, scaled: bool) -> Array: ...
+def decode_png_stream(stream: bytes, layout: tuple[int, int, int, int, bool], core: Any) -> Any: ...
 def judge_jpeg(data: bytes) -> tuple[int, bool, int, int, int]: ...

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from foveal import _core
 from foveal._arrays import Array, Layout
 from foveal._errors import Error
-from foveal._jpeg import MAX_PIXELS
+from foveal._jpeg import MAX_PIXELS, Color
 from foveal._numpy import np
 from foveal._pillow import PassOrder
 from foveal._resize import ResizeMode
@@ -39,7 +39,7 @@ def load_batch(
     letterbox: bool = False,
     fill: int | Sequence[int] = 114,
     flips: Array | None = None,
-    color: Literal["rgb", "gray"] = "rgb",
+    color: Color = "rgb",
     interpolation: ResizeMode | int | Enum = "bilinear",
     mean: float | Sequence[float] | None = None,
     std: float | Sequence[float] | None = None,
@@ -58,7 +58,8 @@ def load_batch(
     """Decode, crop, resize, flip and normalise images into one array of `size`, (height, width).
 
     A source is a path, a bytes-like object, a binary file, a 1-D uint8 array, or a decoded uint8
-    frame [H, W, C]. Formats other than JPEG need Pillow.
+    frame [H, W, C]. Formats other than JPEG and PNG need Pillow. `color="unchanged"` is for masks:
+    it keeps a palette's indices and any alpha, and the sources must agree in their channels.
 
     At most one geometry is given, and with none each image is stretched. `crops` is [N, 4]: top,
     left, height, width. `resize_shorter` is torchvision's Resize and then its CenterCrop.
@@ -70,7 +71,7 @@ def load_batch(
 
     With `on_error="record"` a source that fails gets zeros, a NaN transform and an entry in
     `Batch.errors`. `pass_order` is `resize`'s, and `allow_truncated` and `max_pixels` are
-    `decode_jpeg`'s. `strict` refuses a JPEG even for flaws that cost no pixel.
+    `decode_image`'s. `strict` refuses a JPEG or a PNG even for flaws that cost no pixel.
     """
     return Batch(
         *_core.load_batch(

@@ -5,7 +5,7 @@
 #include <optional>
 #include <span>
 
-#include "foveal/ops/probe_jpeg.h"
+#include "foveal/image.h"
 
 namespace foveal::codec {
 
@@ -18,10 +18,14 @@ class ByteCursor {
 
   std::int64_t position() const { return position_; }
 
-  std::optional<std::uint8_t> next() {
+  std::optional<std::uint8_t> peek() {
     if (window_.empty() && !refill()) return std::nullopt;
-    const std::uint8_t byte = window_.front();
-    skip(1);
+    return window_.front();
+  }
+
+  std::optional<std::uint8_t> next() {
+    const std::optional<std::uint8_t> byte = peek();
+    if (byte) skip(1);
     return byte;
   }
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "codec/byte_cursor.h"
 #include "codec/encoded_image.h"
 #include "core/arithmetic.h"
 #include "foveal/context.h"
@@ -27,6 +28,7 @@ enum class RowFormat { kRgb, kGray, kUnchanged, kRgba, kRgbx };  // The x is 255
 constexpr RowFormat row_format(Color color) {
   return color == Color::kRgb    ? RowFormat::kRgb
          : color == Color::kGray ? RowFormat::kGray
+         : color == Color::kRgba ? RowFormat::kRgba
                                  : RowFormat::kUnchanged;
 }
 
@@ -46,8 +48,14 @@ struct ImageHeader {
   int precision = 0;    // Bits per sample.
   int orientation = 1;  // EXIF's 1 to 8.
   bool can_downscale = false;
+  bool has_palette = false;
+  // Whether deep samples lose their low bits in any rows but unchanged ones, as in Pillow.
+  bool converts_to_8_bits = false;
 
   constexpr DType dtype() const { return precision > 8 ? DType::kUInt16 : DType::kUInt8; }
+  constexpr DType row_dtype(RowFormat rows) const {
+    return converts_to_8_bits && rows != RowFormat::kUnchanged ? DType::kUInt8 : dtype();
+  }
   constexpr int row_channels(RowFormat rows) const {
     if (rows == RowFormat::kUnchanged) return channels;
     return rows == RowFormat::kGray ? 1 : rows == RowFormat::kRgb ? 3 : 4;
@@ -80,7 +88,7 @@ class Decoder {
 
   // `region` is not empty and lies in the stored image, whose sizes are divide_up(size, downscale).
   // `downscale` is 1, or also 2, 4 or 8 if the header allows it. Rows then hold
-  // region.width * header().row_channels(format) samples of header().dtype().
+  // region.width * header().row_channels(format) samples of header().row_dtype(format).
   virtual void start(const Region& region, RowFormat format, int downscale) = 0;
 
   // Writes the region's next `count` rows.
@@ -96,6 +104,13 @@ class Decoder {
  private:
   ImageHeader header_;
 };
+
+// Of a JPEG or a PNG that starts at the cursor. Any other format is refused by name.
+ImageHeader read_image_header(ByteCursor& cursor, const SourceName& name);
+
+// Refuses an image of more pixels than the limit.
+void check_pixel_count(const ImageHeader& header, const DecodeLimits& limits,
+                       const SourceName& name);
 
 // Reads the header, and refuses what cannot or may not be decoded before anything large is
 // allocated. `file` and `context` must outlive the decoder.

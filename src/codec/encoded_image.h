@@ -11,7 +11,7 @@
 
 namespace foveal::codec {
 
-// All of a source's bytes: borrowed, or read from its file. Of a file that is not a JPEG only the
+// All of a source's bytes: borrowed, or read from its file. Of a file that has no decoder only the
 // first few are read, which is enough to tell its format.
 class EncodedImage {
  public:

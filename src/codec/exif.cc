@@ -73,6 +73,7 @@ void ExifOrientation::take_entry() {
   if (--entries_left_ == 0) wanted_ = Record::kNone;
   if (field(0, 2) != kOrientationTag) return;
   wanted_ = Record::kNone;
+  is_found_ = true;
   const std::size_t size = integer_size(field(2, 2));
   const std::uint64_t bytes = std::uint64_t{field(4, 4)} * size;
   const std::uint32_t value = bytes >= 1 && bytes <= 4 ? field(8, size) : 0;

@@ -18,6 +18,8 @@ class ExifOrientation {
 
   // 1 to 8, and 1 if there is none that can be read.
   int value() const { return value_; }
+  // Whether the tag is there, be its value valid or not.
+  bool is_found() const { return is_found_; }
 
  private:
   enum class Record { kHeader, kEntryCount, kEntry, kNone };
@@ -33,6 +35,7 @@ class ExifOrientation {
   std::size_t filled_ = 0;
   std::uint32_t entries_left_ = 0;
   bool is_big_endian_ = false;
+  bool is_found_ = false;
   int value_ = 1;
 };
 

@@ -15,7 +15,7 @@ struct Signature {
 
 constexpr Signature kSignatures[] = {
     {"\xFF\xD8"sv, "JPEG"},
-    {"\x89PNG\r\n\x1A\n"sv, "PNG"},
+    {"\x89PNG"sv, "PNG"},
     {"GIF87a"sv, "GIF"},
     {"GIF89a"sv, "GIF"},
     {"RIFF????WEBP"sv, "WebP"},
@@ -80,6 +80,22 @@ std::string_view sniff_format(std::span<const std::uint8_t> head) {
     if (matches(head, signature.pattern, true)) return signature.format;
   }
   return {};
+}
+
+void refuse_format(std::span<const std::uint8_t> head, ExpectedFormat expected,
+                   const SourceName& name) {
+  if (head.empty()) name.fail_decode("is empty");
+  if (const std::string_view format = sniff_format(head); !format.empty()) {
+    const bool vowel = "AIO"sv.find(format[0]) != std::string_view::npos || format == "HTML" ||
+                       format == "XML" || format == "SVG" || format == "MP4";
+    name.fail_decode(vowel ? "is an " : "is a ", format, " file, not ", expected.name);
+  }
+  std::string start;
+  for (const std::uint8_t byte : head.first(std::min<std::size_t>(head.size(), 4))) {
+    start += {' ', "0123456789ABCDEF"[byte >> 4], "0123456789ABCDEF"[byte & 15]};
+  }
+  name.fail_decode("is not ", expected.name, ": it must start with the bytes ",
+                   expected.first_bytes, ", got", start);
 }
 
 }  // namespace foveal::codec

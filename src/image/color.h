@@ -7,9 +7,10 @@
 
 namespace foveal::image {
 
-// The channels that `color` gives an image which is opened with 1 (grey), 3 (RGB) or 4 (CMYK).
+// The channels that `color` gives an image which is opened with so many.
 constexpr int color_channels(Color color, int opened) {
-  return color == Color::kRgb ? 3 : color == Color::kGray ? 1 : opened;
+  if (color == Color::kUnchanged) return opened;
+  return color == Color::kGray ? 1 : color == Color::kRgb ? 3 : 4;
 }
 
 // Pillow's grey: ITU-R BT.601, with 16 fractional bits. The samples have at most 16 bits.

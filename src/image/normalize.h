@@ -12,11 +12,11 @@ namespace foveal::image {
 
 // How uint8 samples become floats.
 struct Normalization {
-  static constexpr int kMaxChannels = 3;
+  static constexpr int kMaxChannels = 4;
 
-  int channels = kMaxChannels;
-  float mean[kMaxChannels] = {0, 0, 0};
-  float std[kMaxChannels] = {1, 1, 1};
+  int channels = 3;
+  float mean[kMaxChannels] = {0, 0, 0, 0};
+  float std[kMaxChannels] = {1, 1, 1, 1};
   Scaling scaling = Scaling::kDivide;
 
   // Each step rounds to float32, as torchvision's do, and a 16-bit result is rounded from this one.

@@ -9,6 +9,9 @@ namespace foveal {
 #define FOVEAL_OPERATORS(X) \
   X(probe_jpeg) \
   X(decode_jpeg) \
+  X(probe_image) \
+  X(decode_image) \
+  X(encode_jpeg) \
   X(load_batch) \
   X(strided_slice) \
   X(contiguous) \

@@ -6,7 +6,8 @@ target_include_directories(foveal_tests PRIVATE .)
 if(FOVEAL_SANITIZE OR CMAKE_CROSSCOMPILING_EMULATOR)
   set_source_files_properties(core/context_test.cc PROPERTIES COMPILE_DEFINITIONS FOVEAL_SUPERVISED)
 endif()
-target_link_libraries(foveal_tests PRIVATE foveal::foveal GTest::gmock GTest::gtest_main JPEG::JPEG)
+target_link_libraries(foveal_tests PRIVATE foveal::foveal GTest::gmock GTest::gtest_main JPEG::JPEG
+  PNG::PNG)
 add_test(NAME foveal_tests COMMAND foveal_tests --gtest_brief=1)
 
 # It sees only what an installed foveal offers.

@@ -1,39 +1,16 @@
 #pragma once
 
-#include <cstdint>
-#include <functional>
-#include <optional>
-#include <string>
-
 #include "foveal/context.h"
 #include "foveal/image.h"
+#include "foveal/ops/decode_image.h"
 #include "foveal/ops/probe_jpeg.h"
 #include "foveal/tensor.h"
 
 namespace foveal {
 
-struct DecodeJpegOptions {
-  Color color = Color::kRgb;
-  bool apply_orientation = true;
-  // In the oriented image. The result equals the same crop of a full decode.
-  std::optional<Region> region = std::nullopt;
-  // Decode what is there, instead of refusing image data that is missing or damaged.
-  bool allow_truncated = false;
-  // A larger image is refused before anything is allocated for it, whatever the region.
-  std::int64_t max_pixels = kDefaultMaxPixels;
-  // Called with the message of the error that allow_truncated has held back.
-  std::function<void(const std::string&)> on_truncated = nullptr;
-  // Refuse even the flaws that cost no pixel: stray bytes, no end marker, a height given by a DNL
-  // segment, and whatever else libjpeg warns of.
-  bool strict = false;
-  // Called with a message if the file shows a sign of damage that a sound file may show too, such
-  // as bytes that are left over after the last block. strict refuses such a file.
-  std::function<void(const std::string&)> on_suspect = nullptr;
-  // With strict, still take a file whose entropy-coded data is followed by zeros.
-  bool allow_padding = false;
-};
+using DecodeJpegOptions = DecodeImageOptions;
 
-// [H, W, C] with Pillow's pixels: uint8, or uint16 for samples of more than 8 bits.
+// decode_image for a JPEG alone.
 Tensor decode_jpeg(const ImageSource& source, const DecodeJpegOptions& options = {},
                    const Context& context = {});
 

@@ -48,7 +48,9 @@ struct LoadBatchOptions {
 
   // Whether to mirror each result from left to right.
   std::optional<std::vector<bool>> flips = std::nullopt;
-  Color color = Color::kRgb;  // Or kGray.
+  // Or kGray; or kUnchanged for masks, whose sources must agree in their channels. A palette's
+  // indices are then never blended, whatever the interpolation.
+  Color color = Color::kRgb;
   ResizeMode interpolation = ResizeMode::kBilinear;
   PassOrder pass_order = PassOrder::kHorizontalFirst;
 
@@ -66,10 +68,10 @@ struct LoadBatchOptions {
   bool fast = false;
   OnError on_error = OnError::kThrow;
 
-  // Turns sources[index], which is not a JPEG, into an oriented frame. It is called from any of the
-  // executor's threads, and reports a bad file by throwing an Error.
+  // Turns sources[index], which is neither a JPEG nor a PNG, into an oriented frame. It is called
+  // from any of the executor's threads, and reports a bad file by throwing an Error.
   std::function<Tensor(std::int64_t index)> decode_other = nullptr;
-  // Refuse a JPEG even for a flaw that costs no pixel, as DecodeJpegOptions::strict does.
+  // Refuse a file even for a flaw that costs no pixel, as DecodeImageOptions::strict does.
   bool strict = false;
 };
 
@@ -82,7 +84,7 @@ struct Batch {
   std::map<std::int64_t, Error> errors;
   // The messages of the errors that allow_truncated has held back.
   std::map<std::int64_t, std::string> truncated;
-  // Those of files that may be damaged, as for DecodeJpegOptions::on_suspect.
+  // Those of files that may be damaged, as for DecodeImageOptions::on_suspect.
   std::map<std::int64_t, std::string> suspect = {};
 };
 

@@ -1,11 +1,8 @@
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
-#include <span>
 #include <string>
 
-#include "foveal/function_ref.h"
 #include "foveal/image.h"
 
 namespace foveal {
@@ -39,10 +36,6 @@ struct JpegInfo {
 // Reads the headers, and of a file no more than that. Only a height that is given by a DNL segment
 // takes it through the first scan.
 JpegInfo probe_jpeg(const ImageSource& source);
-
-// Fills the start of `buffer` with the bytes at `offset` and returns their number, which is 0 only
-// at the end. No call's offset lies before the end of what the last one read.
-using ReadAt = FunctionRef<std::size_t(std::int64_t offset, std::span<std::uint8_t> buffer)>;
 
 // The same for a stream, such as a remote object.
 JpegInfo probe_jpeg_stream(ReadAt read);

@@ -1,67 +1,34 @@
-#include <algorithm>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "define.h"
+#include "file_stream.h"
+#include "foveal/ops/contiguous.h"
+#include "foveal/ops/decode_image.h"
 #include "foveal/ops/decode_jpeg.h"
+#include "foveal/ops/encode_jpeg.h"
+#include "foveal/ops/probe_image.h"
 #include "foveal/ops/probe_jpeg.h"
 #include "image_sources.h"
+#include "other_formats.h"
 #include "specs.h"
 
 namespace foveal::python {
 namespace {
 
-// A member of a tar that is read as a stream raises when it is asked.
-bool is_seekable(nb::handle file) {
-  try {
-    return static_cast<bool>(nb::bool_(file.attr("seekable")()));
-  } catch (const nb::python_error& error) {
-    if (!error.matches(PyExc_Exception)) throw;
-    return false;
-  }
-}
-
-// Seeks over what the probe skips if the file allows it, and then puts the position back.
-JpegInfo probe_file(Argument argument, nb::handle file) {
-  const bool can_seek = is_seekable(file);
-  const auto start = can_seek ? nb::cast<std::int64_t>(file.attr("tell")()) : 0;
-  std::int64_t position = 0;
-  const auto read_into = [&](std::span<std::uint8_t> buffer) {
-    const BorrowedSource piece = read_from_file(argument, file, std::ssize(buffer));
-    const std::size_t count = std::min(piece.source.bytes().size(), buffer.size());
-    std::copy_n(piece.source.bytes().begin(), count, buffer.begin());
-    position += static_cast<std::int64_t>(count);
-    return count;
-  };
-  const auto read_at = [&](std::int64_t offset, std::span<std::uint8_t> buffer) -> std::size_t {
-    if (can_seek && position < offset) {
-      file.attr("seek")(start + offset);
-      position = offset;
-    }
-    while (position < offset) {
-      const auto gap = static_cast<std::size_t>(offset - position);
-      if (read_into(buffer.first(std::min(gap, buffer.size()))) == 0) return 0;
-    }
-    return read_into(buffer);
-  };
-  const auto rewind = [&] {
-    if (can_seek) file.attr("seek")(start);
-  };
-  try {
-    JpegInfo info = probe_jpeg_stream(read_at);
-    rewind();
-    return info;
-  } catch (const Error&) {
-    rewind();
-    throw;
-  }
-}
-
-JpegInfo probe(Argument argument, nb::handle source) {
-  if (is_binary_file(source)) return probe_file(argument, source);
+JpegInfo read_jpeg_info(Argument argument, nb::handle source) {
+  if (is_binary_file(source)) return FileStream(argument, source).run(probe_jpeg_stream);
   const BorrowedSource borrowed = borrow_source(argument, source);
   const WithoutGil no_gil;
   return probe_jpeg(borrowed.source);
+}
+
+// In the order of foveal.ImageInfo's fields.
+nb::tuple to_fields(const ImageInfo& info) {
+  return nb::make_tuple(nb::str(info.format.data(), info.format.size()), info.height, info.width,
+                        info.channels, info.bit_depth, info.orientation, info.display_height(),
+                        info.display_width(), info.has_palette);
 }
 
 // In the order of foveal.JpegInfo's fields.
@@ -86,44 +53,136 @@ std::optional<Region> read_region(const Call& call) {
   return Region{values[0], values[1], values[2], values[3]};
 }
 
-nb::object decode(Call& call, bool strict) {
-  DecodeJpegOptions options{.color = call.choice("color", kColors),
-                            .apply_orientation = call.flag("apply_orientation"),
-                            .region = read_region(call),
-                            .allow_truncated = call.flag("allow_truncated"),
-                            .max_pixels = call.integer("max_pixels"),
-                            .strict = strict,
-                            .allow_padding = true};
+DecodeImageOptions read_decode_options(const Call& call, Color color, bool strict) {
+  return {.color = color,
+          .apply_orientation = call.flag("apply_orientation"),
+          .region = read_region(call),
+          .allow_truncated = call.flag("allow_truncated"),
+          .max_pixels = call.integer("max_pixels"),
+          .strict = strict,
+          .allow_padding = true};
+}
+
+// An array goes through the call, which then gives a result of its kind.
+BorrowedSource borrow_input(Call& call) {
   const nb::handle source = call["source"];
   const Argument argument = call.argument("source");
-  if (call.infers()) {
-    return is_spec(source) ? call.infer(options)
-                           : to_python(infer_decode_jpeg(probe(argument, source), options));
-  }
-  // An array goes through the call, which then gives a result of its kind.
-  const BorrowedSource borrowed = is_array(source)
-                                      ? borrow_source(argument, call.input("source", source))
-                                      : borrow_source(argument, source);
+  return is_array(source) ? borrow_source(argument, call.input("source", source))
+                          : borrow_source(argument, source);
+}
+
+nb::object run_decoder(Call& call, decltype(decode_image) decode, const ImageSource& source,
+                       DecodeImageOptions options) {
   std::optional<std::string> damage;
   std::optional<std::string> suspicion;
   options.on_suspect = [&](const std::string& message) { suspicion = message; };
   options.on_truncated = [&](const std::string& message) { damage = message; };
-  const Tensor image = call.run(
-      [&](const Context& context) { return decode_jpeg(borrowed.source, options, context); });
+  const Tensor image =
+      call.run([&](const Context& context) { return decode(source, options, context); });
   if (damage) warn("TruncatedWarning", *damage);
   if (suspicion) warn("DamageWarning", *suspicion);
   return call.result(image);
 }
 
-// Goes through all of a file's data. Returns the message of a sign of damage, or an empty one.
+nb::object decode_only_jpeg(Call& call) {
+  const DecodeImageOptions options =
+      read_decode_options(call, call.choice("color", kColors), false);
+  if (!call.infers()) return run_decoder(call, decode_jpeg, borrow_input(call).source, options);
+  if (is_spec(call["source"])) return call.infer(options);
+  return to_python(
+      infer_decode_jpeg(read_jpeg_info(call.argument("source"), call["source"]), options));
+}
+
+nb::object decode_other_format(Call& call, const ImageSource& source,
+                               const DecodeImageOptions& options) {
+  const Argument argument = call.argument("source");
+  const Array array = borrow_array(
+      argument,
+      ask_pillow(
+          "decode_with_pillow", argument, source,
+          nb::make_tuple(color_name(options.color), options.apply_orientation, options.max_pixels)),
+      Access::kRead);
+  const TensorView& whole = array.view;
+  const Spec spec{infer_decode_image({.height = whole.size(0),
+                                      .width = whole.size(1),
+                                      .channels = static_cast<int>(whole.size(2))},
+                                     options)
+                      .shape,
+                  whole.dtype()};
+  if (call.infers()) return to_python(spec);
+  const Region region = options.region.value_or(Region{});
+  const Strides& strides = whole.byte_strides();
+  const TensorView part(
+      whole.data<std::byte>() + region.top * strides[0] + region.left * strides[1], whole.dtype(),
+      spec.shape.known().value(), strides);
+  return call.result(
+      call.run([&](const Context& context) { return contiguous(part, {}, context); }));
+}
+
+nb::object decode_any_image(Call& call, bool strict) {
+  const DecodeImageOptions options =
+      read_decode_options(call, call.choice("color", kColorsWithAlpha), strict);
+  if (call.infers() && is_spec(call["source"])) return call.infer(options);
+  const BorrowedSource borrowed = borrow_input(call);
+  try {
+    if (call.infers()) return to_python(infer_decode_image(probe_image(borrowed.source), options));
+    return run_decoder(call, decode_image, borrowed.source, options);
+  } catch (const Error& error) {
+    if (strict || error.code() != ErrorCode::kDecode || !is_other_format(borrowed.source)) throw;
+  }
+  return decode_other_format(call, borrowed.source, options);
+}
+
+nb::object probe_any_image(const Call& call) {
+  const nb::handle source = call["source"];
+  const Argument argument = call.argument("source");
+  if (is_binary_file(source)) {
+    FileStream stream(argument, source);
+    try {
+      return to_fields(stream.run(probe_image_stream));
+    } catch (const Error& error) {
+      const auto contents =
+          error.code() == ErrorCode::kDecode ? stream.contents_of_other_format() : std::nullopt;
+      if (!contents) throw;
+      return ask_pillow("probe_with_pillow", argument, *contents);
+    }
+  }
+  const BorrowedSource borrowed = borrow_source(argument, source);
+  try {
+    return to_fields([&] {
+      const WithoutGil no_gil;
+      return probe_image(borrowed.source);
+    }());
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kDecode || !is_other_format(borrowed.source)) throw;
+  }
+  return ask_pillow("probe_with_pillow", argument, borrowed.source);
+}
+
+nb::object encode(Call& call) {
+  constexpr Choice<Subsampling> kSubsamplings[] = {
+      {"4:4:4", Subsampling::k444}, {"4:2:2", Subsampling::k422}, {"4:2:0", Subsampling::k420}};
+  const EncodeJpegOptions options{.quality = call.integer("quality"),
+                                  .subsampling = call.choice("subsampling", kSubsamplings),
+                                  .progressive = call.flag("progressive"),
+                                  .optimize = call.flag("optimize")};
+  const TensorView image = call.input("image");
+  const std::vector<std::uint8_t> file =
+      call.run([&](const Context& context) { return encode_jpeg(image, options, context); });
+  return nb::bytes(file.data(), file.size());
+}
+
+// Goes through all the data of a JPEG or a PNG. Returns the message of a sign of damage, or an
+// empty one.
 nb::object check_data(Call& call) {
   const BorrowedSource borrowed = borrow_source(call.argument("source"), call["source"]);
   std::string suspicion;
-  const DecodeJpegOptions options{.region = Region{0, 0, 1, 1},
-                                  .max_pixels = call.integer("max_pixels"),
-                                  .strict = call.flag("strict"),
-                                  .on_suspect = [&](const std::string& text) { suspicion = text; }};
-  call.run([&](const Context& context) { return decode_jpeg(borrowed.source, options, context); });
+  const DecodeImageOptions options{
+      .region = Region{0, 0, 1, 1},
+      .max_pixels = call.integer("max_pixels"),
+      .strict = call.flag("strict"),
+      .on_suspect = [&](const std::string& text) { suspicion = text; }};
+  call.run([&](const Context& context) { return decode_image(borrowed.source, options, context); });
   return nb::str(to_exception(Error(ErrorCode::kDecode, suspicion)));
 }
 
@@ -138,13 +197,17 @@ nb::object name_format(const Call& call) {
 
 }  // namespace
 
-void bind_jpeg(nb::module_& module) {
+void bind_image_files(nb::module_& module) {
   define_operator(module, "probe_jpeg", {}, [](const Call& call) {
-    return to_fields(probe(call.argument("source"), call["source"]));
+    return to_fields(read_jpeg_info(call.argument("source"), call["source"]));
   });
-  define_operator(module, "decode_jpeg", {}, [](Call& call) { return decode(call, false); });
-  define_variant(module, "decode_jpeg_strictly", "decode_jpeg", {},
-                 [](Call& call) { return decode(call, true); });
+  define_operator(module, "probe_image", {}, probe_any_image);
+  define_operator(module, "decode_jpeg", {}, decode_only_jpeg);
+  define_operator(module, "decode_image", {},
+                  [](Call& call) { return decode_any_image(call, false); });
+  define_variant(module, "decode_jpeg_strictly", "decode_image", {},
+                 [](Call& call) { return decode_any_image(call, true); });
+  define_operator(module, "encode_jpeg", {}, encode);
   define_function(module, "check_image", {"source", "max_pixels", "strict"}, check_data);
   define_function(module, "detect_format", {"source"}, name_format);
 }

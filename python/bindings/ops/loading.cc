@@ -5,6 +5,7 @@
 #include "foveal/ops/contiguous.h"
 #include "foveal/ops/load_batch.h"
 #include "image_sources.h"
+#include "other_formats.h"
 #include "package.h"
 #include "resize_arguments.h"
 #include "specs.h"
@@ -163,22 +164,13 @@ class BorrowedSources {
   Tensor decode_with_pillow(std::int64_t index, const LoadBatchOptions& options) const {
     const auto& source = std::get<ImageSource>(sources_.data()[index]);
     const WithGil gil;
-    const std::string& path = source.path();
-    const nb::bytes data = source.is_path()
-                               ? nb::bytes(path.data(), path.size())
-                               : nb::bytes(source.bytes().data(), source.bytes().size());
+    const std::string name = "sources[" + std::to_string(index) + "]";
+    const bool blends = options.interpolation != ResizeMode::kNearest;
     const nb::object frame =
-        from_package("decode_with_pillow")(data, source.is_path(), options.color == Color::kGray,
-                                           options.apply_orientation, options.max_pixels);
-    if (!PyUnicode_Check(frame.ptr())) {
-      return contiguous(borrow_array({op_, "a decoded image"}, frame, Access::kRead).view);
-    }
-    const std::string format(detect_format(source));
-    throw Error(ErrorCode::kDecode,
-                std::string(op_) + ": sources[" + std::to_string(index) + "] " +
-                    (source.is_path() ? "'" + path + "' " : "") +
-                    (format.empty() ? "is not a JPEG" : "has the format " + format) + ", and " +
-                    nb::cast<std::string>(frame));
+        ask_pillow("load_with_pillow", {op_, name}, source,
+                   nb::make_tuple(color_name(options.color), options.apply_orientation,
+                                  options.max_pixels, blends));
+    return contiguous(borrow_array({op_, "a decoded image"}, frame, Access::kRead).view);
   }
 
  private:

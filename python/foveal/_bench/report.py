@@ -17,6 +17,7 @@ _PEER_PACKAGES = (
     "torch",
     "torchvision",
     "pillow",
+    "kornia-rs",
     "onnxruntime",
     "opencv-python",
     "opencv-python-headless",

@@ -63,8 +63,8 @@ def command(
 ) -> None:
     """Report the sizes, orientations and bad files of a data set.
 
-    It reads the headers of every JPEG in the files and folders given, and checks that other images
-    are what their names say. The exit status is 1 if a file is bad.
+    It reads the headers of every image in the files and folders given: JPEG and PNG by itself, and
+    others through Pillow. The exit status is 1 if a file is bad, or if there is no image.
     """
     writer = _WRITERS.get(row_format or (output.suffix[1:].lower() if output else ""))
     if output and not writer:
@@ -90,7 +90,7 @@ def command(
         raise click.ClickException(f"cannot write the rows: {error}") from error
 
     click.echo("\n".join(summary.lines()), err=rows_on_stdout)
-    sys.exit(1 if summary.bad_files else 0)
+    sys.exit(0 if summary.has_passed else 1)
 
 
 def _open_for_rows(output: Path | None) -> contextlib.AbstractContextManager[TextIO]:
@@ -101,7 +101,7 @@ def _open_for_rows(output: Path | None) -> contextlib.AbstractContextManager[Tex
 
 def _scan(
     paths: Sequence[str],
-    inspect_file: Callable[[str], Finding | None],
+    inspect_file: Callable[[str], Finding],
     write_row: Callable[[Finding], object] | None,
     threads: int,
     chunk: int,
@@ -125,9 +125,6 @@ def _scan(
         )
         summary = Summary(listing.other_files)
         for finding in progress.track(findings, total, task_id=bar):
-            if finding is None:
-                summary.other_files += 1
-                continue
             summary.add(finding)
             if write_row:
                 write_row(finding)

@@ -8,8 +8,9 @@ from typing import Any, TextIO
 import foveal
 from foveal._scan.findings import Finding
 
-_COLUMNS = ("path", "status", "problem", *foveal.JpegInfo._fields)
-_NO_INFO = (None,) * len(foveal.JpegInfo._fields)
+_COLUMNS = ("path", "status", "problem", *foveal.JpegInfo._fields, "format")
+# The fields of an ImageInfo that fill those of a JpegInfo. It lacks some.
+_IMAGE_FIELDS = ["bit_depth" if name == "precision" else name for name in foveal.JpegInfo._fields]
 
 
 def printable(text: str) -> str:
@@ -42,4 +43,7 @@ def json_lines_writer(stream: TextIO) -> Callable[[Finding], object]:
 
 
 def _values(finding: Finding) -> tuple[Any, ...]:
-    return (finding.path, finding.status, finding.problem, *(finding.info or _NO_INFO))
+    info = finding.info
+    is_jpeg = isinstance(info, foveal.JpegInfo)
+    fields = info if info and is_jpeg else [getattr(info, name, None) for name in _IMAGE_FIELDS]
+    return (finding.path, finding.status, finding.problem, *fields, finding.format or None)

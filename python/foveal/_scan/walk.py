@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from foveal._scan.findings import Finding, claimed_format
+from foveal._scan.findings import Finding, is_named_as_image
 from foveal._scan.pool import map_in_order
 
 
@@ -62,8 +62,11 @@ def _list_folder(folder: str) -> Listing:
                 if _is_folder(entry):
                     kind = listing.linked_folders if entry.is_symlink() else listing.folders
                     kind.append(entry.path)
-                elif claimed_format(entry.name):
+                elif is_named_as_image(entry.name):
                     listing.files.append(entry.path)
+                elif entry.is_symlink() and not os.path.exists(entry.path):
+                    # It may have led to a folder of images.
+                    listing.unreadable.append(Finding(entry.path, "unreadable", "is a broken link"))
                 else:
                     listing.other_files += 1
     except OSError as error:

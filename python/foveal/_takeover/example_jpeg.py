@@ -1,18 +1,15 @@
-"""Files for the self-checks of the hooks that decode."""
+"""Files for the self-checks of the hooks that decode JPEG."""
 
-import base64
+import functools
+import random
 
-# 19x17 pixels at 4:2:0, on which IJG's libjpeg and libjpeg-turbo differ.
-_STRIPES = (
-    "/9j/4AAQSkZJRgABAQAAAQABAAD/2wBDAA0JCgsKCA0LCgsODg0PEyAVExISEyccHhcgLikxMC4pLSwzOko+MzZGNywt"
-    "QFdBRkxOUlNSMj5aYVpQYEpRUk//2wBDAQ4ODhMREyYVFSZPNS01T09PT09PT09PT09PT09PT09PT09PT09PT09PT09P"
-    "T09PT09PT09PT09PT09PT09PT0//wAARCAARABMDASIAAhEBAxEB/8QAFwABAQEBAAAAAAAAAAAAAAAAAAUGBP/EACUQ"
-    "AAIBAwMCBwAAAAAAAAAAAAECAAMFEQQSMRNRITIzNHFyof/EABkBAAIDAQAAAAAAAAAAAAAAAAUGAgMEB//EACYRAAEC"
-    "AwcFAQAAAAAAAAAAAAEAAgQFIQMREzFRYYEyM3FyweH/2gAMAwEAAhEDEQA/AMpQt4oAKq7qp58OJT09vFABmG6oeB2l"
-    "jT28UBuYZqH8lPTW7pjq1hlzwJK1jC00uaWjhg1Oriq5dMMq/qgraKrqGYDJ7xNWtu1DqGAbB7HEQbj2Lq4LzvWu/KZx"
-    "MTd1Bc1P3Y+wlN/VX4iJjjuzEe/0rnUtzb4VpfKIiIwo+Ml//9k="
-)
+import numpy as np
+
+from foveal._images import encode_jpeg
 
 
-def example_jpegs() -> list[bytes]:
-    return [base64.b64decode(_STRIPES)]
+@functools.cache
+def example_jpegs() -> tuple[bytes, ...]:
+    """19x17 pixels of noise at 4:2:0, on which IJG's libjpeg and libjpeg-turbo differ."""
+    noise = np.frombuffer(random.Random(0).randbytes(17 * 19 * 3), np.uint8)
+    return (encode_jpeg(noise.reshape(17, 19, 3), quality=90),)

@@ -74,19 +74,8 @@ class HeaderReader {
     std::array<std::uint8_t, kSniffedBytes> head{};
     std::size_t size = cursor_.read(std::span(head).first(2));
     if (starts_as_jpeg(head)) return;
-    if (size == 0) name_.fail_decode("is empty");
     size += cursor_.read(std::span(head).subspan(size));
-    const std::string_view format = sniff_format(std::span(head).first(size));
-    if (!format.empty()) {
-      const bool vowel = "AIO"sv.find(format[0]) != std::string_view::npos || format == "HTML" ||
-                         format == "XML" || format == "SVG" || format == "MP4";
-      name_.fail_decode(vowel ? "is an " : "is a ", format, " file, not a JPEG");
-    }
-    std::string start;
-    for (const std::uint8_t byte : std::span(head).first(std::min<std::size_t>(size, 4))) {
-      start += {' ', "0123456789ABCDEF"[byte >> 4], "0123456789ABCDEF"[byte & 15]};
-    }
-    name_.fail_decode("is not a JPEG: it must start with the bytes FF D8, got", start);
+    refuse_format(std::span(head).first(size), kJpegFormat, name_);
   }
 
   // Once there is a frame header, the file may end anywhere.

@@ -17,10 +17,7 @@ JpegHeader read_decodable_header(const EncodedImage& file, const DecodeLimits& l
   if (const std::string kind = unsupported_jpeg_kind(info); !kind.empty()) {
     name.fail_decode("is a ", kind);
   }
-  if (info.height * info.width > limits.max_pixels) {
-    name.fail_decode("must have at most max_pixels = ", limits.max_pixels, " pixels, got ",
-                     info.height, " rows of ", info.width);
-  }
+  check_pixel_count(image_header(info), limits, name);
   if (std::max(info.height, info.width) > kMaxJpegSide) {
     name.fail_decode("must have at most ", kMaxJpegSide, " pixels on a side, got ", info.height,
                      " rows of ", info.width);

@@ -11,7 +11,7 @@ namespace {
 constexpr std::int64_t kStripRows = 32;
 
 // Decodes a strip at a time, and turns each into its place in the output.
-void decode_in_strips(const DecodeJpegPlan& plan, const Context& context) {
+void decode_in_strips(const DecodeImagePlan& plan, const Context& context) {
   const MutableTensorView& output = plan.output;
   const image::Orientation orientation = plan.orientation;
   const std::int64_t height = plan.stored_region.height;
@@ -38,7 +38,7 @@ void decode_in_strips(const DecodeJpegPlan& plan, const Context& context) {
 
 }  // namespace
 
-void decode_jpeg_cpu(const DecodeJpegPlan& plan, const Context& context) {
+void decode_image_cpu(const DecodeImagePlan& plan, const Context& context) {
   plan.decoder->start(plan.stored_region, codec::row_format(plan.color), 1);
   if (!plan.orientation.is_upright()) return decode_in_strips(plan, context);
   plan.decoder->read_rows(plan.output.data<std::uint8_t>(), plan.output.byte_strides()[0],

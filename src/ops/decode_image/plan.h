@@ -7,7 +7,7 @@
 
 namespace foveal {
 
-struct DecodeJpegPlan {
+struct DecodeImagePlan {
   codec::Decoder* decoder;  // Not yet started.
   Color color;
   image::Orientation orientation;
@@ -15,6 +15,6 @@ struct DecodeJpegPlan {
   MutableTensorView output;  // [H, W, C], oriented and C-contiguous.
 };
 
-void decode_jpeg_cpu(const DecodeJpegPlan& plan, const Context& context);
+void decode_image_cpu(const DecodeImagePlan& plan, const Context& context);
 
 }  // namespace foveal

@@ -61,7 +61,7 @@ class FrameRows final : public image::RowStream<std::uint8_t> {
     const std::int64_t width = pixels_.size(1);
     const TensorView strip = part_of(pixels_, {first, 0, count, width});
     // Alpha is left out, and grey is repeated.
-    const Shape shape{count, width, std::max<std::int64_t>(channels_, pixels_.size(2) > 1 ? 3 : 1)};
+    const Shape shape{count, width, std::max<std::int64_t>(channels_, pixels_.size(2) > 2 ? 3 : 1)};
     Strides strides = strip.byte_strides();
     if (pixels_.size(2) == 1) strides[2] = 0;
     const TensorView colors(strip.data(), DType::kUInt8, shape, strides);

@@ -19,7 +19,6 @@ using resample::to_fixed_weight;
 using resample::to_pixel;
 
 constexpr int kFrameThreads = 256;
-constexpr int kMaxChannels = ResultFormat::kMaxChannels;
 
 // The filter along one axis of one frame. Its table has a column for each pixel of the window, and
 // the rows: first tap, number of taps, and the taps' weights.
@@ -145,7 +144,7 @@ struct FirstPass {
       blend<kChannels>(tables, job.tables[axis], axis == 0 ? y : x, read,
                        middle + job.middle_start + std::int64_t{index} * kChannels);
     };
-    job.channels == 1 ? blend_from(1) : blend_from(kMaxChannels);
+    job.channels == 1 ? blend_from(1) : blend_from(3);
   }
 };
 
@@ -267,8 +266,11 @@ void load_frames(const LoadFramesPlan& plan, const Context& context) {
 namespace foveal {
 
 void load_frames_cuda(const LoadFramesPlan& plan, const Context& context) {
-  if (plan.target.format.channels == 1) return cuda::load_frames<1>(plan, context);
-  cuda::load_frames<cuda::kMaxChannels>(plan, context);
+  const int channels = plan.target.format.channels;
+  if (channels == 1) return cuda::load_frames<1>(plan, context);
+  if (channels == 2) return cuda::load_frames<2>(plan, context);
+  if (channels == 3) return cuda::load_frames<3>(plan, context);
+  cuda::load_frames<4>(plan, context);
 }
 
 }  // namespace foveal

@@ -7,6 +7,7 @@
 #include "core/overlap.h"
 #include "core/parallel.h"
 #include "foveal/ops/load_batch.h"
+#include "image/color.h"
 #include "layout/copy.h"
 #include "ops/call.h"
 #include "ops/descriptor.h"
@@ -50,21 +51,28 @@ constexpr Descriptor<LoadFramesPlan> kLoadBatch({.name = kOp,
                                                  .rule = type_erased<infer_load_batch>},
                                                 load_frames_cpu, FOVEAL_IF_CUDA(load_frames_cuda));
 
-int channel_count(const LoadBatchOptions& options) { return options.color == Color::kGray ? 1 : 3; }
+// Any number, if the sources decide.
+Dim channels_of(Color color) {
+  return color == Color::kUnchanged ? Dim(1, ResultFormat::kMaxChannels)
+                                    : Dim(image::color_channels(color, 0));
+}
 
+// Returns what is then known of the channels.
 template <class T>
-void check_per_channel(std::string_view name, const std::vector<T>& values, int channels) {
-  if (values.size() != 1 && std::ssize(values) != channels) {
-    fail_argument(kOp, name, " must have 1 value", channels > 1 ? " or 3" : "", ", got ",
-                  values.size());
+Dim check_per_channel(std::string_view name, const std::vector<T>& values, Dim channels) {
+  if (values.size() == 1) return channels;
+  const std::optional<Dim> known = intersect(channels, std::ssize(values));
+  if (!known) {
+    fail_argument(kOp, name, " must have 1 value", channels.hi > 1 ? concat(" or ", channels) : "",
+                  ", got ", values.size());
   }
+  return *known;
 }
 
 void check_statistic(std::string_view name, const std::optional<std::vector<float>>& values,
                      bool may_be_zero, const LoadBatchOptions& options) {
   if (!values) return;
   if (options.dtype == DType::kUInt8) fail_argument(kOp, name, " needs a float dtype, got uint8");
-  check_per_channel(name, *values, channel_count(options));
   for (const float value : *values) {
     if (!std::isfinite(value) || (value == 0 && !may_be_zero)) {
       fail_argument(kOp, name, " must be finite", may_be_zero ? "" : " and not 0", ", got ", value);
@@ -84,18 +92,55 @@ void check_options(const LoadBatchOptions& options) {
   }
   if (options.resize_shorter) check_at_least(kOp, "resize_shorter", *options.resize_shorter, 1);
   check_at_least(kOp, "max_pixels", options.max_pixels, 1);
-  if (options.color == Color::kUnchanged) {
-    fail_argument(kOp, "color must be 'rgb' or 'gray', which all images of a batch can share, ",
-                  "got 'unchanged'");
+  if (options.color == Color::kRgba) {
+    fail_argument(kOp, "color must be 'rgb', 'gray' or 'unchanged', got 'rgba'");
   }
   check_dtype(kOp, "dtype", options.dtype, kResultDTypes);
-  check_per_channel("fill", options.fill, channel_count(options));
   check_statistic("mean", options.mean, true, options);
   check_statistic("std", options.std, false, options);
 }
 
-ResultFormat result_format(const LoadBatchOptions& options) {
-  ResultFormat format{{.channels = channel_count(options), .scaling = options.scaling}};
+Spec infer_images(const Spec& sources, Dim channels, const LoadBatchOptions& options) {
+  check_options(options);
+  if (sources.shape.has_rank() && sources.shape.rank() == 0) {
+    fail_argument(kOp, "sources must have shape [N, ...], got ", sources.shape);
+  }
+  Dim count = sources.shape.has_rank() ? sources.shape[0] : Dim();
+  if (options.crops) {
+    count =
+        check_same(kOp, "the number of sources and of crops", count, std::ssize(*options.crops));
+  }
+  if (options.flips) {
+    count =
+        check_same(kOp, "the number of sources and of flips", count, std::ssize(*options.flips));
+  }
+  channels = check_per_channel("fill", options.fill, channels);
+  if (options.mean) channels = check_per_channel("mean", *options.mean, channels);
+  if (options.std) channels = check_per_channel("std", *options.std, channels);
+  if (options.output_layout == Layout::kChannelsFirst) {
+    return {{count, channels, options.height, options.width}, options.dtype};
+  }
+  return {{count, options.height, options.width, channels}, options.dtype};
+}
+
+// The first source that can be read decides, if the options do not.
+int channel_count(std::span<const BatchSource> sources, const LoadBatchOptions& options,
+                  Dim inferred) {
+  for (std::int64_t index = 0; options.color == Color::kUnchanged && index < std::ssize(sources);
+       ++index) {
+    const std::optional<std::int64_t> channels =
+        probe_channels(sources.data()[index], index, options);
+    if (channels && *channels <= ResultFormat::kMaxChannels) return static_cast<int>(*channels);
+  }
+  return static_cast<int>(inferred.lo);
+}
+
+int channel_axis(const LoadBatchOptions& options) {
+  return options.output_layout == Layout::kChannelsFirst ? 1 : 3;
+}
+
+ResultFormat result_format(const LoadBatchOptions& options, std::int64_t channels) {
+  ResultFormat format{{.channels = static_cast<int>(channels), .scaling = options.scaling}};
   for (int channel = 0; channel < format.channels; ++channel) {
     const auto pick = [=](const auto& values) {
       return values.data()[values.size() > 1 ? channel : 0];
@@ -108,12 +153,13 @@ ResultFormat result_format(const LoadBatchOptions& options) {
 }
 
 // Checks each frame, and that all the sources are on one device and apart from `out`.
-void check_sources(std::span<const BatchSource> sources, Device device, const Output& out) {
+void check_sources(std::span<const BatchSource> sources, Color color, Device device,
+                   const Output& out) {
   for (std::int64_t index = 0; index < std::ssize(sources); ++index) {
     const std::string argument = source_argument(index);
     const codec::SourceName name{kOp, argument, {}};
     const auto* frame = std::get_if<TensorView>(&sources.data()[index]);
-    if (frame != nullptr) checked_frame(*frame, name);
+    if (frame != nullptr) checked_frame(*frame, color, name);
     const auto bytes = frame != nullptr ? std::span<const std::uint8_t>()
                                         : std::get<ImageSource>(sources.data()[index]).bytes();
     const TensorView memory =
@@ -134,14 +180,18 @@ class Loader {
       : sources_(sources), options_(options), batch_(batch), context_(context) {}
 
   void load(const MutableTensorView& images) {
-    const BatchTarget target{images,         options_.output_layout,  options_.height,
-                             options_.width, result_format(options_), options_.interpolation,
+    const BatchTarget target{images,
+                             options_.output_layout,
+                             options_.height,
+                             options_.width,
+                             result_format(options_, images.size(channel_axis(options_))),
+                             options_.interpolation,
                              options_.fast};
     std::vector<Frame> frames;
     std::vector<std::int64_t> files;
     for (std::int64_t index = 0; index < std::ssize(sources_); ++index) {
       if (const auto* pixels = std::get_if<TensorView>(&sources_.data()[index])) {
-        frames.push_back(plan_frame(*pixels, index));
+        frames.push_back(plan_frame(*pixels, index, target));
       } else {
         files.push_back(index);
       }
@@ -153,11 +203,12 @@ class Loader {
   }
 
  private:
-  Frame plan_frame(const TensorView& pixels, std::int64_t index) {
+  Frame plan_frame(const TensorView& pixels, std::int64_t index, const BatchTarget& target) {
     const std::string argument = source_argument(index);
     const codec::SourceName name{kOp, argument, {}};
-    Frame frame{.pixels = checked_frame(pixels, name), .slot = index};
+    Frame frame{.pixels = checked_frame(pixels, options_.color, name), .slot = index};
     frame.failed = !attempt(index, [&] {
+      check_channels(frame.pixels.size(2), options_.color, target, name);
       frame.geometry = plan_geometry(options_, index, pixels.size(0), pixels.size(1), name);
       return frame.geometry;
     });
@@ -194,7 +245,7 @@ class Loader {
       std::ranges::copy(source_transform(step(), options_.width), transform);
       return true;
     } catch (const Error& error) {
-      if (error.code() == ErrorCode::kInterrupted || error.code() == ErrorCode::kOutOfMemory) throw;
+      if (!is_fault_of_source(error)) throw;
       std::fill_n(transform, 6, std::numeric_limits<double>::quiet_NaN());
       const std::lock_guard lock(mutex_);
       batch_.errors.emplace(index, error);
@@ -220,33 +271,18 @@ class Loader {
 const Operator& load_batch_operator() { return kLoadBatch; }
 
 Spec infer_load_batch(const Spec& sources, const LoadBatchOptions& options) {
-  check_options(options);
-  if (sources.shape.has_rank() && sources.shape.rank() == 0) {
-    fail_argument(kOp, "sources must have shape [N, ...], got ", sources.shape);
-  }
-  Dim count = sources.shape.has_rank() ? sources.shape[0] : Dim();
-  if (options.crops) {
-    count =
-        check_same(kOp, "the number of sources and of crops", count, std::ssize(*options.crops));
-  }
-  if (options.flips) {
-    count =
-        check_same(kOp, "the number of sources and of flips", count, std::ssize(*options.flips));
-  }
-  const Dim channels = channel_count(options);
-  if (options.output_layout == Layout::kChannelsFirst) {
-    return {{count, channels, options.height, options.width}, options.dtype};
-  }
-  return {{count, options.height, options.width, channels}, options.dtype};
+  return infer_images(sources, channels_of(options.color), options);
 }
 
 Batch load_batch(std::span<const BatchSource> sources, const LoadBatchOptions& options,
                  const Output& out, const Context& context) {
   const std::int64_t count = std::ssize(sources);
-  const Spec spec = infer_load_batch({{Dim(count)}, DType::kUInt8}, options);
+  const Spec listed{{Dim(count)}, DType::kUInt8};
+  const Dim inferred = infer_load_batch(listed, options).shape[channel_axis(options)];
   const auto* first = count > 0 ? std::get_if<TensorView>(sources.data()) : nullptr;
   const Device device = first != nullptr ? first->device() : Device();
-  check_sources(sources, device, out);
+  check_sources(sources, options.color, device, out);
+  const Spec spec = infer_images(listed, channel_count(sources, options, inferred), options);
 
   // The sources have been checked, so an empty tensor on their device stands for them.
   const TensorView stand_in(nullptr, DType::kUInt8, {0}, device);

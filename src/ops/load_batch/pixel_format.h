@@ -9,12 +9,13 @@
 namespace foveal {
 
 // Channel `channel` of Pillow's convert("RGB"), or convert("L") if `channels` is 1, for a frame's
-// pixel. That has `frame_channels` samples, `stride` bytes apart: grey, RGB or RGBA.
+// pixel. That has `frame_channels` samples, `stride` bytes apart: grey, RGB or RGBA. One with as
+// many as `channels` stays as it is.
 FOVEAL_HOST_DEVICE inline std::uint8_t converted_sample(const std::uint8_t* pixel,
                                                         std::int64_t stride, int frame_channels,
                                                         int channels, int channel) {
   if (frame_channels == 1) return pixel[0];
-  if (channels == 3) return pixel[channel * stride];
+  if (channels > 1) return pixel[channel * stride];
   return static_cast<std::uint8_t>(image::luma(pixel[0], pixel[stride], pixel[2 * stride]));
 }
 

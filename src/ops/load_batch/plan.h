@@ -44,7 +44,7 @@ struct BatchTarget {
 };
 
 struct Frame {
-  TensorView pixels;  // uint8 [H, W, C] with any strides. C is 1, 3 or 4.
+  TensorView pixels;  // uint8 [H, W, C] with any strides. C is 1, 3, 4 or the result's.
   ImageGeometry geometry;
   std::int64_t slot = 0;  // Its index in the result.
   bool failed = false;    // It has no geometry, and its slot gets zeros.

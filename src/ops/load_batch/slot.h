@@ -31,8 +31,8 @@ void fill_slot(const BatchTarget& target, std::int64_t slot, const ImageGeometry
                const WindowTaps& taps, image::RowStream<std::uint8_t>& source,
                const Context& context);
 
-// The same for [H, W, C] pixels that hold just taps.region, with any strides and 1, 3 or 4
-// channels.
+// The same for [H, W, C] pixels that hold just taps.region, with any strides and the channels
+// of a Frame.
 void fill_slot(const BatchTarget& target, std::int64_t slot, const ImageGeometry& geometry,
                const WindowTaps& taps, const TensorView& pixels, const Context& context);
 

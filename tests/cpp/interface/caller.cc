@@ -439,6 +439,29 @@ void deformable_and_rotated(const Arguments& arguments) {
             infer_rotated_nms(spec, spec, spec, NmsOptions()));
 }
 
+void image_files(const ImageSource& source, const TensorView& x, const Spec& spec,
+                 const Context& context, ReadAt read) {
+  const ImageInfo info{.format = "PNG",
+                       .height = 2,
+                       .width = 3,
+                       .channels = 1,
+                       .bit_depth = 8,
+                       .orientation = 1,
+                       .has_palette = true};
+  are<bool>(probe_image(source) == info, probe_image_stream(read) == info);
+  are<int64_t>(info.display_height(), info.display_width());
+  const DecodeImageOptions options{.color = Color::kRgba};
+  are<Tensor>(decode_image(source), decode_image(source, options, context));
+  are<Spec>(infer_decode_image(info, options), infer_decode_image(spec, options));
+  for (const Subsampling subsampling : {Subsampling::k444, Subsampling::k422, Subsampling::k420}) {
+    are<std::vector<std::uint8_t>>(
+        encode_jpeg(x),
+        encode_jpeg(
+            x, {.quality = 90, .subsampling = subsampling, .progressive = true, .optimize = true},
+            context));
+  }
+}
+
 }  // namespace foveal_caller
 
 int main() {}

@@ -9,6 +9,7 @@
 #include "foveal/foveal.h"
 #include "support/guarded_buffer.h"
 #include "support/make_jpeg.h"
+#include "support/make_png.h"
 
 namespace foveal::test {
 namespace {
@@ -70,20 +71,33 @@ void add_images(Calls& calls) {
                      }});
   }
 
+  const Bytes png = make_png({.kind = {3, 1, 4}, .is_interlaced = true});
+  calls.push_back({"probe_image", [=](const Context&) {
+                     const ImageInfo info = probe_image(png);
+                     return Results{uniform({info.height, info.width}, kUInt8)};
+                   }});
+  calls.push_back({"decode_image", [=](const Context& context) {
+                     return Results{decode_image(png, {}, context)};
+                   }});
+
   const Tensor frame = uniform({70, 90, 3}, kUInt8);
+  calls.push_back({"encode_jpeg", [=](const Context& context) {
+                     return Results{decode_jpeg(encode_jpeg(frame.permute({1, 0, 2}), {}, context),
+                                                {}, context)};
+                   }});
   const auto add_batch = [&](const char* name, LoadBatchOptions options) {
     options.height = 24;
     options.width = 37;
     calls.push_back({concat("load_batch ", name), [=](const Context& context) {
-                       const BatchSource sources[] = {plain, turned, inks, frame};
+                       const BatchSource sources[] = {plain, turned, inks, frame, png};
                        const Batch batch = load_batch(sources, options, {}, context);
                        // Any failure, recorded or not, must reach the test.
                        if (!batch.errors.empty()) throw Error(batch.errors.begin()->second);
                        return Results{batch.images, batch.transforms};
                      }});
   };
-  add_batch("crops", {.crops = std::vector(4, Region{3, 5, 30, 33}),
-                      .flips = std::vector{true, false, true, false},
+  add_batch("crops", {.crops = std::vector(5, Region{3, 5, 30, 33}),
+                      .flips = std::vector{true, false, true, false, true},
                       .mean = std::vector{0.4F, 0.5F, 0.6F},
                       .std = std::vector{0.2F}});
   add_batch("letterbox", {.letterbox = true, .dtype = kUInt8, .output_layout = kLast});

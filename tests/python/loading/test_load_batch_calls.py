@@ -193,7 +193,7 @@ def test_max_pixels(format):
         ({"resize_shorter": 2**62}, InvalidArgument, r"below 2\^31"),
         ({"interpolation": 9}, InvalidArgument, "interpolation must be .*, got 9"),
         ({"fill": 256}, InvalidArgument, "fill must be an integer from 0 to 255"),
-        ({"color": "unchanged"}, InvalidArgument, "color must be 'rgb' or 'gray'"),
+        ({"color": "rgba"}, InvalidArgument, "color must be 'rgb', 'gray' or 'unchanged'"),
         ({"mean": (1, 2)}, InvalidArgument, "mean must have 1 value or 3, got 2"),
         ({"std": 0}, InvalidArgument, "std must be finite and not 0"),
         ({"mean": 0.5, "dtype": "uint8"}, InvalidArgument, "mean needs a float dtype"),
@@ -237,14 +237,14 @@ def test_options_results_and_errors_pickle():
 
 
 def test_other_formats_are_named_without_pillow(tmp_path):
-    (tmp_path / "a.jpg").write_bytes(encoded(FRAME, "PNG"))
+    (tmp_path / "a.jpg").write_bytes(encoded(FRAME, "BMP"))
     process = run_python(f"""
         import sys
         sys.modules["PIL"] = None
         import foveal
         print(foveal.load_batch([{str(tmp_path / "a.jpg")!r}], (4, 4), on_error="record").errors)
     """)
-    assert "PNG, and other formats need Pillow" in process.stdout
+    assert "BMP, and other formats need Pillow" in process.stdout
 
 
 def test_ctrl_c_stops_a_long_batch(tmp_path):

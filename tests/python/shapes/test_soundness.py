@@ -210,16 +210,10 @@ CALLS = {
         *(rotated_nms, rotated_box_iou, deform_conv2d, deformable_attention),
         *(decode_jpeg, load_batch, normalize, gaussian_blur, pillow_transform),
     )
-} | {"roi_pool": roi_align, "nms_padded": nms}
+} | {"decode_image": decode_jpeg, "roi_pool": roi_align, "nms_padded": nms}
 CALLS |= {name: adjust_hue if takes else to_grayscale for name, takes in ADJUSTMENTS.items()}
-DEPENDS_ON_DATA = {
-    "rotated_nms",
-    "nms",
-    "batched_nms",
-    "onnx_nms",
-    "decode_detections",
-    "decode_jpeg",
-}
+DECODERS = {"decode_jpeg", "decode_image"}
+DEPENDS_ON_DATA = {"rotated_nms", "nms", "batched_nms", "onnx_nms", "decode_detections", *DECODERS}
 
 
 def results_of(name, arguments, options):
@@ -272,7 +266,7 @@ def test_real_results_lie_inside_ever_wider_answers(rng, name):
             assert name in DEPENDS_ON_DATA or exact.shape == result.shape
 
 
-@pytest.mark.parametrize("name", sorted(set(CALLS) - {"decode_jpeg", "load_batch"}))
+@pytest.mark.parametrize("name", sorted(set(CALLS) - {*DECODERS, "load_batch"}))
 def test_a_rule_refuses_the_shapes_that_a_call_refuses(rng, name):
     draw = Draw(rng)
 

@@ -15,6 +15,7 @@ from PIL import Image
 import foveal
 from foveal import _core
 from foveal._bench import scenes
+from support.pngs import saved
 
 FIRST = ("channels_first", None)
 BOTH_GRADIENTS = (True, True, True)
@@ -72,6 +73,16 @@ def photo(size, **options):
 
 def jpeg(function, scale, **options):
     return Call(function, (photo(sides(scale, 1500, 2000), **options),))
+
+
+def png(function, scale):
+    return Call(
+        function, (saved(foveal.decode_jpeg(photo(sides(scale, 512, 1024))), compress_level=1),)
+    )
+
+
+def encode(scale):
+    return Call(foveal.encode_jpeg, (foveal.decode_jpeg(photo(sides(scale, 1500, 2000))),))
 
 
 def batch(images, size):
@@ -242,6 +253,9 @@ CALLS: dict[str, Callable[[float], Call]] = {
     "probe_jpeg 3 MP": partial(jpeg, foveal.probe_jpeg),
     "decode_jpeg 3 MP": partial(jpeg, foveal.decode_jpeg),
     "decode_jpeg 3 MP progressive": partial(jpeg, foveal.decode_jpeg, progressive=True),
+    "probe_image PNG": partial(png, foveal.probe_image),
+    "decode_image PNG": partial(png, foveal.decode_image),
+    "encode_jpeg 3 MP": encode,
     "load_batch 64 of 500x375": many_small_photos,
     "load_batch 4 of 3 MP": lambda scale: batch(4, sides(scale, 1500, 2000)),
     "contiguous 1080p HWC to CHW": lambda scale: Call(

@@ -26,7 +26,8 @@ def test_every_operator_reports_a_lack_of_memory():
     process = run_python(code, env=malloc, cwd=Path(__file__).parents[1])
     assert process.stderr == ""
     never_refused = {name.split()[0] for name, n in json.loads(process.stdout).items() if n == 0}
-    assert never_refused <= {"probe_jpeg", "affine_grid_backward"}  # They need next to nothing.
+    # These need next to nothing.
+    assert never_refused <= {"probe_jpeg", "probe_image", "affine_grid_backward"}
 
 
 @pytest.mark.parametrize("options", [[], ["--check"]], ids=["headers", "check"])

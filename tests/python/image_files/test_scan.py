@@ -7,11 +7,14 @@ import tracemalloc
 import pytest
 from click.testing import CliRunner
 
+from foveal import JpegInfo
 from foveal._cli import main
 
 Image = pytest.importorskip("PIL.Image")
 
 from support.jpegs import SOI, frame, offsets_of, oriented, photo  # noqa: E402
+from support.pngs import samples, saved  # noqa: E402
+from support.process import run_python  # noqa: E402
 
 FILE = photo()
 
@@ -28,10 +31,8 @@ def write(files):
             file.write(content)
 
 
-def png():
-    file = io.BytesIO()
-    Image.new("L", (4, 4)).save(file, "PNG")
-    return file.getvalue()
+def png(size=(4, 4)):
+    return saved(Image.new("L", size))
 
 
 def scan(*arguments):
@@ -57,12 +58,13 @@ def test_summary_of_a_clean_set():
     result = scan("set", "--check")
     assert result.exit_code == 0
     assert result.stdout.splitlines() == [
-        "files         3 scanned, 0 bad, 2 skipped",
-        "status        ok (3)",
-        "width         20 to 61, median 61",
-        "height        10 to 43, median 43",
-        "size          61x43 (2), 20x10 (1)",
-        "orientation   1 (2), 6 (1)",
+        "files         4 scanned, 0 bad, 1 skipped",
+        "status        ok (4)",
+        "format        JPEG (3), PNG (1)",
+        "width         4 to 61, median 20",
+        "height        4 to 43, median 10",
+        "size          61x43 (2), 20x10 (1), 4x4 (1)",
+        "orientation   1 (3), 6 (1)",
         "color space   ycbcr (2), gray (1)",
         "subsampling   4:2:0 (2), 4:0:0 (1)",
         "process       baseline (2), progressive (1)",
@@ -84,6 +86,14 @@ def test_each_kind_of_problem():
         "png.jpg": (png(), "misnamed", "misnamed"),
         "text.jpg": (b"404", "misnamed", "misnamed"),
         "jpeg.png": (FILE, "misnamed", "misnamed"),
+        "cut.png": (png()[:-20], "ok", "truncated"),
+        "no end.png": (png()[:-12], "ok", "irregular"),
+        "changed.png": (png()[:-18] + b"?" + png()[-17:], "ok", "damaged"),
+        "cut.bmp": (saved(samples(), "BMP")[:-99], "ok", "truncated"),
+        "header.gif": (b"GIF89a", "damaged", "damaged"),
+        "sound.tga": (saved(samples(), "TGA"), "ok", "ok"),
+        "sound.webp": (saved(samples(), "WEBP"), "ok", "ok"),
+        "unknown.exr": (b"v/1\1", "unchecked", "unchecked"),
         "png.webp": (png(), "misnamed", "misnamed"),
     }
     write({name: content for name, (content, _, _) in files.items()})
@@ -92,6 +102,46 @@ def test_each_kind_of_problem():
     assert "misnamed      ./png.jpg is a PNG file, not a JPEG\n" in scan(".").stdout
     assert statuses("no end.jpg", "--check") == (0, {"no end.jpg": "irregular"})
     assert statuses("early.jpg", "--check") == (1, {"early.jpg": "suspect"})
+
+
+def test_the_columns_of_other_formats():
+    write(
+        {"a.png": png((70_000, 2)), "b.tif": saved(samples(0, 16)[..., 0], "TIFF"), "c.jpg": FILE}
+    )
+    result = scan(".", "--format", "jsonl")
+    names = "format", "height", "width", "channels", "precision", "process"
+    rows = [json.loads(line) for line in result.stdout.splitlines()]
+    assert [[row[name] for name in names] for row in rows] == [
+        ["PNG", 2, 70_000, 1, 8, None],
+        ["TIFF", 37, 45, 1, 16, None],
+        ["JPEG", 43, 61, 3, 8, "baseline"],
+    ]
+    assert list(rows[0])[:-1] == ["path", "status", "problem", *JpegInfo._fields]
+    assert "45 to 70000, median 61" in result.stderr
+
+
+def test_it_says_what_it_cannot_check_without_pillow():
+    write({"a.png": png(), "b.bmp": saved(samples(), "BMP")})
+    process = run_python("""
+        import sys
+        sys.modules["PIL"] = None
+        from foveal._cli import main
+        main(["scan", ".", "--check"])
+    """)
+    assert "ok (1), unchecked (1)" in process.stdout
+    assert "unchecked     1: each is BMP, and Pillow is not installed" in process.stdout
+
+
+def test_a_set_without_images_fails():
+    write({"set/labels.txt": b"cat"})
+    result = scan("set", "--check")
+    assert (result.exit_code, result.stdout.splitlines()[0]) == (1, "no image file was found")
+
+
+def test_a_broken_link_to_a_folder_is_bad():
+    write({"set/a.jpg": FILE})
+    os.symlink("../unmounted", "set/train")
+    assert statuses("set") == (1, {"set/a.jpg": "ok", "set/train": "unreadable"})
 
 
 def test_goes_on_past_what_cannot_be_read(monkeypatch):
