@@ -14,6 +14,8 @@ from torch import Tensor
 
 # The module that holds the ONNX exporter's translations.
 ONNX_REGISTRATION = "torch.onnx._internal.exporter._registration"
+# The class, in `torch`, through which `torch.compile` hands a graph to Inductor.
+INDUCTOR_BACKEND = "_TorchCompileInductorWrapper"
 
 
 def is_observed() -> bool:
@@ -103,6 +105,11 @@ def backend_keys(tensor: Tensor) -> torch.DispatchKeySet:
     return torch._C._dispatch_keys(tensor) & backends
 
 
+def native_function(name: str) -> Any:
+    """The binding in `torch.nn.functional`'s extension of an operator such as "aten::gelu"."""
+    return getattr(torch._C._nn, name.partition("::")[2])
+
+
 def is_overridden(name: str, key: str) -> bool:
     """Whether Python code has registered a kernel for an operator such as "aten::clone"."""
     return f"{name.replace('::', '/')}/{key}" in torch.library._impls
@@ -113,6 +120,24 @@ def unregister(library: torch.library.Library, op: Any) -> None:
     # torch.compile's dispatcher remembers which keys had kernels, and would crash on one that is
     # gone.
     op._dispatch_cache.clear()
+
+
+def example_value(node: torch.fx.Node) -> Tensor | None:
+    """The fake tensor that stands for a node of Dynamo's graph, unless that is of a subclass."""
+    value = node.meta.get("example_value")
+    return value if type(value) is torch._subclasses.FakeTensor else None
+
+
+def example_size(size: int | torch.SymInt) -> int:
+    """What a dynamic size was in the call that is being compiled, or 0. It adds no guard."""
+    return size if isinstance(size, int) else size.node.hint or 0
+
+
+def is_saving_compiled_code() -> bool:
+    """Whether Dynamo keeps what it compiles under a key of the source, and not of the graph."""
+    return bool(
+        torch._dynamo.config.caching_precompile or torch._functorch.config.bundled_autograd_cache
+    )
 
 
 def untraced(kernel: Callable[..., Any]) -> Callable[..., Any]:

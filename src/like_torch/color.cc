@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <utility>
 
 #include "core/arithmetic.h"
 #include "core/parallel.h"
@@ -137,6 +138,17 @@ void map_pixels(const ColorImages& images, double nanoseconds, const Adjust& adj
                20 + nanoseconds * static_cast<double>(std::min(length, kRun)), map_runs);
 }
 
+// Interleaved [..., C, H, W] as [..., 1, H, W * C].
+template <class View>
+View as_one_plane(const View& pixels) {
+  Shape shape = pixels.shape();
+  Strides strides = pixels.byte_strides();
+  const int last = pixels.rank() - 1;
+  shape[last] *= std::exchange(shape[last - 2], 1);
+  strides[last] = size_of(pixels.dtype());
+  return {pixels.data(), pixels.dtype(), shape, strides};
+}
+
 HWY_INLINE V all(float value) { return hn::Set(Floats(), value); }
 
 template <class T>
@@ -202,6 +214,11 @@ void write_blend(const ColorImages& images, double factor, std::span<const float
     const V level = all(levels.empty() ? 0 : levels.data()[image]);
     for (V& sample : samples) sample = clamped<T>(blend(sample, level));
   };
+  if (ImageRows<const T>(images.input).is_interleaved() &&
+      ImageRows<T>(images.output).is_interleaved()) {
+    return map_pixels<T, T, 1, 1>({as_one_plane(images.input), as_one_plane(images.output)}, 0.1,
+                                  adjust, context);
+  }
   if (images.input.size(images.input.rank() - 3) == 1) {
     return map_pixels<T, T, 1, 1>(images, 0.1, adjust, context);
   }

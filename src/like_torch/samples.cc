@@ -55,9 +55,8 @@ void widen_run(const std::uint8_t* from, Rescaling rescaling, float* to, std::in
       hn::StoreU(load_converted(d, from + i) / hn::Set(d, 255.0F), d, to + i);
     });
   }
-  const float factor = rescaling == Rescaling::kProduct ? 1.0F / 255 : 1;
   for_each_vector(count, [=](auto d, std::int64_t i) HWY_ATTR {
-    hn::StoreU(load_converted(d, from + i) * hn::Set(d, factor), d, to + i);
+    hn::StoreU(load_converted(d, from + i) * hn::Set(d, 1.0F / 255), d, to + i);
   });
 }
 

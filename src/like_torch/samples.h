@@ -16,7 +16,6 @@ bool normalize(const TensorView& input, std::span<const float> mean, std::span<c
                const MutableTensorView& output, const Context& context);
 
 enum class Rescaling {
-  kNone,
   kQuotient,  // By 255.
   kProduct,   // With 1 / 255.
 };

@@ -20,8 +20,7 @@ using like_torch::Transforms;
 
 enum class Adjustment { kGrayscale, kBlend, kSaturation, kHue, kSharpness };
 
-constexpr Choice<Rescaling> kRescalings[] = {{"none", Rescaling::kNone},
-                                             {"quotient", Rescaling::kQuotient},
+constexpr Choice<Rescaling> kRescalings[] = {{"quotient", Rescaling::kQuotient},
                                              {"product", Rescaling::kProduct}};
 constexpr Choice<Transforms> kTransforms[] = {{"v1", Transforms::kV1}, {"v2", Transforms::kV2}};
 constexpr Choice<Adjustment> kAdjustments[] = {{"grayscale", Adjustment::kGrayscale},
@@ -66,10 +65,9 @@ nb::object convert(Call& call) {
   const MutableTensorView output = new_output(call);
   const Rescaling rescaling = call.choice("rescaling", kRescalings);
   const bool widens = input.dtype() == DType::kUInt8;
-  require(call,
-          output.shape() == input.shape() &&
-              output.dtype() == (widens ? DType::kFloat32 : DType::kUInt8) &&
-              (widens || (input.dtype() == DType::kFloat32 && rescaling != Rescaling::kNone)));
+  require(call, output.shape() == input.shape() &&
+                    output.dtype() == (widens ? DType::kFloat32 : DType::kUInt8) &&
+                    (widens || input.dtype() == DType::kFloat32));
   return nb::bool_(call.run([&](const Context& context) {
     return widens ? like_torch::to_floats(input, rescaling, output, context)
                   : like_torch::to_bytes(input, output, context);

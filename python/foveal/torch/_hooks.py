@@ -5,6 +5,7 @@ Nothing here imports those libraries, since a program that never uses one should
 
 from foveal._takeover import Hook
 from foveal.torch import _transformers
+from foveal.torch._inductor import Inductor
 from foveal.torch._install import require_recent_torch
 from foveal.torch._overrides import (
     affine_grid,
@@ -41,4 +42,5 @@ HOOKS: tuple[type[Hook], ...] = (
     images.DecodeJpeg,
     images.TorchCodecJpeg,
     *_transformers.HOOKS,
+    Inductor,
 )

@@ -47,6 +47,8 @@ LAYOUTS = [
     channels_last,
     lambda x: F.pad(x, (1, 2))[..., 1:-2],
     lambda x: channels_last(F.pad(x, (1, 2)))[..., 1:-2],
+    lambda x: channels_last(x)[0][None],
+    lambda x: channels_last(x.mT)[0].mT[None],
     lambda x: x.mT.contiguous().mT,
     lambda x: x[:, :1].expand_as(x),
 ]
@@ -159,7 +161,32 @@ def test_under_torchs_modes():
         assert not isinstance(outcome(lambda: enlarge(x).resize_(10**4)), Exception)
 
 
+@each_operator
+@settings(max_examples=15, phases=[Phase.generate])
+@given(data=st.data())
+def test_with_thresholds(name, axes, options, data):
+    levels, layout, options = data.draw(calls(axes, options))
+    x = layout(levels / 255)
+    assert_unchanged(
+        lambda: gradients(lambda x: F.interpolate(x, **options), x), atol=1e-3, thresholds=True
+    )
+    for bad in (x.int(), x[:, :0]):
+        assert_same_outcome(lambda y=bad: F.interpolate(y, **options), thresholds=True)
+
+
 def test_a_small_call_goes_to_the_original():
     x = torch.rand(1, 1, 4, 4)
-    assert_unchanged(lambda: F.interpolate(x, 8, mode="bilinear"), thresholds=True)
-    assert reasons("aten::upsample_bilinear2d") == {"too small to gain": 1}
+
+    def enlarge(x):
+        return F.interpolate(x, 8, mode="bilinear")
+
+    for call in (
+        lambda: gradients(enlarge, x),
+        lambda: torch.inference_mode()(enlarge)(x),
+        lambda: torch.func.jvp(enlarge, (x,), (x,)),
+        lambda: torch.vmap(enlarge)(x[None]),
+        lambda: enlarge(x)._version,
+    ):
+        theirs, ours = both_ways(call, thresholds=True)
+        assert_same(ours, theirs)
+        assert list(reasons("aten::upsample_bilinear2d")) == ["too small to gain"]

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import sys
 from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 
@@ -10,6 +11,7 @@ from torch import Tensor
 
 from foveal import _core
 from foveal._takeover import (
+    AS_FAST,
     INVALID,
     SMALL,
     Comparison,
@@ -20,24 +22,33 @@ from foveal._takeover import (
     example,
     settings,
 )
+from foveal._torch_private import native_function
 from foveal.torch._compare import compare_exactly
 from foveal.torch._hook import DTYPE, noise, suggests_channels_last
 from foveal.torch._overrides.override import CompositeOverride
 
-# The name, filter and number of axes of each, and the elements of the input and the result
-# together from which it is worth serving, forward and backward.
+# The name, filter and number of axes of each, and the fewest elements of a result that is worth
+# serving. With antialiasing the input's count too.
 _OPERATORS = (
-    ("upsample_nearest2d", "nearest", 2, 32768, 32768),
-    ("upsample_nearest3d", "nearest", 3, 32768, 32768),
-    ("_upsample_nearest_exact2d", "nearest-exact", 2, 32768, 32768),
-    ("_upsample_nearest_exact3d", "nearest-exact", 3, 32768, 32768),
-    ("upsample_bilinear2d", "linear", 2, 32768, 32768),
-    ("upsample_trilinear3d", "linear", 3, 32768, 32768),
-    ("upsample_bicubic2d", "cubic", 2, 32768, 32768),
-    ("_upsample_bilinear2d_aa", "linear", 2, 32768, 32768),
-    ("_upsample_bicubic2d_aa", "cubic", 2, 32768, 32768),
-    ("_upsample_lanczos2d_aa", "lanczos", 2, 32768, 32768),
+    ("upsample_nearest2d", "nearest", 2, 65536),
+    ("upsample_nearest3d", "nearest", 3, 32768),
+    ("_upsample_nearest_exact2d", "nearest-exact", 2, 65536),
+    ("_upsample_nearest_exact3d", "nearest-exact", 3, 32768),
+    ("upsample_bilinear2d", "linear", 2, 16384),
+    ("upsample_trilinear3d", "linear", 3, 4096),
+    ("upsample_bicubic2d", "cubic", 2, 4096),
+    ("_upsample_bilinear2d_aa", "linear", 2, 16384),
+    ("_upsample_bicubic2d_aa", "cubic", 2, 16384),
+    ("_upsample_lanczos2d_aa", "lanczos", 2, 16384),
 )
+# The same for blending uint8 with up to four channels, for which torch has a vector kernel.
+_MIN_BYTES = 131072
+# From here on malloc maps fresh pages each time, and our huge pages gain on any kernel.
+_FRESH_BYTES = 32 * 2**20
+# The most inputs for each output, without antialiasing.
+_MAX_SHRINKAGE = {"nearest": 1, "nearest-exact": 1, "linear": 8, "cubic": 64}
+# With fewer elements, the original does not hold the GIL for long enough to matter.
+_LONG_CALL = 2**20
 
 _DTYPES = (torch.float32, torch.float64, torch.uint8, torch.float16, torch.bfloat16)
 _CHANNELS_LAST = {2: torch.channels_last, 3: torch.channels_last_3d}
@@ -55,23 +66,51 @@ class _Upsampling(CompositeOverride):
         super().__init__(original, checked_original)
         self._blends = not self.filter.startswith("nearest")
         self._antialias = "_aa" in self.name
-        self._accepted: dict[torch.dtype, bool] = {}
+        self._original_accepts = functools.cache(self._ask_if_it_accepts)
+        self._keeps_channels_last = functools.cache(self._ask_if_it_keeps_channels_last)
 
     def screen(self, entry: Function, decline: Decline) -> Function:
-        original, min_elements = self.original, self.min_elements
-        # The backward pass has the input's size after the result's.
-        last_size, first_axis = (1, 2) if self.is_backward else (0, 0)
+        original, rank, min_elements = self.quick_original(), self.axes + 2, self.min_elements
+        is_backward, antialias = self.is_backward, self._antialias
 
         def upsample(tensor: Tensor, *options: Any) -> Any:
             shape = tensor.shape
-            if len(shape) > 2 and settings.thresholds:
-                pixels = math.prod(options[last_size][first_axis:])
-                if tensor.numel() + shape[0] * shape[1] * pixels < min_elements:
-                    decline(SMALL)
-                    return original(tensor, *options)
-            return entry(tensor, *options)
+            if len(shape) != rank or not settings.thresholds:
+                return entry(tensor, *options)
+            if is_backward:  # Its second size is the input's.
+                inputs, outputs = math.prod(options[1]), tensor.numel()
+            else:
+                inputs, outputs = tensor.numel(), shape[0] * shape[1] * math.prod(options[0])
+            if outputs + antialias * inputs < min_elements:
+                decline(SMALL)
+            elif self._is_as_fast(tensor, shape[1], inputs, outputs):
+                decline(AS_FAST)
+                if is_backward and inputs > _LONG_CALL:
+                    return self.fall_back(tensor, *options)
+            else:
+                return entry(tensor, *options)
+            return original(tensor, *options)
 
         return upsample
+
+    def quick_original(self) -> Function:
+        """For the calls that are screened out."""
+        return self.original
+
+    def _is_as_fast(self, tensor: Tensor, channels: int, inputs: int, outputs: int) -> bool:
+        if self._blends and tensor.dtype is torch.uint8:
+            return channels <= 4 and inputs + outputs < _MIN_BYTES
+        if self._antialias:
+            return False
+        # torch visits only the pixels that are used.
+        if inputs > outputs * _MAX_SHRINKAGE[self.filter]:
+            return True
+        # On channels last, its simpler filters have the channels in the lanes, as ours do.
+        if self.filter == "cubic" or channels < 4 or tensor.stride(1) != 1:
+            return False
+        if self._blends and self.is_backward and outputs >= max(4 * inputs, _MIN_BYTES):
+            return False
+        return (inputs if self.is_backward else outputs) * tensor.itemsize < _FRESH_BYTES
 
     def resample(
         self, tensor: Tensor, shape: Sequence[int], options: Sequence[Any]
@@ -95,16 +134,20 @@ class _Upsampling(CompositeOverride):
         return result if written else "non-finite or huge values"
 
     def memory_format(self, tensor: Tensor) -> torch.memory_format:
-        is_last = suggests_channels_last(tensor.shape, tensor.stride())
-        return self._format_for_channels_last if is_last else torch.contiguous_format
+        shape, strides = tensor.shape, tensor.stride()
+        if suggests_channels_last(shape, strides):
+            is_last = self._keeps_channels_last(tensor.dtype, False)
+        elif shape[0] == 1 and suggests_channels_last(shape, (sys.maxsize, *strides[1:])):
+            is_last = self._keeps_channels_last(tensor.dtype, True)
+        else:
+            is_last = False
+        return _CHANNELS_LAST[self.axes] if is_last else torch.contiguous_format
 
-    @functools.cached_property
-    def _format_for_channels_last(self) -> torch.memory_format:
-        """Asks the original, since only some of the gradients keep it."""
-        last = _CHANNELS_LAST[self.axes]
-        pixels = noise(1, 2, *[2] * self.axes).contiguous(memory_format=last)
-        result = self.original(*self.example_for(pixels, (3, 3, 3), False).arguments)
-        return torch.contiguous_format if result.is_contiguous() else last
+    def _ask_if_it_keeps_channels_last(self, dtype: torch.dtype, is_unsqueezed: bool) -> bool:
+        """That differs between operators and releases, for `image[None]` above all."""
+        pixels = torch.zeros((1, *[2] * self.axes, 3), dtype=dtype, device="cpu").movedim(-1, 1)
+        call = self.example_for(pixels[0][None] if is_unsqueezed else pixels, (3, 3, 3), False)
+        return not self.original(*call.arguments).is_contiguous()
 
     def compare(self, ours: Any, theirs: Any, arguments: tuple[Any, ...]) -> Comparison:
         if ours.is_floating_point() and (self._blends or self.is_backward):
@@ -124,20 +167,23 @@ class _Upsampling(CompositeOverride):
         sizes = [tensor.shape[2:], [*tensor.shape[:2], *size]] if self.is_backward else [size]
         return example(tensor, *sizes, *[align_corners] * self._blends)
 
-    def _original_accepts(self, dtype: torch.dtype) -> bool:
-        """Asks the original, whose dtypes differ between operators and releases."""
-        if dtype not in self._accepted:
-            try:
-                pixel = torch.zeros((1,) * (self.axes + 2), dtype=dtype, device="cpu")
-                self.original(*self.example_for(pixel, (2, 2, 2), False).arguments)
-                self._accepted[dtype] = dtype in _DTYPES
-            except RuntimeError:
-                self._accepted[dtype] = False
-        return self._accepted[dtype]
+    def _ask_if_it_accepts(self, dtype: torch.dtype) -> bool:
+        """The original's dtypes differ between operators and releases."""
+        try:
+            pixel = torch.zeros((1,) * (self.axes + 2), dtype=dtype, device="cpu")
+            self.original(*self.example_for(pixel, (2, 2, 2), False).arguments)
+        except RuntimeError:
+            return False
+        return dtype in _DTYPES
 
 
 class _Forward(_Upsampling):
     is_backward = False
+
+    def quick_original(self) -> Function:
+        """The form with `out` is not overridden. It is quicker to call, and lets the GIL go."""
+        function = native_function(self.name)
+        return lambda input, *options: function(input, *options, out=input.new_empty(0))
 
     def serve(self, input: Tensor, size: Sequence[int], *options: Any) -> Tensor | Reason:
         return self.resample(input, [*input.shape[:2], *size], options)
@@ -155,10 +201,8 @@ class _Backward(_Upsampling):
 
 
 def _hooks() -> Iterator[type[_Upsampling]]:
-    for name, filter, axes, *thresholds in _OPERATORS:
-        for base, suffix, least in zip(
-            (_Forward, _Backward), ("", "_backward"), thresholds, strict=True
-        ):
+    for name, filter, axes, least in _OPERATORS:
+        for base, suffix in (_Forward, ""), (_Backward, "_backward"):
             members = {"filter": filter, "axes": axes, "min_elements": least}
             yield type(name + suffix, (base,), {"name": f"aten::{name}{suffix}", **members})
 

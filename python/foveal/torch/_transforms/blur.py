@@ -22,6 +22,7 @@ class GaussianBlur(TensorTransform):
     name = "torchvision.transforms.gaussian_blur"
     module = V1
     function = "gaussian_blur"
+    min_elements = 2048
     multiplies_matrices = True
     # The module that has `_get_gaussian_kernel2d`.
     kernels: ClassVar[str] = V1

@@ -55,6 +55,7 @@ class _Adjustment(TensorTransform):
 
 class _Brightness(_Adjustment):
     function, adjustment = "adjust_brightness", "blend"
+    min_elements = 8192
 
     def adjust(self, image: Tensor, factor: float) -> Tensor | Reason:
         if self.version == "v2" and isinstance(factor, int):
@@ -109,6 +110,7 @@ class _Sharpness(_Adjustment):
 
 class _Grayscale(TensorTransform):
     function = "rgb_to_grayscale"
+    min_elements = 8192
     version: ClassVar[str]
 
     def serve(self, image: Tensor, /, num_output_channels: int = 1) -> Tensor | Reason:

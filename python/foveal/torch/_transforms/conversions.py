@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from foveal import _core
-from foveal._takeover import AS_FAST, Example, Reason, example
+from foveal._takeover import AS_FAST, Decline, Example, Function, Reason, example
 from foveal.torch._hook import DTYPE
 from foveal.torch._transforms.tensor_hook import STRIDES, V2, TensorTransform, example_images
 
@@ -53,7 +53,7 @@ class NormalizeV2(Normalize):
 
 class _Conversion(TensorTransform):
     name = "torchvision.transforms.convert_image_dtype"
-    min_elements = 8192
+    min_elements = 4096
 
     def convert(self, image: Tensor, dtype: torch.dtype, rescaling: str) -> Tensor | Reason:
         if image.dtype is dtype:
@@ -82,10 +82,18 @@ class ToDtype(_Conversion):
     module = V2
     function = "to_dtype_image"
 
-    def serve(
-        self, image: Tensor, /, dtype: torch.dtype = torch.float32, scale: bool = False
-    ) -> Tensor | Reason:
-        return self.convert(image, dtype, "product") if scale else AS_FAST
+    def screen(self, entry: Function, decline: Decline) -> Function:
+        original, screened = self.original, super().screen(entry, decline)
+
+        def to_dtype(image: Any, dtype: Any = torch.float32, scale: Any = False) -> Any:
+            if scale is True and isinstance(image, Tensor) and image.dtype is not dtype:
+                return screened(image, dtype, scale)
+            return original(image, dtype, scale)  # It is one cast, or nothing.
+
+        return to_dtype
+
+    def serve(self, image: Tensor, dtype: torch.dtype, scale: bool) -> Tensor | Reason:
+        return self.convert(image, dtype, "product")
 
     def examples(self) -> Iterator[Example]:
         for source, target in (self.dtypes, self.dtypes[::-1]):
