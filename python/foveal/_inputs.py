@@ -6,10 +6,9 @@ The extension asks only when a dtype or shape is not the usual one, and refuses 
 import sys
 from typing import Any
 
-import numpy as np
-
 from foveal._arrays import Array
 from foveal._errors import InvalidArgument
+from foveal._numpy import np
 from foveal._spec import Spec
 
 # python/bindings/conversions.cc has the same names.
