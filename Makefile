@@ -28,7 +28,7 @@ RUN_CLANG_TIDY ?= $(or $(shell command -v run-clang-tidy-22),run-clang-tidy)
 help: ## List the targets
 	@grep -hE '^[a-z0-9-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | expand -t 24
 
-demo: $(VENV)/.demo build ## Run the operators on a photo, or on PHOTO=path
+demo: $(VENV)/.demo build ## Time a Pillow program, plain and on foveal; PHOTO= names a file or a folder
 	$(BIN)/python examples/demo.py --output build/demo.png $(if $(PHOTO),-- "$(PHOTO)")
 
 test: lint test-cpp test-sanitized test-cuda-build test-python ## Linters, GoogleTest, sanitizers, fuzzers and pytest

@@ -7,7 +7,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 
+import foveal
 from support.process import run_python
 
 ROOT = Path(__file__).parents[3]
@@ -46,17 +48,28 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
 
 
-@pytest.mark.parametrize("orientation", range(1, 9))
-def test_the_demo_turns_a_photo_upright(orientation, photo, tmp_path, capsys):
-    image_module = pytest.importorskip("PIL.Image")
-    operations = pytest.importorskip("PIL.ImageOps")
-    exif = image_module.Exif()
-    exif[0x0112] = orientation
-    image_module.open(photo).resize((512, 300)).save(photo, exif=exif)
-    runpy.run_path(ROOT / "examples/demo.py")["run"](photo, tmp_path / "demo.png")
+@pytest.fixture
+def demo(tmp_path):
+    pytest.importorskip("PIL")
+    main = runpy.run_path(ROOT / "examples/demo.py")["main"]
+    options = ["--samples", "6", "--output", str(tmp_path / "demo.png")]
+    return lambda *photos: CliRunner().invoke(main, [*options, *map(str, photos)])
 
-    upright = np.asarray(operations.exif_transpose(image_module.open(photo)))
-    right_panel = np.asarray(image_module.open(tmp_path / "demo.png"))[:, -upright.shape[1] :]
-    assert (right_panel == upright).mean() > 0.9  # The rest is under the boxes.
-    stages = ["probe_jpeg", "decode_jpeg", "strided_slice", "contiguous", "grid_sample", "nms"]
-    assert re.findall(r"^(\w+) .* ms$", capsys.readouterr().out, re.MULTILINE) == stages
+
+def test_the_demo_gets_equal_pixels_from_served_calls(demo, tmp_path):
+    pytest.importorskip("skimage")
+    result = demo()
+    assert result.exit_code == 0, result.output
+    plain, ours = re.findall(r" s +([0-9a-f]{32})$", result.output, re.MULTILINE)
+    assert plain == ours
+    assert re.search(r"PIL.Image.resize +6 ", result.output)
+    top, bottom = np.split(foveal.decode_image(tmp_path / "demo.png"), 2)
+    assert top[-400:].any()
+    assert np.array_equal(top[-400:], bottom[-400:])
+
+
+def test_the_demo_names_a_file_that_is_no_photo(demo, photo):
+    photo.with_name("notes.jpg").write_text("No picture.")
+    result = demo(photo.parent)
+    assert result.exit_code == 1
+    assert "notes.jpg" in result.output
