@@ -8,7 +8,7 @@ from typing import Any, TextIO
 import click
 import matplotlib.pyplot as plt
 
-from foveal._bench.report import format_ratio, format_seconds
+from foveal._bench.report import describe_mean, format_ratio, format_seconds
 
 DOCS = Path(__file__).parents[1] / "docs"
 
@@ -30,7 +30,8 @@ Row = dict[str, Any]
 
 def table_line(row: Row, cold: Row | None) -> str:
     def against(peer: Row) -> str:
-        text = f"{format_ratio(peer['speedup'])} {peer['name']}"
+        name = f"*{peer['name']}*" if peer["name"] == row["fastest_peer"] else peer["name"]
+        text = f"{format_ratio(peer['speedup'])} {name}"
         for target in row["targets"]:
             if target["against"] == peer["name"]:
                 missed = "" if target["met"] else ", **missed**"
@@ -53,6 +54,11 @@ def tables(run: dict[str, Any]) -> str:
     cold = {row["name"]: row for row in rows if row["allocator"] == "default"}
     versions = ", ".join(f"{name} {version}" for name, version in run["peers"].items())
     lines = [f"{run['cpu']} with {run['foveal']['simd']}; {run['foveal']['jpeg']}; {versions}."]
+    means = "; ".join(map(describe_mean, run["geometric_means"]))
+    lines += [
+        "",
+        f"The geometric mean against each row's fastest peer (in italics): {means}.",
+    ]
     suite = None
     for row in (row for row in rows if row["allocator"] == "warm"):
         if row["suite"] != suite:

@@ -35,6 +35,8 @@ class Measurement(TypedDict):
     seconds: float
     times_memory_floor: float | None
     peers: list[PeerResult]
+    # Of the peers that do the same work, so never a yardstick.
+    fastest_peer: str | None
     targets: list[TargetResult]
 
 
@@ -51,10 +53,12 @@ def measure(case: Case, rounds: int) -> Measurement:
         PeerResult(name=peer.name, seconds=theirs, speedup=theirs / seconds, agrees=agrees)
         for peer, theirs, agrees in zip(case.peers, others, agreement, strict=False)
     ]
+    rivals = [peer for peer in peers if peer["agrees"] is not None]
     return Measurement(
         seconds=seconds,
         times_memory_floor=None if case.moved_bytes is None else seconds / others[-1],
         peers=peers,
+        fastest_peer=_fastest(rivals)["name"] if rivals else None,
         targets=_judge(case, peers),
     )
 
@@ -96,12 +100,16 @@ def memcpy_moving(moved_bytes: int) -> Callable[[], None]:
     return lambda: np.copyto(target, source)
 
 
+def _fastest(peers: list[PeerResult]) -> PeerResult:
+    return min(peers, key=lambda peer: peer["seconds"])
+
+
 def _judge(case: Case, peers: list[PeerResult]) -> list[TargetResult]:
     results = []
     for target in case.targets:
         rivals = [peer for peer in peers if peer["name"] in target.against]
         if rivals:
-            fastest = min(rivals, key=lambda peer: peer["seconds"])
+            fastest = _fastest(rivals)
             results.append(
                 TargetResult(
                     against=fastest["name"],

@@ -11,6 +11,7 @@ from rich import box
 from rich.table import Table
 
 import foveal
+from foveal._bench.summary import Mean
 
 _PEER_PACKAGES = (
     "numpy",
@@ -18,6 +19,8 @@ _PEER_PACKAGES = (
     "torchvision",
     "pillow",
     "kornia-rs",
+    "torchcodec",
+    "lsnms",
     "onnxruntime",
     "opencv-python",
     "opencv-python-headless",
@@ -61,6 +64,17 @@ def tabulate(rows: list[dict[str, Any]]) -> Table:
     return table
 
 
+def describe_mean(mean: Mean) -> str:
+    text = f"{mean['suite'] or 'all'}: {format_ratio(mean['speedup'])} over {mean['rows']} row(s)"
+    if mean["target"] is None:
+        return text
+    return f"{text}, {_met(mean['target'], mean['speedup'] >= mean['target'])}"
+
+
+def _met(target: float, is_met: bool) -> str:
+    return f"{format_ratio(target)} {'met' if is_met else 'MISSED'}"
+
+
 def _lines(row: dict[str, Any], repeats: list[dict[str, Any]]) -> Iterator[list[str]]:
     if "skipped" in row:
         yield [f"{row['name']} (skipped: {row['skipped']})"]
@@ -72,7 +86,7 @@ def _lines(row: dict[str, Any], repeats: list[dict[str, Any]]) -> Iterator[list[
     for index, peer in enumerate(row["peers"]):
         yield [
             *(start if index == 0 else ["", "", ""]),
-            peer["name"],
+            peer["name"] + (" *" if peer["name"] == row["fastest_peer"] else ""),
             format_seconds(peer["seconds"]),
             format_ratio(peer["speedup"]),
             _verdict(row, peer),
@@ -84,7 +98,7 @@ def _verdict(row: dict[str, Any], peer: dict[str, Any]) -> str:
     if peer["agrees"] is False:
         return "RESULTS DIFFER"
     return ", ".join(
-        f"{format_ratio(target['target'])} {'met' if target['met'] else 'MISSED'}"
+        _met(target["target"], target["met"])
         for target in row["targets"]
         if target["against"] == peer["name"]
     )

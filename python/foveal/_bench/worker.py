@@ -6,8 +6,9 @@ import os
 import pkgutil
 import subprocess
 import sys
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -44,10 +45,19 @@ class Job:
                 if not self.patterns or any(part.lower() in label for part in self.patterns):
                     yield module.name, workload
 
+    def judged_suites(self) -> set[str]:
+        """Those whose mean is held to its target: whole ones, measured as the targets are."""
+        if self.threads != 1 or self.allocator == "default":
+            return set()
+        left_out = Counter(suite for suite, _ in replace(self, patterns=()).workloads())
+        left_out.subtract(suite for suite, _ in self.workloads())
+        return {suite for suite, count in left_out.items() if count == 0}
+
 
 def run_in_child(job: Job) -> Iterator[dict[str, Any]]:
     """Yield each row as soon as it has been measured."""
     environment = {k: v for k, v in os.environ.items() if k not in _WARM_ALLOCATOR}
+    environment["RAYON_NUM_THREADS"] = str(job.threads)  # kornia-rs has no other setting.
     if job.allocator == "warm":
         environment |= _WARM_ALLOCATOR
     command = [sys.executable, "-m", __name__, json.dumps(asdict(job))]

@@ -77,7 +77,7 @@ def peer_module(name: str, settings: Settings) -> Any:
     """A peer's module, set to the run's thread count, or None if it is not installed."""
     try:
         module = importlib.import_module(name)
-    except ImportError:
+    except (ImportError, RuntimeError, OSError):  # TorchCodec's, if a library of its is missing.
         return None
     if name.startswith("torch"):
         importlib.import_module("torch").set_num_threads(settings.threads)

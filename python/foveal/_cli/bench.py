@@ -11,6 +11,7 @@ from rich.console import Console
 from rich.progress import Progress
 
 from foveal._bench import report
+from foveal._bench.summary import geometric_means
 from foveal._bench.worker import Job, run_in_child
 
 
@@ -64,10 +65,15 @@ def command(
 
     rows = _measure(job, len(names))
     machine = report.describe_machine()
+    means = geometric_means(rows, job.judged_suites())
     if as_json:
-        click.echo(json.dumps({**machine, "threads": threads, "rows": rows}, indent=2))
+        run = {**machine, "threads": threads, "rows": rows, "geometric_means": means}
+        click.echo(json.dumps(run, indent=2))
     else:
         _print_table(machine, threads, rows)
+        if means:
+            click.echo("*: the row's fastest peer. The geometric mean against those:")
+            click.echo("\n".join(f"  {report.describe_mean(mean)}" for mean in means))
     if any(peer["agrees"] is False for row in rows for peer in row.get("peers", ())):
         raise click.ClickException("a result differs from a peer's")
 

@@ -7,6 +7,7 @@ from click.testing import CliRunner
 import foveal
 from foveal._bench import report
 from foveal._bench.measure import measure
+from foveal._bench.summary import geometric_means
 from foveal._bench.worker import Job
 from foveal._bench.workload import Case, Peer, Target, equal, within
 from foveal._cli import main
@@ -69,3 +70,34 @@ def test_agreement_within_a_tolerance(theirs, agrees):
 def test_bench_gives_no_verdict_on_a_yardstick():
     case = Case(lambda: [1], [Peer("memcpy", lambda: [2], None)])
     assert '"agrees": null' in json.dumps(measure(case, rounds=1))
+
+
+def test_the_fastest_peer_is_never_a_yardstick(monkeypatch):
+    monkeypatch.setattr("foveal._bench.measure.median_seconds", lambda *_: [1, 8, 4, 0.5])
+    peers = [Peer("slow", list, equal), Peer("fast", list, equal), Peer("memcpy", list, None)]
+    row = {"suite": "test", "name": "row", "allocator": "warm", **measure(Case(list, peers), 1)}
+    assert list(report.tabulate([row]).columns[3].cells) == ["slow", "fast *", "memcpy"]
+
+
+def test_bench_takes_the_geometric_mean_against_the_fastest_peers():
+    def row(suite, speedup, allocator="warm", fastest="fast"):
+        peers = [{"name": "slow", "speedup": 100}, {"name": "fast", "speedup": speedup}]
+        return {"suite": suite, "allocator": allocator, "peers": peers, "fastest_peer": fastest}
+
+    rows = [
+        row("sampling", 2),
+        row("sampling", 8),
+        row("layout", 32),
+        row("layout", 1, fastest=None),
+    ]
+    rows += [{"suite": "jpeg", "allocator": "warm", "skipped": "why"}, row("layout", 1, "default")]
+    assert list(map(report.describe_mean, geometric_means(rows, {"sampling"}))) == [
+        "sampling: 4x over 2 row(s), 5.5x MISSED",
+        "layout: 32x over 1 row(s)",
+        "all: 8x over 3 row(s)",
+    ]
+
+
+def test_only_a_whole_suite_is_held_to_its_mean():
+    assert Job(["sampling:", "nms, 100"], 1, 1, None, "both").judged_suites() == {"sampling"}
+    assert Job(["sampling:"], 2, 1, None, "both").judged_suites() == set()

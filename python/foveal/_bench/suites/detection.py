@@ -87,6 +87,10 @@ def nms_case(settings: Settings, boxes: Floats, scores: Floats, classes: Any = N
         else:
             call = partial(cv2.dnn.NMSBoxesBatched, rectangles, scores, np.int32(classes), 0, IOU)
         peers.append(Peer("OpenCV", call, equal))
+    if lsnms := peer_module("lsnms", settings):
+        # It moves the classes apart, which takes coordinates that are not negative.
+        moved = boxes if classes is None else boxes - float(boxes.min())
+        peers.append(Peer("lsnms", partial(lsnms.nms, moved, scores, IOU, 0.0, classes), equal))
     return Case(partial(getattr(foveal, name), *arrays, IOU), peers)
 
 

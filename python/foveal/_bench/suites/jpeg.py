@@ -77,8 +77,16 @@ def _decode(settings: Settings, keep: Callable[[foveal.JpegInfo], bool]) -> Case
     if (cv2 := peer_module("cv2", settings)) and hasattr(cv2, "IMREAD_COLOR_RGB"):
         flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION
         peers.append(peer("OpenCV", lambda array: cv2.imdecode(array, flags), arrays))
+    if codec := peer_module("torchcodec.decoders", settings):
+        peers.append(
+            peer("TorchCodec", lambda file: codec.decode_jpeg(file).permute(1, 2, 0), files)
+        )
+    if kornia := peer_module("kornia_rs", settings):
+        peers.append(
+            peer("kornia-rs", lambda file: kornia.io.decode_image_jpegturbo(file, "rgb"), files)
+        )
     return Case(
         lambda: [foveal.decode_jpeg(file, apply_orientation=False) for file in files],
         peers,
-        [Target(1, ("Pillow", "torchvision", "OpenCV"))],
+        [Target(1, ("Pillow", "torchvision", "OpenCV", "TorchCodec"))],
     )

@@ -23,6 +23,7 @@ _NHWC = (8, 128, 128, 64)
 
 _LIBRARIES = ("torch", "NumPy")
 _NEAR_MEMCPY = Target(1 / 1.3, ("memcpy",))
+_PAST_OPENCV = Target(1, ("OpenCV",))
 _PAST_NUMPY = Target(4, ("NumPy",))
 _PAST_BOTH = Target(1.7, _LIBRARIES)
 # No copy may take longer than this share of a library's time, plus these seconds.
@@ -43,6 +44,8 @@ class _Row:
     target: Target
     # Takes the module and the base.
     opencv: Callable[[Any, View], View] | None = None
+    kornia: Callable[[Any, View], View] | None = None
+    also: tuple[Target, ...] = ()
 
 
 def _split(cv2: Any, image: View) -> View:
@@ -59,7 +62,8 @@ def _rows() -> Iterator[_Row]:
         return lambda cv2, x: cv2.transposeND(x, order)
 
     for dtype in ("uint8", "float32"):
-        yield _Row("HWC to CHW", dtype, _HWC, permuted(2, 0, 1), _NEAR_MEMCPY, _split)
+        also = (_PAST_OPENCV,)
+        yield _Row("HWC to CHW", dtype, _HWC, permuted(2, 0, 1), _NEAR_MEMCPY, _split, also=also)
         yield _Row(
             "CHW to HWC",
             dtype,
@@ -67,17 +71,22 @@ def _rows() -> Iterator[_Row]:
             permuted(1, 2, 0),
             _NEAR_MEMCPY,
             lambda cv2, x: cv2.merge([*x]),
+            also=also,
         )
     for name, shape, order in (
         ("NCHW to NHWC", _NCHW, (0, 2, 3, 1)),
         ("NHWC to NCHW", _NHWC, (0, 3, 1, 2)),
     ):
         yield _Row(name, "float32", shape, permuted(*order), _NEAR_MEMCPY, transposed(*order))
-    for dtype in ("uint8", "float32"):
+    for dtype, sides in [
+        ("uint8", (4096, 4096)),
+        ("float32", (4096, 4096)),
+        ("float32", (3001, 4099)),
+    ]:
         yield _Row(
             "transpose",
             dtype,
-            (4096, 4096),
+            sides,
             np.transpose,
             _NEAR_MEMCPY,
             lambda cv2, x: cv2.transpose(x),
@@ -92,16 +101,25 @@ def _rows() -> Iterator[_Row]:
     )
     yield _Row("step 2 on both axes", "uint8", _CHW, lambda x: x[:, ::2, ::2], _PAST_NUMPY)
     yield _Row(
-        "horizontal flip", "uint8", _HWC, np.fliplr, _PAST_BOTH, lambda cv2, x: cv2.flip(x, 1)
-    )
-    yield _Row(
-        "RGB to BGR",
+        "horizontal flip",
         "uint8",
         _HWC,
-        lambda x: x[..., ::-1],
-        Target(18, _LIBRARIES),
-        lambda cv2, x: cv2.cvtColor(x, cv2.COLOR_RGB2BGR),
+        np.fliplr,
+        _PAST_BOTH,
+        lambda cv2, x: cv2.flip(x, 1),
+        lambda kornia, x: kornia.imgproc.horizontal_flip(x),
     )
+    for dtype, target in [("uint8", Target(18, _LIBRARIES)), ("float32", _PAST_BOTH)]:
+        yield _Row(
+            "RGB to BGR",
+            dtype,
+            _HWC,
+            lambda x: x[..., ::-1],
+            target,
+            lambda cv2, x: cv2.cvtColor(x, cv2.COLOR_RGB2BGR),
+            (lambda kornia, x: kornia.imgproc.bgr_from_rgb(x)) if dtype == "uint8" else None,
+            (_PAST_OPENCV,),
+        )
     yield _Row(
         "quarter turn",
         "uint8",
@@ -135,13 +153,16 @@ def _prepare_row(row: _Row, settings: Settings) -> Case:
     view = row.view(base)
     case = _copy_case(view, settings)
     peers = list(case.peers)
-    cv2 = peer_module("cv2", settings)
-    if cv2 is not None and row.opencv is not None:
-        peers.append(Peer("OpenCV", functools.partial(row.opencv, cv2, base), equal))
+    for name, package, call in [
+        ("OpenCV", "cv2", row.opencv),
+        ("kornia-rs", "kornia_rs", row.kornia),
+    ]:
+        if call is not None and (module := peer_module(package, settings)):
+            peers.append(Peer(name, functools.partial(call, module, base), equal))
     # A source of its own would push the base out of the cache, at the cost of the next call alone.
     source = base.reshape(-1)[: view.size] if view.size <= base.size else view.copy()
     peers.append(Peer("memcpy", source.copy, None))
-    return Case(case.call, peers, [row.target])
+    return Case(case.call, peers, [row.target, *row.also])
 
 
 def _copy_case(view: View, settings: Settings) -> Case:

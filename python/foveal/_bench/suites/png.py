@@ -79,6 +79,11 @@ def _decode(settings: Settings, is_mask: bool) -> Case:
             else ("OpenCV", cv2.IMREAD_COLOR_RGB)
         )
         peers.append(peer(name, lambda array: cv2.imdecode(array, flags), arrays, not is_mask))
+    # It too gives only a palette's colours.
+    if not is_mask and (codec := peer_module("torchcodec.decoders", settings)):
+        peers.append(
+            peer("TorchCodec", lambda file: codec.decode_png(file).permute(1, 2, 0), files)
+        )
     if kornia := peer_module("kornia_rs", settings):
         shape, mode = _SIZE[::-1], "mono" if is_mask else "rgb"
         peers.append(

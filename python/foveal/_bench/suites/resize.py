@@ -19,13 +19,11 @@ from foveal._bench.workload import (
 )
 from foveal._resize import ResizeMode
 
-_NO_SLOWER = Target(1 / 1.1, ("torch",))
-
 
 def workloads(settings: Settings) -> Iterator[Workload]:
-    for side in (224, 32):
+    for side, target in [(224, 1.3), (32, 1)]:
         name = f"resize, uint8 1080p to {side}x{side}, antialiased"
-        yield Workload(name, partial(_photo, settings, (side, side)))
+        yield Workload(name, partial(_photo, settings, (side, side), target))
     rows: list[tuple[tuple[int, ...], tuple[int, int], ResizeMode, bool, float]] = [
         ((1, 3, 1080, 1920), (224, 224), "bicubic", True, 2),
         ((8, 64, 64, 64), (128, 128), "bilinear", False, 1.7),
@@ -39,7 +37,7 @@ def workloads(settings: Settings) -> Iterator[Workload]:
         )
 
 
-def _photo(settings: Settings, size: tuple[int, int]) -> Case:
+def _photo(settings: Settings, size: tuple[int, int], target: float) -> Case:
     """Each side starts from its own kind of image."""
     pixels = np.random.default_rng(0).integers(0, 256, (1, 1080, 1920, 3), dtype=np.uint8)
     peers = []
@@ -58,7 +56,7 @@ def _photo(settings: Settings, size: tuple[int, int]) -> Case:
     return Case(
         lambda: foveal.resize(pixels, size, layout="channels_last"),
         peers,
-        [Target(4, ("Pillow",)), _NO_SLOWER],
+        [Target(4, ("Pillow",)), Target(target, ("torch",))],
         moved_bytes=pixels.nbytes + 3 * size[0] * size[1],
     )
 

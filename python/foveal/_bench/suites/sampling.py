@@ -19,6 +19,7 @@ GridMaker: TypeAlias = Callable[[Shape], Floats]
 
 _FULL_HD = (1, 3, 1080, 1920)
 _FEATURES = (8, 64, 128, 128)
+_FLOW_FEATURES = (4, 48, 96, 160)
 _ATTENTION = (8, 32, 100, 150)
 _VOLUME = (1, 1, 128, 128, 128)
 _FEATURE_VOLUME = (1, 8, 64, 64, 64)
@@ -40,6 +41,8 @@ def workloads(settings: Settings) -> Iterator[Workload]:
         yield row(f"grid_sample {name}", _forward, shape, grid, forward)
         if backward:
             yield row(f"grid_sample backward {name}", _backward, shape, grid, backward)
+    yield row("grid_sample 4x48x96x160 flow", _forward, _FLOW_FEATURES, _flow_grid, 6)
+    yield row("grid_sample 4x48x96x160 flow, with backward", _step, _FLOW_FEATURES, _flow_grid, 6)
     for name, result in [("channels-last", "channels_last"), ("channels-last to planes", None)]:
         name = f"grid_sample 8x64x128x128 flow {name}"
         yield row(
@@ -230,6 +233,21 @@ def _backward(settings: Settings, shape: Shape, make_grid: GridMaker, target: fl
     )
 
 
+def _step(settings: Settings, shape: Shape, make_grid: GridMaker, target: float) -> Case:
+    forward, backward = (make(settings, shape, make_grid, target) for make in (_forward, _backward))
+    # The first peer of both is torch, which alone has a backward pass.
+    peers = [
+        Peer(second.name, partial(_after, first.call, second.call), second.agrees)
+        for first, second in zip(forward.peers, backward.peers, strict=False)
+    ]
+    return Case(partial(_after, forward.call, backward.call), peers, backward.targets)
+
+
+def _after(first: Callable[[], Any], second: Callable[[], Any]) -> Any:
+    first()
+    return second()
+
+
 def _photo() -> NDArray[np.uint8]:
     return np.random.default_rng(0).integers(0, 256, (1, 1080, 1920, 3), np.uint8)
 
@@ -257,10 +275,15 @@ def _warp_photo(settings: Settings) -> Case:
     if cv2 := peer_module("cv2", settings):
         call = partial(cv2.warpAffine, image[0], matrix, size[::-1])
         peers.append(Peer("opencv", call, _near_opencv))
+    if kornia := peer_module("kornia_rs", settings):
+        call = partial(
+            kornia.imgproc.warp_affine, image[0], matrix.ravel().tolist(), size, "bilinear"
+        )
+        peers.append(Peer("kornia-rs", call, _near_opencv))
     return Case(
         partial(foveal.warp_affine, image, matrix, size, layout="channels_last"),
         peers,
-        [Target(1.5, ("opencv",))],
+        [Target(3, ("opencv",))],
         moved_bytes=2 * image.nbytes,
     )
 
