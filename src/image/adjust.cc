@@ -24,6 +24,8 @@ void adjust(const Pixels& from, Adjustment adjustment, double parameter, const M
   // ImageEnhance blends the image with one that lacks the quality in question.
   const auto factor = static_cast<float>(std::clamp(parameter, -256.0, 256.0));
   const bool is_gray = from.channels == 1;
+  const bool blends = adjustment <= Adjustment::kSharpness;
+  if (blends && factor == 1) return copy_pixels(from, to, context);
   switch (adjustment) {
     case Adjustment::kBrightness:
       return blend(Pixel{}, from, factor, to, context);

@@ -10,7 +10,7 @@ from foveal._pillow.augmentation.hook import PixelHook, like, without_numpy
 from foveal._pillow.deferred import Deferred
 from foveal._pillow.hook import ImageHook, noise
 from foveal._pillow.render import new_core
-from foveal._takeover import INVALID, Decline, Example, Function, Reason, example, settings
+from foveal._takeover import AS_FAST, INVALID, Decline, Example, Function, Reason, example, settings
 
 # The extension's name for each, and the pixels from which it gains.
 _CONVERSIONS = {
@@ -26,6 +26,19 @@ class Blend(PixelHook):
     name = "PIL.Image.blend"
     function = "blend"
     min_pixels = 8192
+
+    def screen(self, entry: Function, decline: Decline) -> Function:
+        original, screened = self.original, super().screen(entry, decline)
+
+        def blend(*arguments: Any, **keywords: Any) -> Any:
+            if len(arguments) == 3 and settings.thresholds:
+                first, second, alpha = arguments
+                if first is second or (isinstance(alpha, int | float) and alpha in (0, 1)):
+                    decline(AS_FAST)  # Pillow copies.
+                    return original(*arguments, **keywords)
+            return screened(*arguments, **keywords)
+
+        return blend
 
     def serve(self, im1: Image.Image, im2: Image.Image, alpha: Any) -> Image.Image | Reason:
         im2.load()

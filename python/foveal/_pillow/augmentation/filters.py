@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from PIL import Image
 
 from foveal import _core
-from foveal._pillow.augmentation.hook import BLANK, MODES, like
+from foveal._pillow.augmentation.hook import BLANK, MIN_WIDTH, MODES, like
 from foveal._pillow.hook import ImageHook, compare_results, noise
 from foveal._takeover import (
     AS_FAST,
@@ -22,8 +22,6 @@ from foveal._takeover import (
 )
 
 _MIN_PIXELS = 2048
-# A shorter row fills no vector.
-_MIN_WIDTH = 16
 
 _Core = type(Image.new("L", (1, 1)).im)
 
@@ -38,7 +36,7 @@ class _Filter(ImageHook):
         def filter(*arguments: Any, **keywords: Any) -> Any:
             if len(arguments) == 2 and not keywords and type(core := arguments[1]) is _Core:
                 width, height = core.size
-                if (width * height < _MIN_PIXELS or width < _MIN_WIDTH) and settings.thresholds:
+                if (width * height < _MIN_PIXELS or width < MIN_WIDTH) and settings.thresholds:
                     decline(SMALL)
                 elif core.mode not in MODES:
                     decline(f"mode {core.mode}")

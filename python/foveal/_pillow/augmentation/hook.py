@@ -13,6 +13,9 @@ from foveal._takeover import SMALL, Decline, Function, settings
 # Those that Pillow blends, filters and interpolates alike, a byte for each band.
 MODES = frozenset({"L", "RGB", "RGBA", "RGBa", "RGBX", "CMYK"})
 
+# A shorter row fills no vector.
+MIN_WIDTH = 16
+
 # Its `_new` makes an image without metadata.
 BLANK = Image.Image()
 
@@ -36,7 +39,11 @@ class PixelHook(ImageHook):
             ):
                 return original(*arguments, **keywords)
             width, height = image.size
-            if width * height < min_pixels and settings.thresholds:
+            if (
+                min_pixels
+                and (width * height < min_pixels or width < MIN_WIDTH)
+                and settings.thresholds
+            ):
                 decline(SMALL)
             elif image.mode not in modes:
                 decline(f"mode {image.mode}")

@@ -6,7 +6,7 @@ from typing import Any
 from PIL import Image
 
 from foveal import _core
-from foveal._pillow.augmentation.hook import MODES, without_numpy
+from foveal._pillow.augmentation.hook import MIN_WIDTH, MODES, without_numpy
 from foveal._pillow.hook import ImageHook, noise
 from foveal._pillow.render import new_core
 from foveal._takeover import (
@@ -31,7 +31,7 @@ _FILTERS = {
 }
 # Of the result.
 _MIN_PIXELS = 2048
-_MIN_WIDTH = 8
+_MIN_PICKED_PIXELS = 24_000
 
 
 class Transform(ImageHook):
@@ -100,7 +100,9 @@ def _why_not(
     if not isinstance(method, int) or (image.mode == "RGBA" and resample != _NEAREST):
         return "" if image.mode == "RGBA" or hasattr(method, "transform") else INVALID
     width, height = size
-    if (width * height < _MIN_PIXELS or width < _MIN_WIDTH) and settings.thresholds:
+    least = _MIN_PICKED_PIXELS if resample == _NEAREST and method == _AFFINE else _MIN_PIXELS
+    # Each of the source's rows costs a little too.
+    if (width * height < least + image.height or width < MIN_WIDTH) and settings.thresholds:
         return SMALL
     if method not in _COEFFICIENTS:
         return "a method other than AFFINE and PERSPECTIVE"
