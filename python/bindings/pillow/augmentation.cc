@@ -72,10 +72,9 @@ template <class Take>
 void read_each(const Call& call, std::string_view name, int count, const Take& take) {
   PyObject* const items = call[name].ptr();
   require(call, name, PyList_CheckExact(items) || PyTuple_CheckExact(items));
-  require(call, name, PySequence_Fast_GET_SIZE(items) == count);
-  for (int i = 0; i < count; ++i) {
-    take(i, read_number(call, name, PySequence_Fast_GET_ITEM(items, i)));
-  }
+  require(call, name, PySequence_Size(items) == count);
+  const auto item = PyList_CheckExact(items) ? PyList_GetItem : PyTuple_GetItem;
+  for (int i = 0; i < count; ++i) take(i, read_number(call, name, item(items, i)));
 }
 
 // On one thread: Pillow's calls are serial, and the workers of a loader already fill the cores.

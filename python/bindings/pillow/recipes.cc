@@ -43,13 +43,17 @@ ResizedAxis read_axis(nb::handle axis) {
 Recipe read_recipe(const Call& call) {
   const nb::handle fields = call["recipe"];
   const nb::object source = fields[0];
-  Recipe recipe{.bands = nb::cast<int>(fields[4]), .spare = nb::cast<std::uint8_t>(fields[5])};
-  require(recipe.bands == 1 || recipe.bands == 3);
+  Recipe recipe{.downscale = nb::cast<int>(fields[6]),
+                .bands = static_cast<int>(nb::len(nb::object(fields[4]))),  // A letter for each.
+                .spare = nb::cast<std::uint8_t>(fields[5])};
+  require(recipe.downscale > 0 && 8 % recipe.downscale == 0);
   if (nb::isinstance<nb::bytes>(source)) {
     recipe.source = bytes_of(source);
   } else {
     recipe.source = borrow_pillow_memory(source);
   }
+  require(recipe.bands == 1 || recipe.bands == 3 ||
+          (recipe.bands == 4 && recipe.source.index() == 1));
   const nb::object resize = fields[1];
   if (resize.is_none()) {
     recipe.x = read_window(fields[2]);
@@ -58,9 +62,12 @@ Recipe read_recipe(const Call& call) {
   }
   const ResizedAxis x = read_axis(resize[2]);
   const ResizedAxis y = read_axis(resize[3]);
-  const bool vertical_first =
-      resample::is_vertical_first(call.choice("pass_order", resize[1], kPassOrders), y.input.size,
-                                  x.input.size, y.size, x.size);
+  const auto starts_with = [&](const ResizedAxis& down, const ResizedAxis& across) {
+    return resample::is_vertical_first(call.choice("pass_order", resize[1], kPassOrders),
+                                       down.input.size, across.input.size, down.size, across.size);
+  };
+  const bool is_transposed = nb::cast<bool>(resize[4]);
+  const bool vertical_first = is_transposed ? !starts_with(x, y) : starts_with(y, x);
   recipe.resize = {call.choice("filter", resize[0], kResizeModes), vertical_first, x, y};
   recipe.x = read_window(fields[2], x.size);
   recipe.y = read_window(fields[3], y.size);

@@ -39,7 +39,7 @@ class PillowRows final : public Rows {
 
  private:
   void locate(std::int64_t first, std::int64_t count, const std::uint8_t** addresses) override {
-    if (image_.bands != 1) return Rows::locate(first, count, addresses);
+    if (image_.bands != image_.pixel_bytes) return Rows::locate(first, count, addresses);
     for (std::int64_t y = 0; y < count; ++y) addresses[y] = stored_row(first + y);
   }
 
@@ -76,9 +76,11 @@ void check_source(const Recipe& recipe, const Region& region, std::int64_t heigh
 void start(codec::Decoder& decoder, const Recipe& recipe, const Region& region,
            codec::RowFormat format) {
   const codec::ImageHeader& header = decoder.header();
-  check_source(recipe, region, header.height, header.width,
-               header.dtype() == DType::kUInt8 ? header.channels : 0);
-  decoder.start(region, format, 1);
+  const int downscale = recipe.downscale;
+  const bool is_known = header.dtype() == DType::kUInt8 && (downscale == 1 || header.can_downscale);
+  check_source(recipe, region, divide_up(header.height, downscale),
+               divide_up(header.width, downscale), is_known ? header.channels : 0);
+  decoder.start(region, format, downscale);
 }
 
 // Mirrors what the taps read. Integer sums are the same in any order.

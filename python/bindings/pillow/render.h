@@ -35,10 +35,11 @@ struct Resize {
   ResizedAxis y;
 };
 
-// foveal._pillow.recipe.Recipe.
+// foveal._pillow.recipe.Recipe, short of its transposition.
 struct Recipe {
-  // A file's bytes, or an L or RGB image.
+  // A file's bytes, or an image of 1, 3 or 4 bands.
   std::variant<std::span<const std::uint8_t>, PillowMemory> source;
+  int downscale = 1;  // Of a file, by its decoder.
   std::optional<Resize> resize;
   // Of the resized image if there is one, and otherwise of the source.
   Window x;

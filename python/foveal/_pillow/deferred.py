@@ -5,6 +5,7 @@ reach the core through the property `Image.im`, which runs the recipe and keeps 
 """
 
 import dis
+import functools
 import os
 import sys
 import threading
@@ -17,7 +18,7 @@ from PIL import Image
 
 from foveal._pillow.recipe import Recipe
 from foveal._pillow.render import new_core, render_core
-from foveal._takeover import Undo
+from foveal._takeover import Undo, is_from
 from foveal._takeover.hook import is_comparing
 
 # So many images may hold a file that is larger than their pixels, such as thumbnails of it.
@@ -86,9 +87,11 @@ class _State:
     def __init__(self) -> None:
         # Pillow's `load` methods. It is empty unless `Image.im` is ours.
         self.loads: tuple[CodeType, ...] = ()
-        self.images: weakref.WeakValueDictionary[int, Image.Image] = weakref.WeakValueDictionary()
+        # By id, since an image has no hash.
+        self.images: dict[int, weakref.ref[Image.Image]] = {}
         self.overweight: deque[weakref.ref[Image.Image]] = deque()
         self.decode_whole = 0
+        self.main_thread = threading.main_thread().ident
 
 
 _state = _State()
@@ -96,17 +99,19 @@ _state = _State()
 
 def may_defer() -> bool:
     """A thread that loads images is usually there to take that work off the main one."""
-    return bool(_state.loads) and threading.current_thread() is threading.main_thread()
+    return bool(_state.loads) and threading.get_ident() == _state.main_thread
 
 
 def defer(image: Image.Image, deferred: Deferred) -> Image.Image:
     """Give an image a core that is still to be made, if that costs no memory."""
     image._im = deferred  # type: ignore[assignment]
-    _state.images[id(image)] = image
-    recipe = deferred.recipe
+    images, key = _state.images, id(image)
+    # A WeakValueDictionary would cost each step two microseconds more.
+    reference = images[key] = weakref.ref(image, functools.partial(images.pop, key))
+    recipe, (width, height) = deferred.recipe, deferred.size
     assert recipe is not None
-    if len(recipe.source) > recipe.x.size * recipe.y.size * (1 if recipe.bands == 1 else 4):
-        _state.overweight.append(weakref.ref(image))
+    if len(recipe.source) > width * height * (1 if recipe.mode == "L" else 4):
+        _state.overweight.append(reference)
         if len(_state.overweight) > _MAX_OVERWEIGHT:
             materialize(_state.overweight.popleft()())
     if not _state.loads:  # Another thread has uninstalled.
@@ -161,12 +166,16 @@ def materialize(image: Image.Image | None) -> None:
 
 
 def _materialize_all() -> None:
-    for reference in _state.images.valuerefs():
+    for reference in _state.images.copy().values():
         materialize(reference())
 
 
+def _note_main_thread() -> None:
+    _state.main_thread = threading.get_ident()
+
+
 # Otherwise each worker of each epoch would decode what the program had loaded once.
-os.register_at_fork(before=_materialize_all)
+os.register_at_fork(before=_materialize_all, after_in_child=_note_main_thread)
 
 
 def allow_deferring() -> Undo:
@@ -181,8 +190,11 @@ def allow_deferring() -> Undo:
         if type(core) is core_type:
             return core
         if type(core) is Deferred:
-            if core.recipe is not None and sys._getframe(1).f_code in _state.loads:
-                return core
+            if core.recipe is not None:
+                if sys._getframe(1).f_code in _state.loads:
+                    return core
+                if core.is_used and not is_comparing():
+                    _state.decode_whole = _WHOLE_AFTER_REUSE
             materialize(image)
         return get_original(image)
 
@@ -193,5 +205,7 @@ def allow_deferring() -> Undo:
             Image.Image.im = original  # type: ignore[method-assign]
 
     Image.Image.im = ours = original.getter(im)  # type: ignore[method-assign]
-    _state.loads = Image.Image.load.__code__, ImageFile.ImageFile.load.__code__
+    loads = Image.Image.load, ImageFile.ImageFile.load
+    if all(is_from(load, "PIL") for load in loads):  # The program's own must get real cores.
+        _state.loads = tuple(load.__code__ for load in loads)
     return undo

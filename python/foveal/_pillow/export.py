@@ -68,4 +68,4 @@ def recipe_to_export(image: Image.Image) -> Recipe | Reason:
     core = image.im
     if core.mode != image.mode or core.size != image.size:
         return INVALID
-    return Recipe.of(core, image.size, BANDS[image.mode])
+    return Recipe.of(core, image.size, image.mode)

@@ -7,15 +7,9 @@ from PIL import Image
 
 from foveal._pillow.deferred import Deferred, derive, peek_recipe, take_recipe
 from foveal._pillow.hook import ImageHook
-from foveal._pillow.recipe import DECODED_SPARE, Recipe
+from foveal._pillow.recipe import TURNS, Recipe
 from foveal._takeover import AS_FAST, Decline, Example, Function, Reason, example
 from foveal._takeover.example_jpeg import example_jpegs
-
-_FLIPS = {
-    Image.Transpose.FLIP_LEFT_RIGHT: (True, False),
-    Image.Transpose.FLIP_TOP_BOTTOM: (False, True),
-    Image.Transpose.ROTATE_180: (True, True),
-}
 
 
 class _Step(ImageHook):
@@ -73,8 +67,7 @@ class Convert(_Step):
         return mode in (image.mode, "RGB") and "transparency" not in image.info
 
     def extend(self, recipe: Recipe, mode: str) -> Recipe:
-        # Each channel of a resized grey image is what resizing the three would give.
-        return recipe if mode == recipe.mode else recipe._replace(bands=3, spare=DECODED_SPARE)
+        return recipe if mode == recipe.mode else recipe.in_rgb()
 
     def examples(self) -> Iterator[Example]:
         yield example(deferred_example(), "RGB")
@@ -97,8 +90,7 @@ class Crop(_Step):
         )
 
     def extend(self, recipe: Recipe, box: Any) -> Recipe:
-        left, top, right, bottom = _rounded(box)
-        return recipe.with_windows(recipe.x.cropped(left, right), recipe.y.cropped(top, bottom))
+        return recipe.cropped(*_rounded(box))
 
     def examples(self) -> Iterator[Example]:
         yield example(deferred_example(), (2.5, 3.5, 17, 11.4))
@@ -109,19 +101,19 @@ class Transpose(_Step):
     function = "Image.transpose"
 
     def accepts(self, image: Image.Image, method: Any) -> bool:
-        return isinstance(method, int) and method in _FLIPS
+        return isinstance(method, int) and method in TURNS
 
     def extend(self, recipe: Recipe, method: Image.Transpose) -> Recipe:
-        (flips_x, flips_y), x, y = _FLIPS[method], recipe.x, recipe.y
-        return recipe.with_windows(x.flipped() if flips_x else x, y.flipped() if flips_y else y)
+        return recipe.turned(*TURNS[method])
 
     def examples(self) -> Iterator[Example]:
-        for method in _FLIPS:
+        for method in TURNS:
             yield example(deferred_example(), method)
 
 
-def deferred_example() -> Image.Image:
-    deferred: Any = Deferred(Recipe.of(example_jpegs()[0], (19, 17), 3))
+def deferred_example(is_transposed: bool = False) -> Image.Image:
+    recipe = Recipe.of(example_jpegs()[0], (19, 17), "RGB")
+    deferred: Any = Deferred(recipe.turned(False, False, is_transposed))
     image = Image.Image()._new(deferred)
     image.info["comment"] = b"carried over"
     return image

@@ -13,15 +13,15 @@ from foveal._errors import DecodeError
 from foveal._pillow.deferred import Deferred, allow_deferring, defer, may_defer
 from foveal._pillow.loading import Loaded, LoadHook
 from foveal._pillow.recipe import BANDS, Recipe
-from foveal._pillow.render import JPEG_ROW, new_core
+from foveal._pillow.render import JPEG_ROW, new_core, reduced
 from foveal._takeover import Example, Reason, Undo, example, is_from
 from foveal._takeover.example_jpeg import example_jpegs
 
 _END_OF_IMAGE = b"\xff\xd9"
 # What the headers, thumbnails and profiles of a file may take, besides its pixels.
 _METADATA_BYTES = 2**20
-# draft() sets the second even if it changes nothing.
-_FULL_SIZE = (), (1, 0)
+# By `decoderconfig`, which draft() sets.
+_DOWNSCALES = {(): 1, **{(downscale, 0): downscale for downscale in (1, 2, 4, 8)}}
 _DAMAGED = "a file that is damaged, or of a kind that foveal does not decode"
 
 
@@ -53,14 +53,14 @@ class LoadJpeg(LoadHook):
         offset = image.tile[0][2]
         if image.tile != [("jpeg", (0, 0, *size), offset, (mode, ""))]:
             return "tiles that the program has changed"
-        if image.decoderconfig not in _FULL_SIZE:
-            return "a size reduced by draft() or thumbnail()"
-        data = _read_file(image, offset)
+        if not (downscale := _DOWNSCALES.get(image.decoderconfig)):
+            return "decoder options that the program has changed"
+        data = _read_file(image, offset, size[0] * size[1] * BANDS[mode] * downscale**2)
         try:
-            end, is_certain, *form = _core.judge_jpeg(data)
-            if form != [*size, BANDS[mode]]:
+            end, is_certain, width, height, bands = _core.judge_jpeg(data)
+            if reduced((width, height), downscale) != size or bands != BANDS[mode]:
                 return "a mode changed by draft()"
-            recipe = Recipe.of(data[:end], size, BANDS[mode])
+            recipe = Recipe.of(data[:end], size, mode, downscale)
             if is_certain and may_defer():
                 defer(image, Deferred(recipe))
             else:
@@ -72,13 +72,16 @@ class LoadJpeg(LoadHook):
 
     def examples(self) -> Iterator[Example]:
         for jpeg in example_jpegs():
-            yield example(sys.modules[self.module].JpegImageFile(io.BytesIO(jpeg)))
+            for side in (17, 8, 4, 2):
+                image = sys.modules[self.module].JpegImageFile(io.BytesIO(jpeg))
+                image.draft(None, (side, side))
+                yield example(image)
 
 
-def _read_file(image: Any, offset: int) -> bytes:
+def _read_file(image: Any, offset: int, samples: int) -> bytes:
     """In Pillow's blocks, and not much further than it would, since a stream may go on for ever."""
     file, blocks = image.fp, []
-    remaining = _METADATA_BYTES + 2 * image.width * image.height * BANDS[image.mode]
+    remaining = _METADATA_BYTES + 2 * samples
     file.seek(offset)
     while remaining > 0 and (block := file.read(image.decodermaxblock)):
         blocks.append(block)

@@ -35,7 +35,7 @@ class LoadHook(ImageHook):
             if image._im is not None or (kind.__module__, kind.__name__) not in classes:
                 materialize(image)  # The next frame is decoded into the last one's memory.
                 original(image)
-            elif image.width * image.height < _MIN_PIXELS and settings.thresholds:
+            elif _stored_pixels(image) < _MIN_PIXELS and settings.thresholds:
                 decline(SMALL)
                 original(image)
             elif loaded := entry(image):
@@ -59,6 +59,14 @@ class LoadHook(ImageHook):
         image = shallow_copy(ours.image)
         image.tile = []
         return compare_results(image, theirs)
+
+
+def _stored_pixels(image: Any) -> int:
+    width, height = image.size
+    # A JPEG's draft() leaves its reduction there.
+    downscale = image.decoderconfig[0] if image.decoderconfig else 1
+    pixels: int = width * height * downscale**2
+    return pixels
 
 
 class _NoDecoder:
@@ -86,4 +94,5 @@ def _skip_decoding(image: Any, position: int) -> None:
         return _NoDecoder()
 
     Image.DECODERS[name] = make_decoder  # type: ignore[assignment]
-    image.tile = [image.tile[0]._replace(codec_name=name, offset=position)]
+    tile = image.tile[0]
+    image.tile = [type(tile)(name, tile.extents, position, tile.args)]

@@ -1,5 +1,6 @@
 """Loading a PNG. Pillow still reads every chunk but those of the image data."""
 
+import contextlib
 import copy
 import io
 import struct
@@ -16,6 +17,7 @@ from foveal._pillow.loading import Loaded, LoadHook
 from foveal._pillow.render import new_core
 from foveal._takeover import Comparison, Example, Reason, example, is_from
 from foveal._takeover.example_png import example_png
+from foveal._takeover.hook import is_comparing
 
 # The bit depth and the colour type, by Pillow's mode and raw mode.
 _KINDS = {
@@ -82,6 +84,20 @@ class LoadPng(LoadHook):
         twin.png, twin.private_chunks = copy.copy(twin.png), []
         twin.png.queue, twin.png.im_info, twin.png.im_text = list(twin.png.queue), twin.info, {}
         return saved
+
+    @contextlib.contextmanager
+    def isolated(self) -> Iterator[None]:
+        """Pillow logs each chunk that it reads."""
+        logger = sys.modules[self.module].logger
+
+        def is_programs(record: object) -> bool:
+            return not is_comparing()
+
+        logger.addFilter(is_programs)
+        try:
+            yield
+        finally:
+            logger.removeFilter(is_programs)
 
     def defers(self, arguments: tuple[Any, ...]) -> bool:
         return False

@@ -8,7 +8,7 @@ from PIL import Image
 
 from foveal import _core
 from foveal._errors import DecodeError
-from foveal._pillow.recipe import BANDS, Recipe
+from foveal._pillow.recipe import BANDS, TURNS, Recipe, Window
 from foveal._takeover import counter
 from foveal._takeover.hook import run_deferred
 
@@ -16,6 +16,7 @@ from foveal._takeover.hook import run_deferred
 JPEG_ROW = "PIL.JpegImageFile.load"
 
 _BLOCK_BYTES = 65536
+_METHODS = {turn: method for method, turn in TURNS.items()}
 _imaging: Any = Image.core  # type: ignore[attr-defined]
 
 
@@ -26,6 +27,8 @@ def new_core(mode: str, size: tuple[int, int]) -> Any:
 
 def render(recipe: Recipe, write: Callable[..., Any], *options: Any) -> Any:
     """`write` is one of the extension's `render_` functions."""
+    if recipe.is_transposed:
+        recipe = Recipe.of(render_core(recipe), recipe.size, recipe.mode)
     if type(recipe.source) is not bytes:
         return write(recipe, *options)
     try:
@@ -33,20 +36,30 @@ def render(recipe: Recipe, write: Callable[..., Any], *options: Any) -> Any:
     except DecodeError:
         # Pillow gives garbage for a damaged scan, in silence, and only Pillow knows which.
         counter(JPEG_ROW).decline("damage within a scan, found when it was decoded")
-    return write(recipe._replace(source=_decoded_by_pillow(recipe.source)), *options)
+    return write(
+        recipe._replace(source=_decoded_by_pillow(recipe.source, recipe.downscale)), *options
+    )
 
 
 def render_core(recipe: Recipe) -> Any:
-    return render(recipe, _core.render_image, new_core(recipe.mode, recipe.size))
+    if not recipe.is_transposed:
+        return render(recipe, _core.render_image, _imaging.new(recipe.mode, recipe.size))
+    x, y = recipe.x, recipe.y
+    stored = recipe._replace(x=Window(*x[:2]), y=Window(*y[:2]), is_transposed=False)
+    return render_core(stored).transpose(_METHODS[x.is_flipped, y.is_flipped, True])
 
 
-def _decoded_by_pillow(jpeg: bytes) -> Any:
+def reduced(size: tuple[int, int], downscale: int) -> tuple[int, int]:
+    return -(-size[0] // downscale), -(-size[1] // downscale)
+
+
+def _decoded_by_pillow(jpeg: bytes, downscale: int) -> Any:
     """Without opening the file again, which would repeat its warnings."""
     *_, width, height, bands = _core.judge_jpeg(jpeg)
     mode = next(mode for mode, count in BANDS.items() if count == bands)
-    core = new_core(mode, (width, height))
-    decoder = _imaging.jpeg_decoder(mode, mode, "")
-    decoder.setimage(core, (0, 0, width, height))
+    core = new_core(mode, reduced((width, height), downscale))
+    decoder = _imaging.jpeg_decoder(mode, mode, "", downscale, 0)
+    decoder.setimage(core, (0, 0, *core.size))
     # In Pillow's blocks, because libjpeg has a careful path for the end of each.
     stream, pending = io.BytesIO(jpeg), b""
     while block := stream.read(_BLOCK_BYTES):

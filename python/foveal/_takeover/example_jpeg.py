@@ -1,15 +1,23 @@
 """Files for the self-checks of the hooks that decode JPEG."""
 
-import functools
-import random
+import binascii
 
-import numpy as np
+# 19x17 pixels of noise at quality 90 and 4:2:0, on which IJG's libjpeg and libjpeg-turbo differ.
+# To encode it here would import NumPy into a program that has none.
+_NOISE = binascii.a2b_base64("""
+    /9j/4AAQSkZJRgABAQAAAQABAAD/2wBDAAMCAgMCAgMDAwMEAwMEBQgFBQQEBQoHBwYIDAoMDAsKCwsNDhIQDQ4RDgsL
+    EBYQERMUFRUVDA8XGBYUGBIUFRT/2wBDAQMEBAUEBQkFBQkUDQsNFBQUFBQUFBQUFBQUFBQUFBQUFBQUFBQUFBQUFBQU
+    FBQUFBQUFBQUFBQUFBQUFBQUFBT/wAARCAARABMDASIAAhEBAxEB/8QAGQABAAMBAQAAAAAAAAAAAAAAAAUGBwQI/8QA
+    KhAAAgIBBAECBAcAAAAAAAAAAgMBBAUABhESExS0ByEiNBUjNmF0dXb/xAAZAQACAwEAAAAAAAAAAAAAAAAEBQECBwj/
+    xAArEQACAQMCAwYHAAAAAAAAAAABAhEDBBIAUQUhNAYUMXJzshUyNXGBsbP/2gAMAwEAAhEDEQA/AOHM10Xd20K1EMVd
+    HOFWpFkEQK24pHQZrVyS36JBq+C4kA7DB9IDrM6mbFV26KN2mORsZLELxg2Qx9KSiqkUiMLmFywTXDF9BlZctkJGCjzN
+    Lw1yxXx27dt3Ew2vjsnWKLpDf9S5JXPPw5Tj8ZRZL04cMhaBmShhkQd/zJzcuerZ3LULWXpWamat0kKKx47IX1yLjquq
+    oNXD4niW9l9I5BRyYAwPmPchnoU2tqkNSCklhkcuWPyqQFxLY4kKuORaDOorUajkmQ9UyVfLwEE5LyQxK8gGVsQSVZcl
+    NO3Nm6m3c3ZxmJ8lnGVeqqz6u6mISxcDHUlhXGFwuY+Y8REyMxJQJSUQ1eQ3v+HKUjJ7FxNq5CwMmG6kmepDBAPR0iyO
+    oyI/UMTPHP76aOROIOoY2Kmd+7z+ZgzvIB3A07PwxTBtrcndmqhj5gCADuAIB8NbZlfuMZ/W1/eFrz5ivvNyf6u77p+m
+    mqcC6vjHqr7F1jlr0t996P8AcazX4s/rd/8ADo+0TpppphY9LS8q/oa7J7N/RLH0qfsGv//Z
+""")
 
-from foveal._images import encode_jpeg
 
-
-@functools.cache
 def example_jpegs() -> tuple[bytes, ...]:
-    """19x17 pixels of noise at 4:2:0, on which IJG's libjpeg and libjpeg-turbo differ."""
-    noise = np.frombuffer(random.Random(0).randbytes(17 * 19 * 3), np.uint8)
-    return (encode_jpeg(noise.reshape(17, 19, 3), quality=90),)
+    return (_NOISE,)

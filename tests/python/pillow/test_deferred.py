@@ -52,6 +52,13 @@ def test_so_it_is_after_load_and_exif_transpose(passes):
     assert [recipe.size for recipe in passes] == [(32, 32)]
 
 
+def test_and_for_a_photograph_that_lies_on_its_side(passes):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    np.asarray(train_steps(ImageOps.exif_transpose(opened(file_of(size=(160, 120), exif=exif)))))
+    assert [recipe.size for recipe in passes] == [(32, 32)]
+
+
 def test_many_crops_decode_each_image_once(passes):
     def crops():
         image = opened(FILE).convert("RGB")
@@ -64,6 +71,32 @@ def test_many_crops_decode_each_image_once(passes):
         crops()
     # Now and then one more pass finds out whether the program still crops each image twice.
     assert 100 <= len(passes) <= 105
+
+
+def test_so_does_an_export_that_is_followed_by_drawing(passes):
+    for _ in range(20):
+        image = opened(FILE).convert("RGB")
+        np.asarray(image)
+        ImageDraw.Draw(image).point((0, 0))
+    assert 20 <= len(passes) <= 22
+
+
+def test_a_second_resize_is_no_second_use(passes):
+    for _ in range(2):
+        train_steps(opened(FILE)).resize((20, 20))
+    assert [recipe.size for recipe in passes] == [(32, 32)] * 2
+
+
+def test_a_load_of_the_programs_own_gets_pillows_memory(monkeypatch):
+    load, cores = Image.Image.load, set()
+
+    def watched(image):
+        load(image)
+        cores.add(image._im and type(image.im).__name__)
+
+    monkeypatch.setattr(Image.Image, "load", watched)
+    assert_unchanged(lambda: opened(FILE).convert("RGB"))
+    assert cores == {None, "ImagingCore"}
 
 
 def test_the_result_of_load_is_pillows_own():

@@ -108,6 +108,17 @@ def test_the_programs_own_reader_runs(monkeypatch):
     assert reasons(ROW) == ["the program has its own PNG decoder"]
 
 
+def test_comparisons_are_not_logged(caplog):
+    def logged():
+        caplog.clear()
+        opened(FILE).load()
+        return list(caplog.messages)
+
+    with caplog.at_level("DEBUG", "PIL.PngImagePlugin"):
+        assert assert_unchanged(logged, verify=True)
+    assert served(ROW) == 1
+
+
 def test_one_wrong_pixel_is_caught(monkeypatch):
     decode = _core.decode_png_stream
 
@@ -118,5 +129,5 @@ def test_one_wrong_pixel_is_caught(monkeypatch):
         return result
 
     monkeypatch.setattr(_core, "decode_png_stream", spoilt)
-    with foveal.enabled(verify=True), pytest.warns(foveal.MismatchWarning):
+    with foveal.enabled(verify=True, thresholds=False), pytest.warns(foveal.MismatchWarning):
         opened(FILE).load()

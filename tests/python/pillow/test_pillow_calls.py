@@ -1,5 +1,6 @@
 """Each hook on its own: what it serves, what it declines, and that both are Pillow's."""
 
+import functools
 import io
 import itertools
 import pickle
@@ -9,13 +10,23 @@ import pytest
 from PIL import Image, ImageFile, JpegImagePlugin
 
 import foveal
-from support.pillow import JPEG_ROW, assert_unchanged, file_of, noise, opened, reasons, served
+from support.pillow import (
+    JPEG_ROW,
+    assert_unchanged,
+    file_of,
+    noise,
+    observed,
+    opened,
+    outcome,
+    reasons,
+    served,
+)
 
 RESIZE = "PIL.Image.resize"
 NEAREST = Image.Resampling.NEAREST
 
 
-@pytest.mark.parametrize("mode", ["RGB", "L"])
+@pytest.mark.parametrize("mode", ["RGB", "L", "RGBA", "CMYK"])
 def test_resize_with_every_filter_and_box(simd_target, mode, rng):
     calls = []
     for index, resample in enumerate([None, 1, 2, 3, 4, 5] * 7):
@@ -39,7 +50,6 @@ def test_resize_with_every_filter_and_box(simd_target, mode, rng):
         ("RGB", [(61, 43)], "the original is as fast"),
         ("I;16", [(20, 20), NEAREST], "the original is as fast"),
         ("F", [(20, 20)], "mode F"),
-        ("RGB", [(5, 5), None, None, 2.0], "a reducing_gap that takes effect"),
         ("RGB", [(20, 20), 9], "a filter that foveal does not have"),
         ("RGB", [(0, 20)], "arguments that foveal refuses"),
         ("RGB", [(20.0, 20)], "arguments that foveal refuses"),
@@ -47,12 +57,23 @@ def test_resize_with_every_filter_and_box(simd_target, mode, rng):
         ("RGB", [(20, 20), None, (0, 0, 62, 43)], "arguments that foveal refuses"),
         ("RGB", [(20, 20), None, (0, 0, float("nan"), 43)], "arguments that foveal refuses"),
         ("RGB", [(20, 20), None, (0, 0, 9)], "arguments that foveal refuses"),
-        ("RGB", [(20, 20), None, None, 0.5], "a reducing_gap that takes effect"),
+        ("RGB", [(20, 20), None, None, 0.5], "arguments that foveal refuses"),
     ],
 )
 def test_resize_declines(mode, arguments, reason):
     assert_unchanged(lambda: noise(mode).resize(*arguments))
     assert reason in reasons(RESIZE)
+
+
+@pytest.mark.parametrize("mode", ["RGB", "L"])
+def test_resize_with_a_reducing_gap(mode, rng):
+    image, calls = noise(mode, (120, 90)), []
+    for index in range(60):
+        size = tuple(rng.integers(1, 41, 2).tolist()) if index % 4 else (30, 30)
+        box = (*rng.uniform(0, 40, 2).tolist(), 111.5, 90) if index % 3 else None
+        calls.append((size, 1 + index % 5, box, [1, 1.5, 2.0, 3][index // 2 % 4]))
+    assert_unchanged(lambda: [image.resize(*call) for call in calls])
+    assert served(RESIZE) == len(calls)
 
 
 @pytest.mark.parametrize("size", [(50, 43), (61, 30), (50, 30)])
@@ -112,7 +133,7 @@ def test_an_image_on_borrowed_memory():
 
 @pytest.mark.parametrize("mode", ["RGB", "L"])
 @pytest.mark.parametrize("options", [{}, {"subsampling": 0}, {"progressive": True}])
-def test_every_order_of_steps(mode, options):
+def test_every_order_of_steps(mode, options, keeps_deferring):
     file = file_of(mode, **options)
     steps = [
         lambda im: im.convert("RGB"),
@@ -120,7 +141,7 @@ def test_every_order_of_steps(mode, options):
         lambda im: im.resize((im.width * 2 // 3, im.height + 5)),
         lambda im: im.resize((im.width + 3, im.height - 7), NEAREST),
         lambda im: im.transpose(Image.Transpose.FLIP_LEFT_RIGHT),
-        lambda im: im.transpose(Image.Transpose.ROTATE_180),
+        lambda im: im.transpose(Image.Transpose.ROTATE_270),
     ]
 
     def run(chain):
@@ -129,9 +150,42 @@ def test_every_order_of_steps(mode, options):
             image = step(image)
         return image
 
-    for chain in itertools.product(steps, repeat=3):
-        assert_unchanged(lambda: run(chain))  # noqa: B023
-        assert served(JPEG_ROW) == 1
+    chains = list(itertools.product(steps, repeat=3))
+    assert_unchanged(lambda: [observed(run(chain)) for chain in chains])
+    assert served(JPEG_ROW) == len(chains)
+    assert served("PIL.Image.crop") > 60  # So the images did stay deferred.
+
+
+@pytest.mark.parametrize("size", [(40, 9), (9, 40), (50, 3)])
+def test_every_turn_around_a_resize(size):
+    """Each size takes its passes in another order under some release."""
+    files = file_of(), file_of("L", (5, 600)), file_of("L", (600, 5))
+
+    def run():
+        return [
+            opened(file).transpose(before).resize(size, box=(1, 0.5, 5, 4)).transpose(after)
+            for file, before, after in itertools.product(files, range(7), (0, 2, 6))
+        ]
+
+    assert_unchanged(run)
+    assert served("PIL.Image.transpose") == 2 * served(RESIZE) == 126
+
+
+@pytest.mark.parametrize("mode", ["RGB", "L"])
+@pytest.mark.parametrize(
+    "options", [{}, {"subsampling": 0}, {"subsampling": 1}, {"progressive": True}]
+)
+def test_thumbnails_are_decoded_at_a_reduced_size(mode, options):
+    file = file_of(mode, (203, 141), **options)
+
+    def run(side):
+        thumbnail, draft = opened(file), opened(file)
+        thumbnail.thumbnail((side, side))
+        draft.draft(None, (side, side))
+        return thumbnail, draft.crop((3, 2, 17, 11)), draft
+
+    assert_unchanged(lambda: [run(side) for side in (3, 8, 17, 30, 70)])
+    assert served(JPEG_ROW) == 10
 
 
 @pytest.mark.parametrize(
@@ -202,6 +256,7 @@ def test_a_flawed_file_raises_from_the_same_call(monkeypatch, allow):
 
 def test_seeded_damage_gives_pillows_pixels(rng):
     files = [file_of(size=(90, 70), **options) for options in ({}, {"restart_marker_rows": 1})]
+    runs = []
     for index in range(400):
         damaged = bytearray(files[index % 2])
         for place in rng.integers(2, len(damaged), 1 + index % 3):
@@ -212,25 +267,31 @@ def test_seeded_damage_gives_pillows_pixels(rng):
             image = opened(damaged)
             if image.width * image.height > 10**5:
                 return None
+            if top < 12:
+                image.draft(None, (30, 30))
             try:
-                part = image.crop((0, top, 50, top + 20))
+                part = image.crop((0, top, 40, top + 20))
             except OSError as error:
                 return "from crop", str(error)
             return part
 
-        assert_unchanged(run)
+        runs.append(run)
+    assert_unchanged(lambda: [outcome(run) for run in runs])
+    assert "damage within a scan, found when it was decoded" in reasons(JPEG_ROW)
 
 
 def test_real_files_of_every_kind(data):
-    for path in sorted((data / "jpeg").rglob("*.jp*g")):
-        if path.stat().st_size < 2**18:
+    def run(path, draft):
+        with Image.open(path) as image:
+            if image.width * image.height >= 2**22:
+                return None
+            image.draft(None, draft)
+            return image.convert("RGB").resize((50, 40))
 
-            def run(path=path):
-                with Image.open(path) as image:
-                    small = image.width * image.height < 2**22
-                    return small and image.convert("RGB").resize((50, 40))
-
-            assert_unchanged(run)
+    paths = [path for path in (data / "jpeg").rglob("*.jp*g") if path.stat().st_size < 2**18]
+    calls = [functools.partial(run, *call) for call in itertools.product(paths, (None, (8, 8)))]
+    assert_unchanged(lambda: [outcome(call) for call in calls])
+    assert served(JPEG_ROW) > len(paths)
 
 
 def test_the_file_is_left_where_pillow_leaves_it():

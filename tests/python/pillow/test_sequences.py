@@ -101,6 +101,8 @@ OTHERS = [
     lambda rng, image, other: image.close(),
     lambda rng, image, other: image == other,
     lambda rng, image, other: image.split()[0],
+    lambda rng, image, other: ImageOps.fit(image, size(rng)),
+    lambda rng, image, other: ImageOps.pad(image, size(rng)),
     lambda rng, image, other: image.rotate(rng.uniform(0, 90), rng.choice([0, 2, 3])),
     lambda rng, image, other: image.filter(ImageFilter.GaussianBlur(rng.uniform(0, 3))),
     lambda rng, image, other: ImageEnhance.Contrast(image).enhance(1.5),
@@ -141,14 +143,15 @@ def program(seed, pool):
     [range(150), range(150, 300), pytest.param(range(300, 10_000), marks=pytest.mark.slow)],
     ids=str,
 )
-def test_random_programs(seeds):
+def test_random_programs(seeds, keeps_deferring):
     with ThreadPoolExecutor(1) as pool:
-        for seed in seeds:
-            expected = program(seed, pool)
-            with foveal.enabled(thresholds=seed % 3 == 0, verify=seed % 5 == 0):
-                log = program(seed, pool)
-            for index, pair in enumerate(zip(log, expected, strict=True)):
-                assert pair[0] == pair[1], f"seed {seed}, step {index}"
+        # Ten to an installation, whose self-checks take longer than a program.
+        for group, first in enumerate(seeds[::10]):
+            expected = {seed: program(seed, pool) for seed in range(first, first + 10)}
+            with foveal.enabled(thresholds=group % 3 == 0, verify=group % 5 == 0):
+                for seed, log in expected.items():
+                    for index, pair in enumerate(zip(program(seed, pool), log, strict=True)):
+                        assert pair[0] == pair[1], f"seed {seed}, step {index}"
     for row in ("convert", "copy", "crop", "resize", "transpose", "tobytes"):
-        assert served(f"PIL.Image.{row}") > 10
+        assert served(f"PIL.Image.{row}") > 30
     assert served(JPEG_ROW) > len(seeds)

@@ -11,6 +11,7 @@ from PIL import Image
 import foveal
 from foveal import _core
 from support.pillow import JPEG_ROW, assert_unchanged, file_of, noise, opened, reasons, served
+from support.process import run_python
 
 FILE = file_of(size=(160, 120))
 
@@ -23,7 +24,7 @@ def plant(monkeypatch, is_affected=lambda recipe: True):
         render_image(recipe, core)
         if is_affected(recipe):
             pixel = core.getpixel((1, 1))
-            core.putpixel((1, 1), pixel ^ 1 if recipe.bands == 1 else (*pixel[:2], pixel[2] ^ 1))
+            core.putpixel((1, 1), pixel ^ 1 if core.bands == 1 else (*pixel[:2], pixel[2] ^ 1))
         return core
 
     def wrong_bytes(recipe):
@@ -50,6 +51,19 @@ def test_a_pillow_with_other_arithmetic_is_left_alone(monkeypatch, row, is_affec
     assert reasons(row) == ["failed its self-check: foveal differs from the original by up to 1"]
 
 
+def test_a_pillow_from_before_release_11_is_left_alone():
+    run_python("""
+        import foveal
+        from PIL import Image
+
+        del Image.Image.im  # It was a plain attribute.
+        foveal.install()
+        (reason,) = foveal.stats()["PIL"]["reasons"]
+        assert "needs Pillow 11" in reason
+        assert not hasattr(Image.Image.tobytes, "__wrapped__")
+    """)
+
+
 def test_a_replaced_method_is_left_alone(monkeypatch):
     monkeypatch.setattr(Image.Image, "resize", lambda image, size: "the program's")
     assert assert_unchanged(lambda: opened(FILE).resize((9, 9))) == "the program's"
@@ -70,7 +84,7 @@ def test_a_wrapper_around_open_is_served_through(monkeypatch):
         (
             "PIL.Image.convert",
             lambda: opened(file_of("L")).convert("RGB"),
-            lambda recipe: recipe.bands == 3,
+            lambda recipe: recipe.mode == "RGB",
         ),
         ("PIL.Image.crop", lambda: opened(FILE).crop((3, 3, 9, 9)), lambda recipe: recipe.x.start),
         ("PIL.Image.transpose", lambda: opened(FILE).transpose(0), lambda r: r.x.is_flipped),

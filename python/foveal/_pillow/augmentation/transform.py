@@ -44,7 +44,7 @@ class Transform(ImageHook):
         def transform(image: Any, /, *arguments: Any, **keywords: Any) -> Any:
             try:
                 reason = _why_not(image, *arguments, **keywords)
-            except (TypeError, ValueError):
+            except (LookupError, TypeError, ValueError):
                 reason = INVALID
             if reason is None:
                 image.load()
@@ -100,10 +100,13 @@ def _why_not(
     if not isinstance(method, int) or (image.mode == "RGBA" and resample != _NEAREST):
         return "" if image.mode == "RGBA" or hasattr(method, "transform") else INVALID
     width, height = size
-    least = _MIN_PICKED_PIXELS if resample == _NEAREST and method == _AFFINE else _MIN_PIXELS
+    picks = resample == _NEAREST and method == _AFFINE
+    least = _MIN_PICKED_PIXELS if picks else _MIN_PIXELS
     # Each of the source's rows costs a little too.
     if (width * height < least + image.height or width < MIN_WIDTH) and settings.thresholds:
         return SMALL
+    if picks and data[1] == data[3] == 0 and data[0] != 1 and settings.thresholds:
+        return AS_FAST  # Pillow scales by a table of columns too.
     if method not in _COEFFICIENTS:
         return "a method other than AFFINE and PERSPECTIVE"
     if image.mode not in MODES:

@@ -56,7 +56,7 @@ class ToTensor(_Conversion):
         if isinstance(recipe, str):
             return recipe
         planes = render(recipe, _core.render_tensor, True)
-        if recipe.bands == 1:  # torchvision's one plane keeps the strides of [H, W, 1].
+        if recipe.mode == "L":  # torchvision's one plane keeps the strides of [H, W, 1].
             planes.as_strided_(planes.shape, (1, image.width, 1))
         return planes
 
