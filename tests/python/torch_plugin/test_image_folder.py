@@ -21,15 +21,15 @@ def root(tmp_path_factory):
     rng = np.random.default_rng(0)
     folder = tmp_path_factory.mktemp("images")
     files = {
-        "a/plain.jpg": encoded(picture(rng, 75, 100)),
-        "a/tall.JPEG": encoded(picture(rng, 201, 50)),
-        "a/turned.jpg": encoded(picture(rng, 61, 90), orientation=6),
-        "a/square.jpg": encoded(picture(rng, 48, 48), progressive=True),
-        "b/grey.jpg": encoded(picture(rng, 77, 66), mode="L"),
-        "b/ink.jpg": encoded(picture(rng, 70, 55), mode="CMYK"),
+        "a/plain.jpg": encoded(picture(rng, 165, 190)),
+        "a/tall.JPEG": encoded(picture(rng, 291, 140)),
+        "a/turned.jpg": encoded(picture(rng, 151, 180), orientation=6),
+        "a/square.jpg": encoded(picture(rng, 138, 138), progressive=True),
+        "b/grey.jpg": encoded(picture(rng, 167, 156), mode="L"),
+        "b/ink.jpg": encoded(picture(rng, 160, 145), mode="CMYK"),
         "b/small.jpg": encoded(picture(rng, 41, 43)),
-        "b/other.png": encoded(picture(rng, 60, 60), "PNG"),
-        "b/misnamed.jpg": encoded(picture(rng, 60, 60), "PNG"),
+        "b/other.png": encoded(picture(rng, 150, 150), "PNG"),
+        "b/misnamed.jpg": encoded(picture(rng, 150, 150), "PNG"),
     }
     for name, data in files.items():
         (folder / name).parent.mkdir(exist_ok=True)
@@ -92,7 +92,7 @@ def assert_same_as_torchvision(root, *arguments, **keywords):
 def test_one_seed_gives_the_same_samples(root, t, name):
     stats = assert_same_as_torchvision(root, t.Compose(pipelines(t)[name]), lambda label: label + 1)
     assert stats["calls"] + stats["declined"] == 2 * SAMPLES
-    assert stats["calls"] >= 2 * 6  # The RGB and grey JPEGs.
+    assert stats["calls"] >= 2 * 7  # All but the CMYK file and the small one.
 
 
 @pytest.mark.parametrize("name", ["train", "eval"])

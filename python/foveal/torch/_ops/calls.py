@@ -53,6 +53,8 @@ def _as_tensor(array: Any, first: Tensor) -> Tensor | None:
         # A copy, because torch aborts on a negative stride.
         return torch.from_dlpack(_core.contiguous(array, None))
     copy = np.array(array)
+    if isinstance(array, (int, float, list, tuple)):  # Dynamo cannot trace what follows.
+        return torch.as_tensor(copy, device=first.device)
     return torch.as_tensor(
         copy.astype(copy.dtype.newbyteorder("="), copy=False), device=first.device
     )
