@@ -1,7 +1,10 @@
 """Graphs that hold only our operators need no C++ compiler, which would take many seconds."""
 
+import functools
+
 import pytest
 import torch
+import torch._inductor.config
 import torch.nn.functional as F
 
 import foveal
@@ -10,12 +13,16 @@ from support.plugin import assert_same, gradients, reasons, served
 pytestmark = pytest.mark.filterwarnings("error::foveal.MismatchWarning")
 
 COMPILE = "torch.compile"
+AS_FAST = "the original is as fast"
 
 
 @pytest.fixture(autouse=True)
 def _own_caches(tmp_path, monkeypatch):
     monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path))
     torch.compiler.reset()
+    # Inductor would compile a program for each instruction set, to see which it can use.
+    with torch._inductor.config.patch({"cpp.vec_isa_ok": True}):
+        yield
 
 
 @pytest.fixture
@@ -67,15 +74,24 @@ def test_sizes_and_layouts(resize, graphs):
     expected = [gradients(resize, x) for x in inputs]
     with foveal.enabled(thresholds=False):
         compiled = torch.compile(resize, fullgraph=True)
-        assert_same([gradients(compiled, x) for x in inputs], expected, atol=1e-5)
+        results = [gradients(compiled, x) for x in inputs]
+    assert_same([result for result, _ in results], [result for result, _ in expected], atol=1e-5)
+    # With or without foveal, a compiled gradient takes the strides of the forward pass.
+    torch.testing.assert_close(results, expected, atol=1e-5, rtol=1e-5)
     assert ["foveal" in graph for graph in graphs] == [True, True]
 
 
 @pytest.mark.parametrize(
     ("function", "reason"),
     [
-        (lambda x: F.interpolate(x, scale_factor=2), "the original is as fast"),
-        (lambda x: enlarge(x)[:, :1], "the original is as fast"),
+        (lambda x: F.interpolate(x, scale_factor=2), AS_FAST),
+        (lambda x: enlarge(x)[:, :1], AS_FAST),
+        (
+            lambda x: F.interpolate(x.repeat(1, 4, 1, 1), 60, mode="bilinear"),
+            AS_FAST,
+        ),
+        (lambda x: enlarge(x.permute(0, 3, 1, 2)), AS_FAST),
+        (lambda x: F.conv2d(enlarge(x).relu(), x[..., :1, :1]), AS_FAST),
         (lambda x: enlarge(x.bfloat16()), "a dtype that foveal does not serve"),
         (lambda x: enlarge(x[..., :4, :4]), "too small to gain"),
         (lambda x: torch.vmap(enlarge)(x[None]), "a torch.func transform"),
@@ -88,6 +104,19 @@ def test_what_is_left_to_inductor(function, reason, graphs):
         torch.compile(function, fullgraph=True)(torch.rand(1, 4, 64, 64))
     assert reasons(COMPILE) == {reason: 1}
     assert ["foveal" in graph for graph in graphs] == [False]
+
+
+def test_a_function_that_the_program_has_replaced_runs(graphs, monkeypatch):
+    x, theirs = torch.rand(1, 2, 4, 4), F.interpolate
+
+    @torch.compiler.allow_in_graph
+    @functools.wraps(theirs)
+    def negated(*arguments, **keywords):
+        return -theirs(*arguments, **keywords).abs()
+
+    monkeypatch.setattr(F, "interpolate", negated)
+    with foveal.enabled(thresholds=False):
+        assert torch.compile(enlarge, fullgraph=True)(x).max() <= 0
 
 
 def test_no_graph_that_is_kept_for_other_processes_holds_our_operators(monkeypatch):

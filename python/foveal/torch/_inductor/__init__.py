@@ -2,7 +2,6 @@
 
 import functools
 import inspect
-from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -10,7 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.fx import GraphModule, Node
 
-from foveal._takeover import AS_FAST, SMALL, Function, FunctionHook, Reason, settings
+from foveal._takeover import AS_FAST, SMALL, Function, FunctionHook, Reason, is_from, settings
 from foveal._takeover.hook import describe
 from foveal._torch_private import (
     INDUCTOR_BACKEND,
@@ -25,6 +24,9 @@ from foveal.torch._hook import DTYPE, FULL_FLOATS, suggests_channels_last
 _Call = tuple[str, tuple[Any, ...]]
 
 _MIN_ELEMENTS = 32768
+# The most inputs for each output.
+_MAX_SHRINKAGE = 4
+_VECTOR_CHANNELS = 4
 
 _SAMPLING_MODES = {"bilinear": 0, "nearest": 1, "bicubic": 2}
 _PADDINGS = {"zeros": 0, "border": 1, "reflection": 2}
@@ -62,7 +64,7 @@ class Inductor(FunctionHook):
     def _rewrite(self, whole: GraphModule) -> None:
         graphs = [part for part in whole.modules() if isinstance(part, GraphModule)]
         nodes = [node for part in graphs for node in part.graph.nodes if node.op == "call_function"]
-        calls = [node for node in nodes if node.target in (F.grid_sample, F.interpolate)]
+        calls = [node for node in nodes if _plan_for(node.target)]
         obstacle = calls and _obstacle(nodes)
         for node in calls:
             call = obstacle or _replacement_for(node)
@@ -79,7 +81,7 @@ class Inductor(FunctionHook):
 def _obstacle(nodes: list[Node]) -> Reason | None:
     if is_saving_compiled_code():
         return "code that is compiled ahead of time"
-    names = {getattr(node.target, "__name__", "") for node in nodes}
+    names = set(map(_name_of, nodes))
     if is_transformed() or any(part in name for name in names for part in _TRANSFORMS):
         return "a torch.func transform"
     return None
@@ -97,14 +99,26 @@ def _replacement_for(node: Node) -> _Call | Reason:
         return DTYPE
     if example_size(result.numel()) < (_MIN_ELEMENTS if settings.thresholds else 1):
         return SMALL
-    if all(getattr(user.target, "__name__", "") == "getitem" for user in node.users):
+    if all(_name_of(user) == "getitem" for user in node.users):
         return AS_FAST  # Inductor computes only the part that is used.
-    plan: Callable[..., _Call | Reason] = _sample if node.target is F.grid_sample else _upsample
-    return plan(inputs[0], **bound.arguments)
+    return _plan_for(node.target)(inputs[0], node, **bound.arguments)
+
+
+def _plan_for(target: Any) -> Any:
+    """None for other functions, and for one that the program has put in the place of torch's."""
+    if not (is_from(target, "torch") and target.__globals__ is vars(F)):
+        return None
+    return {"grid_sample": _sample, "interpolate": _upsample}.get(target.__name__)
 
 
 def _sample(
-    value: Tensor, input: Node, grid: Node, mode: str, padding_mode: str, align_corners: Any
+    value: Tensor,
+    node: Node,
+    input: Node,
+    grid: Node,
+    mode: str,
+    padding_mode: str,
+    align_corners: Any,
 ) -> _Call | Reason:
     # Inductor calls the 3-D operator by itself.
     if value.dim() != 4 or mode == "nearest" or "aten::grid_sampler_2d" in settings.skip:
@@ -115,6 +129,7 @@ def _sample(
 
 def _upsample(
     value: Tensor,
+    node: Node,
     input: Node,
     size: Any,
     scale_factor: Any,
@@ -133,7 +148,32 @@ def _upsample(
     is_last = suggests_channels_last(
         *([*map(example_size, n)] for n in (value.shape, value.stride()))
     )
+    if settings.thresholds and _is_left_to_inductor(node, value, mode, is_last):
+        return AS_FAST
     return "upsample", (input, _UPSAMPLINGS[mode], size, align_corners or False, scales, is_last)
+
+
+def _is_left_to_inductor(node: Node, value: Tensor, mode: str, is_last: bool) -> bool:
+    """It computes only the inputs that are used, and on channels last it fills its vectors."""
+    result: Any = example_value(node)
+    shrinkage = example_size(value.numel()) / example_size(result.numel())
+    if mode != "bilinear" or result.requires_grad:  # It scatters a gradient one element at a time.
+        return shrinkage > _MAX_SHRINKAGE
+    is_wide = example_size(value.shape[1]) >= _VECTOR_CHANNELS
+    return shrinkage > 1 or (is_wide and (is_last or _feeds_a_convolution(node)))
+
+
+def _feeds_a_convolution(node: Node) -> bool:
+    """For which Inductor moves the channels last."""
+    reached = {node}
+    for later in node.graph.nodes:
+        if not reached.isdisjoint(later.all_input_nodes):
+            reached.add(later)
+    return any(_name_of(later).startswith("conv") for later in reached)
+
+
+def _name_of(node: Node) -> str:
+    return getattr(node.target, "__name__", "")
 
 
 def _for_each_axis(given: Any, axes: int, kinds: tuple[type, ...]) -> Any:

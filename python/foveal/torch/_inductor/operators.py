@@ -1,6 +1,7 @@
 """Operators that only call torch's own, which Inductor would otherwise decompose.
 
 The call then reaches our override, which serves, declines and verifies it like any other.
+Inductor's caches outlive a release and know only these names, so a change needs a new name.
 """
 
 from collections.abc import Sequence
