@@ -1,6 +1,7 @@
 """What the hooks on torch, and on the libraries that build on it, have in common."""
 
 import contextlib
+import inspect
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -8,7 +9,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from foveal._takeover import Comparison, Decline, Function, FunctionHook, Hook, worst_of
+from foveal._takeover import (
+    Comparison,
+    Decline,
+    Example,
+    Function,
+    FunctionHook,
+    Hook,
+    Reason,
+    worst_of,
+)
+from foveal._takeover.callees import Callees
 from foveal._torch_private import has_function_mode, is_observed, untraced, without_torch_function
 from foveal.torch._compare import compare_exactly, compare_floats, compare_metadata
 
@@ -60,6 +71,19 @@ class TensorFunctionHook(TensorHook, FunctionHook):
 
     Whatever records or transforms torch's calls gets the original. `serve` looks at the tensors.
     """
+
+    def __init__(self, original: Function) -> None:
+        super().__init__(original)
+        self._callees = Callees(original, bases=["torch"])
+
+    def obstacle(self) -> Reason | None:
+        return self._callees.objection()
+
+    def save(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Example:
+        """All by position, which is how `compare` gets them."""
+        bound = inspect.signature(self.original).bind(*arguments, **keywords)
+        bound.apply_defaults()
+        return Example(bound.args, bound.kwargs)
 
     def screen(self, entry: Function, decline: Decline) -> Function:
         original = self.original

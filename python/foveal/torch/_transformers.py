@@ -1,6 +1,5 @@
 """The deformable attention of transformers' models. Each model has its own copy of the code."""
 
-import inspect
 import operator
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -74,10 +73,6 @@ class _Attention(TensorFunctionHook):
         locations = noise(2, 3, 2, 2, 3, 2, low=-0.2, high=1.2)
         value, weights = noise(2, 26, 2, 3, low=-1), noise(2, 3, 2, 2, 3)
         yield example(*self.arguments_for(value, [(4, 5), (2, 3)], locations, weights))
-
-    def save(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Example:
-        """All by position, which is how `compare` gets them."""
-        return example(*inspect.signature(self.original).bind(*arguments, **keywords).args)
 
     def compare(self, ours: Any, theirs: Any, arguments: tuple[Any, ...]) -> Comparison:
         value = next(argument for argument in arguments if isinstance(argument, Tensor))

@@ -182,6 +182,16 @@ def test_levels_with_unequal_numbers_of_points(counts):
     assert served(ATTENTION) == 2
 
 
+def test_attention_calls_the_programs_own_grid_sample(attend, monkeypatch):
+    inputs, theirs = attention_inputs(), torch.nn.functional.grid_sample
+    with foveal.enabled():
+        before = attend(*inputs)
+        monkeypatch.setattr("torch.nn.functional.grid_sample", lambda *a, **k: -theirs(*a, **k))
+        torch.testing.assert_close(attend(*inputs), -before)
+    assert served(ATTENTION) == 1
+    assert reasons(ATTENTION) == {"the program has replaced grid_sample": 1}
+
+
 def test_attention_under_autocast(attend):
     value, locations, weights = attention_inputs()
     inputs = value.bfloat16(), locations, weights.bfloat16()

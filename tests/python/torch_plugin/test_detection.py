@@ -202,4 +202,4 @@ def test_batched_nms_calls_the_programs_own_nms(monkeypatch):
     monkeypatch.setattr("torchvision.ops.boxes.nms", lambda *_: torch.tensor([0]))
     boxes, scores = random_boxes(1400), torch.rand(1400)
     assert_unchanged(lambda: batched_nms(boxes, scores, torch.arange(1400) % 3, 0.5))
-    assert reasons(NMS) == {"batched_nms: the program has replaced nms": 1}
+    assert reasons(NMS) == {"the program has replaced nms": 1}

@@ -1,6 +1,8 @@
 """torchvision's transforms on tensors, v1 and v2."""
 
+import functools
 import itertools
+import pkgutil
 
 import numpy as np
 import pytest
@@ -145,6 +147,42 @@ def test_blurred_bytes_are_torchvisions_even_at_ties(F, size):
 
 
 @either_version
+def test_one_channel_of_floats_passes_verification(F):
+    """torch convolves it with another kernel, which rounds otherwise."""
+    x = images(1, 47, 13)
+    assert_unchanged(lambda: F.adjust_sharpness(x, sharpness_factor=0.5), atol=1e-6, verify=True)
+    assert foveal.stats()[row("adjust_sharpness")]["verified"] == 1
+
+
+@pytest.mark.parametrize(
+    ("F", "name", "callee"),
+    [
+        (F1, "adjust_contrast", "torchvision.transforms._functional_tensor.rgb_to_grayscale"),
+        (F1, "gaussian_blur", "torchvision.transforms._functional_tensor._get_gaussian_kernel1d"),
+        (F1, "normalize", "torchvision.transforms._functional_tensor.normalize"),
+        (F2, "adjust_saturation", "torchvision.transforms.v2.functional._color._blend"),
+        (F2, "adjust_hue", "torch.stack"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and "." not in value else "",
+)
+def test_a_function_that_the_program_has_replaced_runs(F, name, callee, monkeypatch):
+    call, x, theirs = CALLS[name][0], images(3, 12, 21), pkgutil.resolve_name(callee)
+
+    @functools.wraps(theirs)
+    def halved(*arguments, **keywords):
+        return theirs(*arguments, **keywords) / 2
+
+    with foveal.enabled(thresholds=False):
+        before = call(F, x)
+        with monkeypatch.context() as patch:
+            patch.setattr(callee, halved)
+            assert not torch.allclose(call(F, x), before)
+        assert torch.equal(call(F, x), before)
+    assert served(row(name)) == 2
+    assert reasons(row(name)) == {f"the program has replaced {theirs.__name__}": 1}
+
+
+@either_version
 def test_blur_arguments(F):
     x = images(3, 12, 21)
     for options in (5, None), ([3, 7], [2]), ((1, 1), 1), (23, (0.5, 4)):
@@ -219,6 +257,7 @@ def test_subclasses_keep_their_types(F, name):
 
 @either_version
 @each_call
+@pytest.mark.filterwarnings("ignore:There is a performance drop")
 def test_what_torch_must_see_goes_to_the_original(F, name):
     call, x = CALLS[name][0], images(3, 12, 21)
     calls = [

@@ -5,14 +5,13 @@ loops over the classes in a function of its own. Replacing only that function ke
 choice between the two, and reaches programs that imported `batched_nms` by name.
 """
 
-import sys
 from collections.abc import Iterator
 
 import torch
 from torch import Tensor
 
 from foveal import _core
-from foveal._takeover import Example, Reason, example, is_from
+from foveal._takeover import Example, Reason, example
 from foveal.torch._hook import FULL_FLOATS, TensorFunctionHook, noise
 from foveal.torch._overrides.detection import example_boxes
 
@@ -43,10 +42,6 @@ class LoopOverClasses(TensorFunctionHook):
         # torchvision leaves ties to an unstable sort, so that sort must see the same input.
         keep = torch.zeros_like(scores, dtype=torch.bool).index_fill_(0, keep, True).nonzero()[:, 0]
         return keep[scores.detach()[keep].sort(descending=True)[1]]
-
-    def obstacle(self) -> Reason | None:
-        is_replaced = not is_from(sys.modules[self.module].nms, self.module)
-        return "batched_nms: the program has replaced nms" if is_replaced else None
 
     def examples(self) -> Iterator[Example]:
         yield example(example_boxes(24), noise(24), noise(24, high=2, dtype=torch.int64), 0.3)

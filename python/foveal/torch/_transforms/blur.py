@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from foveal import _core
-from foveal._takeover import INVALID, Comparison, Example, Reason, example
+from foveal._takeover import INVALID, Example, Reason, example
 from foveal._takeover.hook import originals_only
 from foveal.torch._hook import LARGEST_SAMPLE, suggests_channels_last
 from foveal.torch._transforms.tensor_hook import V1, V2, TensorTransform, example_images
@@ -23,7 +23,7 @@ class GaussianBlur(TensorTransform):
     module = V1
     function = "gaussian_blur"
     min_elements = 2048
-    multiplies_matrices = True
+    multiplies_matrices = convolves = True
     # The module that has `_get_gaussian_kernel2d`.
     kernels: ClassVar[str] = V1
 
@@ -71,11 +71,6 @@ class GaussianBlur(TensorTransform):
                 for image in example_images(torch.uint8)
             )
 
-    def compare(self, ours: Any, theirs: Any, arguments: tuple[Any, ...]) -> Comparison:
-        if ours.is_floating_point():
-            return self.compare_rounded(ours, theirs, arguments)
-        return super().compare(ours, theirs, arguments)
-
     def examples(self) -> Iterator[Example]:
         for dtype in self.dtypes:
             yield from (example(image, [5, 3], [1.7, 0.6]) for image in example_images(dtype))
@@ -96,11 +91,6 @@ class GaussianBlurV2(GaussianBlur):
         elif isinstance(sigma, list | tuple) and len(sigma) == 1:
             sigma = sigma * 2
         return super().serve(image, kernel_size, sigma)
-
-    def save(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Example:
-        """`compare_rounded` runs the original again, on positional arguments alone."""
-        named = [keywords[name] for name in ("kernel_size", "sigma") if name in keywords]
-        return example(*arguments, *named)
 
 
 def _is_pair(values: Any, kind: type | tuple[type, ...]) -> bool:

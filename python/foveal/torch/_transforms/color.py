@@ -100,7 +100,7 @@ class _Hue(_Adjustment):
 
 class _Sharpness(_Adjustment):
     function, adjustment = "adjust_sharpness", "sharpness"
-    multiplies_matrices = True
+    multiplies_matrices = convolves = True
 
     def adjust(self, image: Tensor, factor: float) -> Tensor | Reason:
         if image.dim() > 4:

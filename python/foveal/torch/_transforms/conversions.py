@@ -18,9 +18,7 @@ class Normalize(TensorTransform):
     module = "torchvision.transforms.functional"
     function = "normalize"
     dtypes = (torch.float32,)
-
-    def obstacle(self) -> None:
-        return None
+    uses_default_dtype = False
 
     def serve(
         self, image: Tensor, /, mean: Any, std: Any, inplace: bool = False
@@ -37,9 +35,8 @@ class Normalize(TensorTransform):
         return result
 
     def save(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Example:
-        if any(arguments[3:]) or keywords.get("inplace"):
-            arguments = arguments[0].clone(), *arguments[1:]
-        return Example(arguments, keywords)
+        image, mean, std, inplace = super().save(arguments, keywords).arguments
+        return example(image.clone() if inplace else image, mean, std, inplace)
 
     def examples(self) -> Iterator[Example]:
         for image, inplace in zip(example_images(torch.float32), (False, True), strict=True):

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor
 
-from foveal._takeover import SMALL, Decline, Function, Reason, settings
+from foveal._takeover import SMALL, Comparison, Decline, Function, Reason, settings
 from foveal._torch_private import has_function_mode, is_observed
 from foveal.torch._hook import DTYPE, TensorFunctionHook, noise
 
@@ -23,6 +23,10 @@ class TensorTransform(TensorFunctionHook):
     min_elements: ClassVar[int] = 1
     # Whether the original has a product or a convolution, which autocast would narrow.
     multiplies_matrices: ClassVar[bool] = False
+    # Whether its floats are sums, whose order depends on the kernel that torch picks.
+    convolves: ClassVar[bool] = False
+    # As a product of integers and one of Python's floats does.
+    uses_default_dtype: ClassVar[bool] = True
 
     def screen(self, entry: Function, decline: Decline) -> Function:
         original, dtypes, min_elements = self.original, self.dtypes, self.min_elements
@@ -50,9 +54,14 @@ class TensorTransform(TensorFunctionHook):
     def obstacle(self) -> Reason | None:
         if self.multiplies_matrices and torch.is_autocast_enabled("cpu"):
             return "autocast"
-        # A product of integers and one of Python's floats has the default dtype.
-        is_float32 = torch.get_default_dtype() is torch.float32
-        return None if is_float32 else "a default dtype other than float32"
+        if self.uses_default_dtype and torch.get_default_dtype() is not torch.float32:
+            return "a default dtype other than float32"
+        return super().obstacle()
+
+    def compare(self, ours: Any, theirs: Any, arguments: tuple[Any, ...]) -> Comparison:
+        if self.convolves and ours.is_floating_point():
+            return self.compare_rounded(ours, theirs, arguments)
+        return super().compare(ours, theirs, arguments)
 
 
 def example_images(dtype: torch.dtype, channels: int = 3) -> tuple[Tensor, Tensor]:
