@@ -21,6 +21,15 @@ def both_ways(call, **options):
         return theirs, outcome(call)
 
 
+def each_both_ways(calls, **options):
+    """`both_ways` for calls that do not raise, with one install. `stats()` is of the latest."""
+    calls = [(call, call()) for call in calls]
+    with foveal.torch.enabled(**{"thresholds": False, **options}):
+        for call, theirs in calls:
+            foveal.torch.reset_stats()
+            yield theirs, call()
+
+
 def assert_unchanged(call, *, atol=0.0, raises=False, **options):
     """Values, dtypes and strides are the same installed as not, or else the error is."""
     theirs, ours = both_ways(call, **options)

@@ -1,4 +1,4 @@
-"""Every hook's comparison, which its self-check and verification share, finds one wrong element.
+"""Every hook's self-check and verification find one wrong element.
 
 A new hook is tested here without a change, on each of its own examples.
 """
@@ -13,6 +13,7 @@ import pytest
 import foveal
 from foveal._install import LIBRARIES
 from foveal._takeover import Hook
+from foveal._takeover.hook import originals_only
 
 torch = pytest.importorskip("torch")
 Image = pytest.importorskip("PIL.Image")
@@ -23,7 +24,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 
 def hook_classes():
     for library in LIBRARIES:
-        yield from importlib.import_module(library.hooks).HOOKS
+        # The others only count calls, or route them to a hook.
+        yield from (x for x in importlib.import_module(library.hooks).HOOKS if hasattr(x, "serve"))
 
 
 @functools.singledispatch
@@ -62,6 +64,16 @@ def _(image: Image.Image):
     return [copy]
 
 
+@spoiled.register(type(Image.new("L", (1, 1)).im))
+def _(core):
+    return [wrong.im for wrong in spoiled(Image.Image()._new(core))]
+
+
+@spoiled.register
+def _(parts: dict):
+    return [parts | {key: wrong} for key, part in parts.items() for wrong in spoiled(part)]
+
+
 @spoiled.register
 def _(number: int):
     return [number + 1]
@@ -94,7 +106,7 @@ def hooks():
             importlib.import_module(hook.module)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Hook, "__init__", record)
-        with foveal.enabled(thresholds=False):
+        with foveal.enabled(verify=True, thresholds=False):
             yield made
 
 
@@ -104,24 +116,29 @@ def test_one_wrong_element_is_found(hooks, kind, monkeypatch, one_torch_thread):
         pytest.skip("what it hooks is not installed")
     hook = hooks[kind]
     serve, examples = hook.serve, hook.examples
-    assert hook.self_check() == ""
+    monkeypatch.setattr(hook, "_distrust", hook.self_check())
+    assert hook._distrust == ""
 
-    def check(example, version):
-        """The self-check's verdict on one example, or None if there is no such wrong version."""
-        versions = []
+    def is_planted(place, version):
+        """Whether that example has such a wrong version."""
+        planted = []
 
         def serve_wrongly(*arguments, **keywords):
             result = serve(*arguments, **keywords)
-            versions.extend(spoiled(result)[version:])
-            return versions[0] if versions else result
+            with originals_only():
+                planted[:] = spoiled(result)[version : version + 1]
+            return planted[0] if planted else result
 
         monkeypatch.setattr(hook, "serve", serve_wrongly)
-        monkeypatch.setattr(hook, "examples", lambda: list(examples())[example : example + 1])
+        monkeypatch.setattr(hook, "examples", lambda: list(examples())[place : place + 1])
         verdict = hook.self_check()
-        return verdict if versions else None
+        if not planted:
+            return False
+        assert verdict.startswith("failed its self-check: foveal ")
+        [(arguments, keywords)] = hook.examples()
+        with pytest.warns(foveal.MismatchWarning, match=f"{hook.name}: (?!served a call)"):
+            hook.entry()(*arguments, **keywords)
+        return True
 
     cases = itertools.product(range(min(len(list(examples())), 6)), range(3))
-    verdicts = [verdict for case in cases if (verdict := check(*case)) is not None]
-    assert verdicts
-    for verdict in verdicts:
-        assert verdict.startswith("failed its self-check: foveal ")
+    assert sum(is_planted(*case) for case in cases)

@@ -99,6 +99,8 @@ def test_floats_and_their_gradients(name, axes, options, data):
 def test_bytes_are_torchs_own(name, axes, options, data):
     levels, layout, options = data.draw(calls(axes, options))
     x = layout(levels.byte())
+    if x.shape[-1] == 1:  # torch steps by that axis' stride from row to row, and out of bounds.
+        x = x.clone(memory_format=torch.contiguous_format)
     assert_same_outcome(lambda: F.interpolate(x, **options))
     if name != "upsample_trilinear3d":
         assert_served(name)
@@ -119,11 +121,13 @@ def test_half_precision(name, axes, options, dtype):
 @each_operator
 @pytest.mark.parametrize("odd", [float("nan"), float("inf"), 3e38])
 def test_values_that_are_not_finite_spread_as_in_torch(name, axes, options, odd):
-    for place in range(6):
-        x = torch.rand(1, 2, *[6] * axes)
+    inputs = torch.rand(6, 1, 2, *[6] * axes)
+    for place, x in enumerate(inputs):
         x[0, 0, ..., place, 5 - place] = odd
-        for size in (2, 6, 11, 18, [6] * (axes - 1) + [2], [2] * (axes - 1) + [6]):
-            assert_unchanged(lambda x=x, s=size: F.interpolate(x, s, **options), atol=1e-5)
+    sizes = 2, 6, 11, 18, [6] * (axes - 1) + [2], [2] * (axes - 1) + [6]
+    assert_unchanged(
+        lambda: [F.interpolate(x, size, **options) for x in inputs for size in sizes], atol=1e-5
+    )
 
 
 @each_operator
