@@ -43,7 +43,7 @@ def arrays_in(value):
 
 
 def identical(a, b):
-    if isinstance(a, foveal.JpegInfo):
+    if isinstance(a, foveal.JpegInfo | foveal.ImageInfo):
         return a == b
     pairs = list(zip(arrays_in(a), arrays_in(b), strict=True))
     return bool(pairs) and all(np.array_equal(*pair) for pair in pairs)
