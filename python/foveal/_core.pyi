@@ -69,7 +69,7 @@ def decode_image(
     allow_truncated: bool,
     max_pixels: int,
 ) -> Array: ...
-def decode_jpeg_strictly(
+def decode_image_strictly(
     source: Source,
     color: Color | Literal["rgba"],
     apply_orientation: bool,

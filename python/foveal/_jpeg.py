@@ -86,7 +86,7 @@ def decode_if_flawless(source: Source, color: Color, apply_orientation: bool) ->
         info = probe_jpeg(source)
         is_plain = info.precision == 8 and info.process != "lossless"
         if is_plain and (info.channels == 1 or (info.channels == 3 and color != "gray")):
-            return _core.decode_jpeg_strictly(
+            return _core.decode_image_strictly(
                 source, color, apply_orientation, None, False, MAX_PIXELS
             )
     except DecodeError:

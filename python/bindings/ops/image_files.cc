@@ -205,7 +205,7 @@ void bind_image_files(nb::module_& module) {
   define_operator(module, "decode_jpeg", {}, decode_only_jpeg);
   define_operator(module, "decode_image", {},
                   [](Call& call) { return decode_any_image(call, false); });
-  define_variant(module, "decode_jpeg_strictly", "decode_image", {},
+  define_variant(module, "decode_image_strictly", "decode_image", {},
                  [](Call& call) { return decode_any_image(call, true); });
   define_operator(module, "encode_jpeg", {}, encode);
   define_function(module, "check_image", {"source", "max_pixels", "strict"}, check_data);

@@ -38,9 +38,7 @@ HOOKS: tuple[type[Hook], ...] = (
     detection.RoiPoolBackward,
     deformable.DeformConv2d,
     deformable.DeformConv2dBackward,
-    images.DecodeImage,
-    images.DecodeJpeg,
-    images.TorchCodecJpeg,
+    *images.HOOKS,
     *_transformers.HOOKS,
     Inductor,
 )

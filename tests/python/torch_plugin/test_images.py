@@ -74,7 +74,7 @@ def test_exif_is_read_as_torchvision_reads_it(segments):
         (encoded("CMYK"), "RGB", "CMYK, lossless or deep JPEG"),
         (encoded(), "GRAY", "colour to grey"),
         (encoded(), "RGB_ALPHA", "mode"),
-        (encoded(kind="PNG"), "RGB", "not a JPEG"),
+        (encoded(kind="GIF"), "RGB", "not a JPEG"),
         (encoded()[:-2], "RGB", "a file that foveal would refuse or repair"),
         (encoded()[:-200], "RGB", "a file that foveal would refuse or repair"),
         (encoded()[:-200] + b"\xff\xd9", "RGB", "a file that foveal would refuse or repair"),
@@ -85,6 +85,8 @@ def test_exif_is_read_as_torchvision_reads_it(segments):
 @pytest.mark.parametrize("decode", [decode_jpeg, decode_image])
 def test_what_goes_to_the_original(decode, data, mode, reason):
     assert_same_outcome(lambda: decode(as_tensor(data), ImageReadMode[mode]))
+    if reason == "not a JPEG" and decode is decode_image:
+        reason += " or a PNG"
     assert reasons(f"image::{decode.__name__}") == {reason: 1}
 
 

@@ -1,0 +1,97 @@
+"""JPEG and PNG decoding by torchvision and by TorchCodec."""
+
+from collections.abc import Iterable, Iterator
+
+import torch
+from torch import Tensor
+
+from foveal import _core
+from foveal._takeover import INVALID, Example, Reason, example
+from foveal._takeover.example_jpeg import example_jpegs
+from foveal.torch._overrides.images import jpeg, png
+from foveal.torch._overrides.override import CompositeOverride, OverrideAbove
+
+_RGB = 3
+
+
+class DecodeJpeg(CompositeOverride):
+    name = "image::decode_jpeg"
+    module = "torchvision"
+
+    def serve(self, data: Tensor, mode: int, apply_orientation: bool = False) -> Tensor | Reason:
+        return _unless(data, "JPEG") or jpeg.like_torchvision(data, mode, apply_orientation)
+
+    def examples(self) -> Iterator[Example]:
+        return (example(data, _RGB, False) for data in _tensors(example_jpegs()))
+
+
+class DecodePng(CompositeOverride):
+    name = "image::decode_png"
+    module = "torchvision"
+
+    def serve(self, data: Tensor, mode: int, apply_orientation: bool = False) -> Tensor | Reason:
+        return _unless(data, "PNG") or png.like_torchvision(data, mode, apply_orientation)
+
+    def examples(self) -> Iterator[Example]:
+        for data in _tensors(png.examples()):
+            yield from (example(data, mode, False) for mode in png.MODES)
+
+
+class DecodeImage(DecodeJpeg, DecodePng):
+    name = "image::decode_image"
+
+    def serve(self, data: Tensor, mode: int, apply_orientation: bool = False) -> Tensor | Reason:
+        if not _is_file(data):
+            return INVALID
+        format = {"JPEG": jpeg, "PNG": png}.get(_core.detect_format(data))
+        if format is None:
+            return "not a JPEG or a PNG"
+        result: Tensor | Reason = format.like_torchvision(data, mode, apply_orientation)
+        return result
+
+    def examples(self) -> Iterator[Example]:
+        yield from DecodeJpeg.examples(self)
+        yield from DecodePng.examples(self)
+
+
+class TorchCodecJpeg(OverrideAbove):
+    """Its `decode_image` calls this too, and makes the other modes and dtypes from the result."""
+
+    name = "torchcodec_ns::decode_jpeg"
+    module = "torchcodec"
+
+    def serve(self, data: Tensor, mode: int) -> Tensor | Reason:
+        return _unless(data, "JPEG") or jpeg.like_torchcodec(data, mode)
+
+    def examples(self) -> Iterator[Example]:
+        return (example(data, _RGB) for data in _tensors(example_jpegs()))
+
+
+class TorchCodecPng(OverrideAbove):
+    name = "torchcodec_ns::decode_png"
+    module = "torchcodec"
+
+    def serve(self, data: Tensor, mode: int, output_dtype: int = 0) -> Tensor | Reason:
+        return _unless(data, "PNG") or png.like_torchcodec(data, mode, output_dtype)
+
+    def examples(self) -> Iterator[Example]:
+        for data in _tensors(png.examples()):
+            yield from (example(data, mode, png.AUTOMATIC_DTYPE) for mode in png.MODES)
+
+
+HOOKS = (DecodeImage, DecodeJpeg, DecodePng, TorchCodecJpeg, TorchCodecPng)
+
+
+def _tensors(files: Iterable[bytes]) -> Iterator[Tensor]:
+    return (torch.frombuffer(bytearray(file), dtype=torch.uint8) for file in files)
+
+
+def _is_file(data: Tensor) -> bool:
+    return data.dtype is torch.uint8 and data.dim() == 1 and data.is_contiguous()
+
+
+def _unless(data: Tensor, format: str) -> Reason:
+    """Why `data` is no file of this format, or "" if it is one."""
+    if not _is_file(data):
+        return INVALID
+    return "" if _core.detect_format(data) == format else f"not a {format}"
