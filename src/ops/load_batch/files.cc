@@ -54,7 +54,11 @@ LoadedFile decode_into_slot(const codec::EncodedImage& file, std::int64_t index,
       plan_geometry(options, index, transposes ? header.width : header.height,
                     transposes ? header.height : header.width, file.name());
 
-  const int downscale = options.fast && header.can_downscale ? downscale_for(geometry) : 1;
+  // These filters have hard edges, which a reduced pixel would straddle.
+  const bool is_smooth =
+      target.interpolation != ResizeMode::kNearest && target.interpolation != ResizeMode::kBox;
+  const bool reduces = options.fast && header.can_downscale && is_smooth;
+  const int downscale = reduces ? downscale_for(geometry) : 1;
   const AxisReduction rows = reduction_of(header.height, downscale, orientation.reverses_rows);
   const AxisReduction columns = reduction_of(header.width, downscale, orientation.reverses_columns);
   const WindowTaps taps(geometry, target.interpolation, transposes ? columns : rows,

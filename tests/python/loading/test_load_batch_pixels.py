@@ -187,7 +187,7 @@ def fast_error(sources, side, interpolation):
     return np.abs(fast.astype(int) - exact)
 
 
-@pytest.mark.parametrize("interpolation", ["bilinear", "bicubic", "lanczos"])
+@pytest.mark.parametrize("interpolation", ["bilinear", "hamming", "bicubic", "lanczos"])
 def test_fast_keeps_to_its_stated_bounds(rng, interpolation):
     rows, columns = np.mgrid[:300, :400]
     bars = [np.dstack([columns, rows, columns + width]) // width % 2 for width in (1, 3, 4, 7, 13)]
@@ -196,6 +196,12 @@ def test_fast_keeps_to_its_stated_bounds(rng, interpolation):
     for side in (16, 32, 64):
         assert fast_error(patterns + noise, side, interpolation).max() <= 48
     assert fast_error(patterns + noise, 112, interpolation).max() <= 2  # Too large to be reduced.
+
+
+@pytest.mark.parametrize("interpolation", ["nearest", "box"])
+def test_fast_reduces_nothing_under_a_filter_with_hard_edges(rng, interpolation):
+    noise = encoded(rng.integers(256, size=(300, 400, 3), dtype=np.uint8))
+    assert fast_error([noise], 16, interpolation).max() <= (2 if interpolation == "box" else 0)
 
 
 def test_fast_keeps_to_its_bound_on_photographs(data):
