@@ -17,6 +17,7 @@ _PEER_PACKAGES = (
     "numpy",
     "torch",
     "torchvision",
+    "torchcodec",
     "pillow",
     "kornia-rs",
     "torchcodec",

@@ -1,6 +1,8 @@
 """The probe and the full decode. A call goes once over each of a row's photos."""
 
 import io
+import os
+import struct
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -10,20 +12,42 @@ import numpy as np
 
 import foveal
 from foveal._bench.suites._photos import find_photos
-from foveal._bench.workload import Case, Peer, Settings, Target, Workload, equal, peer_module
+from foveal._bench.workload import (
+    Case,
+    Peer,
+    Settings,
+    Target,
+    Unavailable,
+    Workload,
+    equal,
+    peer_module,
+)
 
-_DECODED_PHOTOS: dict[str, Callable[[foveal.JpegInfo], bool]] = {
-    "under 1 MP": lambda info: not info.progressive and info.height * info.width < 1_000_000,
-    "3 MP and more": lambda info: not info.progressive and info.height * info.width >= 3_000_000,
-    "progressive": lambda info: info.progressive,
-}
+_Keep = Callable[[foveal.JpegInfo], bool]
+_DECODERS = ("Pillow", "torchvision", "OpenCV", "TorchCodec")
+
+
+def _is_small(info: foveal.JpegInfo) -> bool:
+    return not info.progressive and info.height * info.width < 1_000_000
+
+
+def _is_large(info: foveal.JpegInfo) -> bool:
+    return not info.progressive and info.height * info.width >= 3_000_000
 
 
 def workloads(settings: Settings) -> Iterator[Workload]:
     yield Workload("probe, from a file", partial(_probe, settings, from_memory=False))
     yield Workload("probe, from memory", partial(_probe, settings, from_memory=True))
-    for name, keep in _DECODED_PHOTOS.items():
-        yield Workload(f"full decode, {name}", partial(_decode, settings, keep))
+    rows: list[tuple[str, Callable[[Settings], list[bytes]], float]] = [
+        ("under 1 MP", partial(_photos, _is_small), 1.5),
+        ("3 MP and more", partial(_photos, _is_large), 1.4),
+        ("3 MP and more, restart markers", _with_restart_markers, 1.4),
+        ("progressive", partial(_photos, lambda info: info.progressive), 1.2),
+        ("streams that never meet", _never_meeting, 1 / 1.2),
+    ]
+    for name, make_files, target in rows:
+        yield Workload(f"full decode, {name}", partial(_decode, settings, make_files, target))
+    yield Workload("full decode, 3 MP and more, two threads", partial(_on_two_threads, settings))
 
 
 def _probe(settings: Settings, from_memory: bool) -> Case:
@@ -47,16 +71,74 @@ def _probe(settings: Settings, from_memory: bool) -> Case:
     )
 
 
-def _decode(settings: Settings, keep: Callable[[foveal.JpegInfo], bool]) -> Case:
-    """From bytes to RGB, which each peer leaves in its own kind of image. None applies EXIF."""
-    files = [path.read_bytes() for path in find_photos(settings, keep, most=8)]
+def _photos(keep: _Keep, settings: Settings) -> list[bytes]:
+    """Only upright ones, since TorchCodec always applies EXIF."""
+    paths = find_photos(settings, lambda info: info.orientation == 1 and keep(info), most=8)
+    return [path.read_bytes() for path in paths]
+
+
+def _with_restart_markers(settings: Settings) -> list[bytes]:
+    """The same photos, with a marker after each row of blocks as many cameras write it."""
+    if not (pillow := peer_module("PIL.Image", settings)):
+        raise Unavailable("Pillow writes the files, and is not installed")
+    files = []
+    for photo in _photos(_is_large, settings):
+        file = io.BytesIO()
+        pillow.open(io.BytesIO(photo)).save(file, "JPEG", quality="keep", restart_marker_rows=1)
+        files.append(file.getvalue())
+    return files
+
+
+def _never_meeting(_: Settings) -> list[bytes]:
+    """The worst case for our decoder: all blocks have the same Huffman tables, so that a stream
+    finds the codes but never its place in the MCU. Three planes of grey noise make such a scan."""
+    height, width = 768, 1024
+    noise = np.random.default_rng(0).integers(256, size=(3 * height, width), dtype=np.uint8)
+    gray = foveal.encode_jpeg(noise, quality=90, subsampling="4:4:4")
+    frame, scan = gray.index(b"\xff\xc0"), gray.index(b"\xff\xda")
+    return [
+        gray[:frame]
+        + struct.pack(">2sHBHHB", b"\xff\xc0", 17, 8, height, width, 3)
+        + bytes([1, 0x11, 0, 2, 0x11, 0, 3, 0x11, 0])
+        + gray[frame + 13 : scan]
+        + b"\xff\xda"
+        + bytes([0, 12, 3, 1, 0, 2, 0, 3, 0, 0, 63, 0])
+        + gray[scan + 10 :]
+    ]
+
+
+def _decode_all(files: list[bytes]) -> list[Any]:
+    return [foveal.decode_jpeg(file) for file in files]
+
+
+def _all_equal(ours: list[Any], theirs: list[Any]) -> bool:
+    return all(map(equal, ours, theirs))
+
+
+def _on_two_threads(settings: Settings) -> Case:
+    if hasattr(os, "sched_getaffinity") and len(os.sched_getaffinity(0)) < 2:
+        raise Unavailable("this process has one processor")
+    files = _photos(_is_large, settings)
+
+    def decode_on(threads: int) -> list[Any]:
+        foveal.set_num_threads(threads)
+        try:
+            return _decode_all(files)
+        finally:
+            foveal.set_num_threads(settings.threads)
+
+    peer = Peer("foveal on one thread", partial(decode_on, 1), _all_equal)
+    return Case(partial(decode_on, 2), [peer], [Target(1.6, (peer.name,))])
+
+
+def _decode(
+    settings: Settings, make_files: Callable[[Settings], list[bytes]], target: float
+) -> Case:
+    """From bytes to RGB, which each peer leaves in its own kind of image."""
+    files = make_files(settings)
 
     def peer(name: str, decode: Callable[[Any], Any], sources: list[Any]) -> Peer:
-        return Peer(
-            name,
-            lambda: [decode(source) for source in sources],
-            lambda ours, theirs: all(map(equal, ours, theirs)),
-        )
+        return Peer(name, lambda: [decode(source) for source in sources], _all_equal)
 
     peers = []
     if pillow := peer_module("PIL.Image", settings):
@@ -78,15 +160,10 @@ def _decode(settings: Settings, keep: Callable[[foveal.JpegInfo], bool]) -> Case
         flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION
         peers.append(peer("OpenCV", lambda array: cv2.imdecode(array, flags), arrays))
     if codec := peer_module("torchcodec.decoders", settings):
-        peers.append(
-            peer("TorchCodec", lambda file: codec.decode_jpeg(file).permute(1, 2, 0), files)
-        )
+        tensors = [peer_module("torch", settings).from_numpy(array) for array in arrays]
+        peers.append(peer("TorchCodec", lambda t: codec.decode_jpeg(t).permute(1, 2, 0), tensors))
     if kornia := peer_module("kornia_rs", settings):
         peers.append(
             peer("kornia-rs", lambda file: kornia.io.decode_image_jpegturbo(file, "rgb"), files)
         )
-    return Case(
-        lambda: [foveal.decode_jpeg(file, apply_orientation=False) for file in files],
-        peers,
-        [Target(1, ("Pillow", "torchvision", "OpenCV", "TorchCodec"))],
-    )
+    return Case(partial(_decode_all, files), peers, [Target(target, _DECODERS)])

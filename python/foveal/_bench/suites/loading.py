@@ -138,8 +138,5 @@ def _load(settings: Settings, *, is_train: bool, large: bool, fast: bool) -> Cas
         apply_orientation=False,
         fast=fast,
     )
-    if large:
-        targets = [Target(1.9 if fast else 1.3, (_PILLOW, _TORCHVISION))]
-    else:
-        targets = [Target(2.1, (_PILLOW,)), Target(1.3, (_TORCHVISION,))]
-    return Case(lambda: load().images, _peers(settings, samples, fast), targets)
+    target = Target(2.2 if large else 3.3, (_PILLOW, _TORCHVISION))
+    return Case(lambda: load().images, _peers(settings, samples, fast), [target])
