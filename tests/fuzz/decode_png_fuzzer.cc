@@ -10,6 +10,7 @@
 #include "draw.h"
 #include "foveal/error.h"
 #include "foveal/ops/decode_image.h"
+#include "foveal/runtime.h"
 #include "require.h"
 #include "support/libpng.h"
 #include "support/make_png.h"
@@ -80,6 +81,8 @@ void compare_with_libpng(Bytes file, bool is_sound) {
   std::minstd_rand random(std::hash<std::string_view>()(text));
   const auto below = [&](std::int64_t limit) { return std::int64_t(random() >> 8) % limit; };
 
+  static const std::vector<std::string> targets = simd_targets();
+  set_simd_target(targets[below(std::ssize(targets))]);
   constexpr Color kColors[] = {Color::kRgb, Color::kRgba, Color::kUnchanged};
   DecodeImageOptions options{
       .color = kColors[below(3)], .apply_orientation = false, .max_pixels = kMaxPixels};

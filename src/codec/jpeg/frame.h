@@ -8,8 +8,9 @@
 // What the stages of our own decoder share. Sections, figures and tables are those of ITU-T T.81.
 namespace foveal::codec::jpeg {
 
-// Thrown by any stage that meets something on which libjpeg-turbo could warn, fail or give other
-// pixels. The rows that came before are right, and libjpeg-turbo takes over from there.
+// Thrown by any stage that meets something on which libjpeg-turbo could warn, fail, give other
+// pixels or be faster. The rows that came before are right, and libjpeg-turbo takes over from
+// there.
 struct Irregular {};
 
 inline constexpr int kMaxComponents = 3;

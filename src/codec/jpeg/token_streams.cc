@@ -31,8 +31,8 @@ HWY_INLINE int position_of(std::uint64_t bits, const TokenStream& stream) {
 static_assert(kStepsPerRound * token::kWindowBits <= 64 - 8);
 
 // Bits that are no code. A stream that has run into a gap starts anew behind it.
-std::uint32_t break_token(const StreamInput& input, TokenStream& stream, int index, int position,
-                          std::uint32_t state) {
+HWY_NOINLINE std::uint32_t break_token(const StreamInput& input, TokenStream& stream, int index,
+                                       int position, std::uint32_t state) {
   const std::vector<int>& gaps = input.bytes.gaps();
   const auto gap = std::ranges::upper_bound(gaps, position - ScanBytes::kGapBits);
   const int padding = gap != gaps.end() ? *gap - position : 8;
@@ -50,9 +50,8 @@ std::uint32_t break_token(const StreamInput& input, TokenStream& stream, int ind
 }
 
 // A step for which the tables have no entry. Returns the bits after it.
-[[gnu::cold]] HWY_NOINLINE std::uint64_t step_slowly(const StreamInput& input, TokenStream& stream,
-                                                     int index, std::uint64_t bits,
-                                                     std::uint32_t state) {
+HWY_NOINLINE std::uint64_t step_slowly(const StreamInput& input, TokenStream& stream, int index,
+                                       std::uint64_t bits, std::uint32_t state) {
   const int position = position_of(bits, stream);
   bits = bits_at(input.bytes.data(), position);
   const std::uint32_t entry = input.tables.long_entry(state, bits >> kWindowShift);

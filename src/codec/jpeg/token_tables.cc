@@ -9,20 +9,8 @@ using Table = TokenTables::Table;
 using Word = HuffmanCode::Word;
 
 constexpr int kIndexBits = TokenTables::kIndexBits;
-// From any AC coefficient, this passes the block's last.
-constexpr int kEndOfBlock = kBlockSize - 1;
 // The most coefficients that the first of two symbols may pass.
 constexpr int kMaxFirstAdvance = 8;
-
-// Figure F.13. Like libjpeg-turbo, it takes the undefined symbols of size 0 for the end of a block.
-int advance_of(Word word, bool is_ac) {
-  return !is_ac || word.size() != 0 || word.run() == 15 ? word.run() + 1 : kEndOfBlock;
-}
-
-std::uint32_t sole_entry(Word word, bool is_ac) {
-  return token::kLength.with(word.length + word.size()) + token::kSecondSize.with(word.size()) +
-         token::kState.with(advance_of(word, is_ac));
-}
 
 std::uint32_t short_entry(Word word, bool is_ac) {
   return word.length + word.size() <= token::kWindowBits ? sole_entry(word, is_ac) : 0;
@@ -121,13 +109,6 @@ TokenTables::TokenTables(const Coding& coding) {
     std::fill_n(&entries[start + kBlockSize], kBlockSize,
                 tables_of[frame.component_of(next_block)]->dc_pairs.data());
   }
-}
-
-std::uint32_t TokenTables::long_entry(std::uint32_t state, std::uint16_t bits) const {
-  const std::uint32_t place = token::kState.of(base[state]);
-  const bool is_ac = place % token::kBlockStates != 0;
-  const Word word = codes_[place / token::kBlockStates][is_ac ? 1 : 0]->decode(bits);
-  return word.length != 0 ? sole_entry(word, is_ac) : 0;
 }
 
 }  // namespace foveal::codec::jpeg

@@ -41,4 +41,23 @@ struct TokenTables {
   std::array<std::array<const HuffmanCode*, 2>, kMaxMcuBlocks> codes_{};
 };
 
+// Figure F.13. Like libjpeg-turbo, it takes the undefined symbols of size 0 for the end of a block.
+inline int advance_of(HuffmanCode::Word word, bool is_ac) {
+  // From any AC coefficient, this passes the block's last.
+  constexpr int kEndOfBlock = kBlockSize - 1;
+  return !is_ac || word.size() != 0 || word.run() == 15 ? word.run() + 1 : kEndOfBlock;
+}
+
+inline std::uint32_t sole_entry(HuffmanCode::Word word, bool is_ac) {
+  return token::kLength.with(word.length + word.size()) + token::kSecondSize.with(word.size()) +
+         token::kState.with(advance_of(word, is_ac));
+}
+
+inline std::uint32_t TokenTables::long_entry(std::uint32_t state, std::uint16_t bits) const {
+  const std::uint32_t place = token::kState.of(base[state]);
+  const bool is_ac = place % token::kBlockStates != 0;
+  const auto word = codes_[place / token::kBlockStates][is_ac ? 1 : 0]->decode(bits);
+  return word.length != 0 ? sole_entry(word, is_ac) : 0;
+}
+
 }  // namespace foveal::codec::jpeg

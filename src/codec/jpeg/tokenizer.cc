@@ -10,9 +10,12 @@ namespace {
 constexpr int kChunkBytes = 64 << 10;
 // The streams do not keep pace, so the last one needs more bytes than its part has.
 constexpr int window_for(int chunk_bytes) { return chunk_bytes + chunk_bytes / 8 + 4096; }
+// After a chunk whose streams have not met, so many get only one.
+constexpr int kChunksAlone = 7;
 // Rounds between two looks at where the streams are.
 constexpr int kRoundsTogether = 32;
 constexpr int kRoundsAlone = 16;
+constexpr int kFirstTokens = kRoundsTogether * kStepsPerRound;
 constexpr int kReach = kRoundsTogether * kMaxRoundBytes + 16;
 static_assert(kReach <= ScanBytes::kPadding);
 
@@ -46,6 +49,7 @@ class Streams {
       }
       if (is_done) return;
       step_together(input_, streams_, kRoundsTogether);
+      if (streams_[0].end == kFirstTokens) refuse_long_tokens(streams_[0]);
     }
   }
 
@@ -58,6 +62,7 @@ class Streams {
       if (!meeting) continue;
       if (!add_runs(leader, begin, runs)) return streams_[leader];
       leader = i;
+      have_met_ = true;
       begin = *meeting;
     }
     // A short rest is better finished now than left for a chunk of its own.
@@ -68,7 +73,17 @@ class Streams {
     return streams_[leader];
   }
 
+  // Whether there were several, and the first did all the work.
+  bool were_in_vain() const { return count_ > 1 && !have_met_; }
+
  private:
+  // Tables that no encoder would choose make most tokens take the slow step, and libjpeg-turbo's
+  // loop is then the faster.
+  static void refuse_long_tokens(const TokenStream& stream) {
+    const auto gap_bits = std::ssize(stream.events) * ScanBytes::kGapBits;
+    if (stream.position - gap_bits > kFirstTokens * token::kWindowBits) throw Irregular{};
+  }
+
   bool has_room(int i) const {
     return streams_[i].end + kRoundsTogether * kStepsPerRound <= (i + 1) * TokenBuffer::kCapacity;
   }
@@ -137,6 +152,7 @@ class Streams {
   // No stream takes a step from this bit on, unless it idles.
   int limit_;
   int count_ = 1;
+  bool have_met_ = false;
   std::array<TokenStream, kStreams> streams_;
   std::array<int, kStreams> starts_{};
 };
@@ -168,8 +184,13 @@ std::shared_ptr<const TokenChunk> Tokenizer::next_chunk() {
   auto chunk = std::make_shared<TokenChunk>(TokenChunk{
       {context_, 1}, bytes_.start() + position_ % 8, bytes_.start() + 8 * bytes_.size()});
   Streams streams({*tables_, bytes_, chunk->buffer[0]}, position_ % 8, state_);
-  streams.run_together(size, overlap_);
+  if (chunks_alone_ > 0) {
+    --chunks_alone_;
+  } else {
+    streams.run_together(size, overlap_);
+  }
   const TokenStream& last = streams.join(chunk->runs);
+  if (streams.were_in_vain()) chunks_alone_ = kChunksAlone;
   position_ = last.position;
   state_ = last.state;
   return chunk;

@@ -51,6 +51,7 @@ class Tokenizer {
   ScanBytes bytes_;
   // How many bytes a stream usually takes to fall into step.
   int overlap_;
+  int chunks_alone_ = 0;
   int position_ = 0;
   std::uint32_t state_ = 0;
 };

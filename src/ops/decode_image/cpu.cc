@@ -7,8 +7,16 @@
 namespace foveal {
 namespace {
 
-// Enough for a transposed strip to fill whole cache lines, and few enough to stay in the cache.
-constexpr std::int64_t kStripRows = 32;
+std::int64_t strip_rows_for(const Region& region, const Context& context) {
+  // Enough for a transposed strip to fill whole cache lines, and few enough to stay in the cache.
+  constexpr std::int64_t kCachedRows = 32;
+  // Half as many are enough for the decoder and the copy to use threads.
+  constexpr std::int64_t kSharedRows = 1024;
+  if (context.executor->concurrency() == 1 || std::min(region.height, region.width) < kSharedRows) {
+    return std::min(kCachedRows, region.height);
+  }
+  return divide_up(region.height, divide_up(region.height, kSharedRows));
+}
 
 // Decodes a strip at a time, and turns each into its place in the output.
 void decode_in_strips(const DecodeImagePlan& plan, const Context& context) {
@@ -18,11 +26,12 @@ void decode_in_strips(const DecodeImagePlan& plan, const Context& context) {
   const std::int64_t width = plan.stored_region.width;
   const std::int64_t pixel_bytes = output.byte_strides()[1];
   const std::int64_t stride = codec::Decoder::cached_row_stride(width * pixel_bytes);
-  const Scratch<std::uint8_t> memory(context, (std::min(kStripRows, height) + 1) * stride);
+  const std::int64_t strip_rows = strip_rows_for(plan.stored_region, context);
+  const Scratch<std::uint8_t> memory(context, (strip_rows + 1) * stride);
   std::uint8_t* const rows = memory.data() + codec::Decoder::kCachedRowOffset;
 
-  for (std::int64_t top = 0; top < height; top += kStripRows) {
-    const std::int64_t count = std::min(kStripRows, height - top);
+  for (std::int64_t top = 0; top < height; top += strip_rows) {
+    const std::int64_t count = std::min(strip_rows, height - top);
     plan.decoder->read_rows(rows, stride, count);
     const TensorView strip =
         orientation.orient({rows,

@@ -47,7 +47,8 @@ std::string libjpeg_objection(const Bytes& file) {
 
 // One bit flipped, or a run of 16 or 512 bytes overwritten with noise or zeros.
 Bytes damaged(Bytes file, std::mt19937& random) {
-  const std::size_t start = random() % (random() % 4 == 0 ? 700 : file.size());
+  const std::size_t reach = random() % 4 == 0 ? 700 : file.size();
+  const std::size_t start = random() % std::min(reach, file.size());
   const unsigned kind = random() % 5;
   if (kind == 0) {
     file[start] ^= 1 << random() % 8;
@@ -88,7 +89,10 @@ Bytes silent_pixels(const Bytes& file, int way) {
 TEST(JpegDamage, NoneThatLibjpegDetectsChangesPixelsInSilence) {
   std::mt19937 random;
   int detected = 0;
-  for (const JpegRecipe& recipe : varied_jpeg_recipes(80, 72)) {
+  std::vector<JpegRecipe> recipes = varied_jpeg_recipes(80, 72);
+  std::minstd_rand choices;
+  for (int i = 0; i < 6; ++i) recipes.push_back(random_jpeg_recipe(80, 72, choices));
+  for (const JpegRecipe& recipe : recipes) {
     const Bytes sound = make_jpeg(recipe);
     const Bytes expected[] = {silent_pixels(sound, 0), silent_pixels(sound, 1),
                               silent_pixels(sound, 2)};

@@ -23,6 +23,7 @@ from support.jpegs import (
     with_deferred_height,
     ycck,
 )
+from support.resizing import encoded, picture
 
 COLORS = ["rgb", "gray", "unchanged"]
 
@@ -260,3 +261,15 @@ class TestInference:
     def test_refuses_what_no_file_allows(self, source, options):
         with pytest.raises(foveal.Error, match=r"^decode_jpeg: (source|region)"):
             foveal.infer("decode_jpeg", source, **options)
+
+
+@pytest.mark.parametrize("orientation", [1, 3, 6])
+def test_a_large_image_is_the_same_on_any_number_of_threads(rng, orientation):
+    file = encoded(np.tile(picture(rng, 281, 257), (4, 4, 1)), orientation=orientation)
+    expected = pillow_pixels(file)
+    for threads in (1, 3):
+        foveal.set_num_threads(threads)
+        assert np.array_equal(foveal.decode_jpeg(file), expected)
+        assert np.array_equal(
+            foveal.decode_jpeg(file, region=(1, 3, 1026, 1025)), expected[1:1027, 3:1028]
+        )
