@@ -17,7 +17,6 @@ _PEER_PACKAGES = (
     "numpy",
     "torch",
     "torchvision",
-    "torchcodec",
     "pillow",
     "kornia-rs",
     "torchcodec",

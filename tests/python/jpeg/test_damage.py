@@ -164,6 +164,19 @@ def test_padding_before_any_marker_is_silent(file, padding):
     assert_array_equal(foveal.decode_jpeg(file[:start] + rest), pillow_pixels(file))
 
 
+def test_zeros_elsewhere_do_not_pass_for_padding():
+    file = FILES["progressive"]
+    second = offsets_of(file, 0xC4)[2]
+    comment = segment(0xFE, bytes(12))
+    with pytest.warns(foveal.DamageWarning, match="left over"):
+        foveal.decode_jpeg(file[:second] + comment + file[second:-2] + b"\x55" * 12 + EOI)
+
+
+def test_noise_in_place_of_the_end_marker(file):
+    with pytest.warns(foveal.DamageWarning, match="meaningless marker"):
+        foveal.decode_jpeg(file[:-1] + b"\x91noise")
+
+
 def test_a_table_that_has_lost_its_marker():
     file = FILES["baseline"]
     table = offsets_of(file, 0xC4)[0]  # libjpeg has default tables, which these equal.

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "codec/jpeg/libjpeg/session.h"
+#include "codec/jpeg/markers.h"
 #include "core/scratch.h"
 #include "image/color.h"
 
@@ -61,6 +62,16 @@ void read_scanline(j_decompress_ptr decompressor, std::uint8_t* row) {
   jpeg_read_scanlines(decompressor, &row, 1);
 }
 
+// Noise that has overwritten the end marker has usually begun in the data before it.
+bool ends_in_noise(const JpegFile& file) {
+  if (file.scans.has_end_marker || file.scans.data_end + 1 >= std::ssize(file.bytes)) return false;
+  const std::uint8_t code = file.bytes[file.scans.data_end + 1];
+  const bool is_ordinary = (code >= marker::kStartOfImage && code <= marker::kRestartInterval) ||
+                           code == marker::kHuffmanTables || code == marker::kArithmeticTables ||
+                           marker::is_application(code) || code == marker::kComment;
+  return !is_ordinary;
+}
+
 class LibjpegDecoder final : public Decoder {
  public:
   LibjpegDecoder(const JpegFile& file, const DecodeLimits& limits, const Context& context)
@@ -87,6 +98,9 @@ class LibjpegDecoder final : public Decoder {
     if (info().arithmetic && !file_.scans.has_end_marker) {
       session_.log().suspicion(
           "it has no end marker, and arithmetic-coded data does not show a cut");
+    }
+    if (ends_in_noise(file_)) {
+      session_.log().suspicion("a meaningless marker stands in the place of its end marker");
     }
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "codec/byte_cursor.h"
+#include "codec/jpeg/markers.h"
 
 namespace foveal::codec {
 namespace {
@@ -32,12 +33,25 @@ std::int64_t trailing_zeros(Bytes data) {
                                                                                         : zeros;
 }
 
-std::int64_t zeros_before_markers(Bytes data) {
-  std::int64_t zeros = trailing_zeros(data);
-  for (ByteCursor cursor(data); cursor.next_marker();) {
-    zeros += trailing_zeros(without_fill(data.first(cursor.position() - 1)));
+// Of the zeros at the end and before each restart marker, which libjpeg may report together.
+struct Zeros {
+  std::int64_t total;
+  std::int64_t longest;
+};
+
+Zeros zeros_before_markers(Bytes data) {
+  Zeros zeros{};
+  ByteCursor cursor(data);
+  bool follows_scan = false;
+  while (const auto code = cursor.next_marker()) {
+    // After any other segment, libjpeg looks for a marker and so reports all that it has skipped.
+    if (*code == marker::kStartOfScan && !follows_scan) zeros = {};
+    follows_scan = *code == marker::kStartOfScan || marker::is_restart(*code);
+    if (!marker::is_restart(*code)) continue;
+    const std::int64_t run = trailing_zeros(without_fill(data.first(cursor.position() - 1)));
+    zeros = {zeros.total + run, std::max(zeros.longest, run)};
   }
-  return zeros;
+  return {zeros.total + trailing_zeros(data), zeros.longest};
 }
 
 // A segment that has lost its marker is skipped, and what overwrote that marker may have begun in
@@ -91,7 +105,9 @@ StrayBytes judge_stray_bytes(Bytes read, std::int64_t count, std::int64_t since,
     return file.scans.has_end_marker && zeros_may_be_data(decompressor) ? StrayBytes::kSuspect
                                                                         : StrayBytes::kZeroFill;
   }
-  return zeros_before_markers(data) >= count ? StrayBytes::kPadding : StrayBytes::kSuspect;
+  const Zeros zeros = zeros_before_markers(data);
+  const bool is_padding = zeros.total >= count && zeros.longest <= count + kUncountedZeros;
+  return is_padding ? StrayBytes::kPadding : StrayBytes::kSuspect;
 }
 
 }  // namespace foveal::codec
