@@ -7,6 +7,7 @@
 
 #include "core/arithmetic.h"
 #include "core/host_memory.h"
+#include "layout/kernels/line_shuffle.h"
 #include "layout/shuffle_plan.h"
 #include "layout/sides.h"
 
@@ -213,8 +214,15 @@ class Planner {
       flatten(grouped);
       if (plan_shuffle(group_, columns.from_stride, shuffle) &&
           columns.size >= shuffle.columns + shuffle.margin) {
+        const bool is_large = total_bytes_ >= kMinNonTemporalBytes;
+        const TileKernel in_lines = line_shuffle_kernel(group_, columns, is_large);
         use("shuffle", shuffle_kernel(shuffle.window_count));
         tile_innermost(grouped);
+        // Crossing tiles have short rows, and may be written to a stage.
+        if (in_lines != nullptr && !crosses_) {
+          use("shuffle", in_lines);
+          plan_.non_temporal = is_large;
+        }
         return true;
       }
     }
@@ -284,6 +292,7 @@ class Planner {
   // The rows go forwards through the source.
   void take_crossing_axes(int across) {
     Tile& whole = plan_.whole;
+    crosses_ = true;
     whole.columns = take_innermost();
     whole.rows = take_axis(axes_, across);
     if (whole.rows.from_stride < 0) whole.rows = reverse_axis(whole.rows, whole.to, whole.from);
@@ -363,6 +372,7 @@ class Planner {
   Group& group_;
   std::int64_t cell_;
   std::int64_t total_bytes_;
+  bool crosses_ = false;
 };
 
 }  // namespace

@@ -65,6 +65,25 @@ def test_every_width_around_a_vector_next_to_guard_pages(rng, simd_target, name)
 
 
 @pytest.mark.parametrize(
+    "name", ["mirror", "half turn", "reversed channels", "all but the last channel", "step"]
+)
+def test_long_rows_at_any_place_in_a_cache_line(rng, simd_target, name):
+    memory = {side: guarded(random_bytes(rng, (1 << 17,), "u1"), side) for side in ("start", "end")}
+    for dtype, channels, shift in itertools.product(DTYPES[:4], range(1, 6), (0, 1, 29, 63)):
+        width = 2200 // (channels * np.dtype(dtype).itemsize) + shift
+        size = 3 * width * channels * np.dtype(dtype).itemsize
+        for raw in (memory["start"][:size], memory["end"][-size:]):
+            view = IMAGE_VIEWS[name](raw.view(dtype).reshape(3, width, channels))
+            target = np.full(view.nbytes + 192, 255, "u1")
+            start = -target.ctypes.data % 64 + shift
+            out = target[start : start + view.nbytes].view(dtype).reshape(view.shape)
+            foveal.contiguous(view, out=out)
+            assert target.tobytes() == (b"\xff" * start + view.tobytes()).ljust(
+                target.size, b"\xff"
+            )
+
+
+@pytest.mark.parametrize(
     ("shape", "dtype", "view"),
     [
         ((4096, 2100), "u1", np.transpose),
@@ -86,6 +105,7 @@ def test_every_width_around_a_vector_next_to_guard_pages(rng, simd_target, name)
         ((3, 1000, 1001), "u1", lambda x: x.transpose(1, 2, 0)),
         ((1000, 1001, 3), "u1", lambda x: x.transpose(2, 0, 1)),
         ((1000, 1001, 3), "u1", lambda x: x[..., ::-1]),
+        ((1200, 1201, 3), "u4", lambda x: x[:, ::-1]),
         ((4200, 4100), "u1", lambda x: x[:, 3:-2]),
         ((17_000_001,), "u1", lambda x: x[1:]),
         ((30_001, 1, 13), "u2", lambda x: np.broadcast_to(x[..., ::-1], (30_001, 2, 13))),
