@@ -7,6 +7,7 @@ namespace {
 
 // So many stacks share one copy to or from their planes.
 constexpr std::int64_t kStacksPerStep = 16;
+constexpr std::int64_t kCachedBytes = 1 << 20;
 
 // Runs run_step(worker, begin, end) over the batch's images, kStacksPerStep stacks at a time.
 template <class Plan, class MakeWorker, class RunStep>
@@ -24,20 +25,38 @@ void run_stacks(const Plan& plan, std::int64_t height, double nanoseconds_per_im
       });
 }
 
+// Each image is read in one small place, which no prefetcher foresees.
+template <class W>
+void prefetch_windows(const Windows<W>& windows, const Lattice& lattice, const TensorView& input,
+                      std::int64_t n) {
+  constexpr int kPixelsPerPrefetch = 4;
+  const std::int64_t bytes = size_of(input.dtype());
+  for (std::int64_t c = 0; c < input.size(1); ++c) {
+    const std::byte* upper = input.data<std::byte>() + plane_offset(input, n, c);
+    const void* lower = address_past(upper, lattice.stride[1] * bytes);
+    for (int i = 0; i < windows.count; i += kPixelsPerPrefetch) {
+      const std::int64_t offset = windows.offset[i] > kEdgeOffset ? windows.offset[i] * bytes : 0;
+      prefetch<kSecondLevelCache>(upper, offset);
+      prefetch<kSecondLevelCache>(lower, offset);
+    }
+  }
+}
+
 template <class W>
 void blend_stacks(const SamplePlan& plan, const TensorView& input, const MutableTensorView& output,
                   std::int64_t height, const Context& context) {
   struct Worker {
-    StackLocator<W> locator;
+    StackLocator<W> locators[2];  // In turn, one is a stack ahead.
     StackPlanes planes;
   };
   const StackedGrid grid(plan.sampler, plan.coordinates, context);
   const TransferKernel<W> kernel = kernel_for_planes<W>(plan.sampler, input.dtype());
   const std::int64_t samples = pixel_count(output);
   const auto make_worker = [&] {
-    return Worker{{grid, input, samples, false, context},
+    return Worker{{{grid, input, samples, false, context}, {grid, input, samples, false, context}},
                   {output, height * kStacksPerStep, context}};
   };
+  const bool prefetches = input.byte_count() > kCachedBytes;
   const auto blend = [&](Worker& worker, std::int64_t begin, std::int64_t end) {
     const MutableTensorView planes = worker.planes.of(begin, end - begin);
     Transfer transfer{.channels = input.size(1),
@@ -45,11 +64,20 @@ void blend_stacks(const SamplePlan& plan, const TensorView& input, const Mutable
                       .run_channel_stride = worker.planes.channel_stride(),
                       .run_pixel_stride = 1};
     set_fill(plan.sampler.fill, input.dtype(), transfer);
+    const Lattice& lattice = worker.locators[0].lattice();
+    int turn = 0;
+    const auto locate = [&](std::int64_t n) {
+      const Windows<W>& windows = worker.locators[turn ^= 1].locate(n, std::min(height, end - n));
+      if (prefetches) prefetch_windows(windows, lattice, input, n);
+      return &windows;
+    };
+    const Windows<W>* next = locate(begin);
     for (std::int64_t n = begin; n < end; n += height) {
+      const Windows<W>& windows = *next;
+      if (n + height < end) next = locate(n + height);
       transfer.from = input.data<std::byte>() + plane_offset(input, n, 0);
       transfer.to = planes.data<std::byte>() + plane_offset(planes, n - begin, 0);
-      kernel(worker.locator.locate(n, std::min(height, end - n)), worker.locator.lattice(),
-             transfer);
+      kernel(windows, lattice, transfer);
     }
     if (worker.planes.is_staged())
       copy_view(narrow(output, 0, begin, end), planes, serial(context));
