@@ -5,6 +5,7 @@
 #include "layout/copy.h"
 #include "layout/kernels/kernels.h"
 #include "layout/pack_planes.h"
+#include "sampling/cpu/kernels/wide.h"
 
 namespace foveal::sampling {
 namespace {
@@ -15,6 +16,8 @@ constexpr std::int64_t kTileStagingBytes = 128 << 10;
 constexpr std::int64_t kRunStagingBytes = 32 << 10;
 static_assert(kRunPixels <= layout::kMaxNonTemporalPixels);
 constexpr std::int64_t kSweepLeadBytes = 512 << 10;
+// After the wide kernels have declined a whole run, they are not asked about so many more.
+constexpr int kNarrowRuns = 7;
 
 // A kernel, and how it wants its work.
 template <class W>
@@ -50,6 +53,35 @@ Method<W> choose_method(const Sampler& sampler, const TensorView& input, const T
   return {kernel_for_planes<W>(sampler, dtype), true, planes};
 }
 
+// The kernels that take a method's place with AVX-512. They write the output directly.
+struct WideMethod {
+  WideLocate locate = nullptr;
+  WideBlend blend = nullptr;
+  bool finds_patches = false;
+};
+
+WideMethod choose_wide_method(const Sampler& sampler, const Sources& sources,
+                              const Lattice& lattice, const TensorView& input,
+                              const TensorView& output) {
+  const WideLocate locate = wide_locate_kernel(sampler, lattice, sources.in_float64());
+  if (locate == nullptr) return {};
+  const int taps = tap_count(sampler.mode);
+  const std::int64_t channels = input.size(1);
+  const bool has_words = taps == 1 ? size_of(input.dtype()) == 4 : input.dtype() == DType::kFloat32;
+  if (has_words && pixel_stride(output) == 4) {
+    // What they decline goes to the method's kernel, which must write planes too.
+    if (input.stride(4) == 1 && (input.stride(1) != 1 || channels == 1))
+      return {locate, wide_planes_kernel(taps, sampler.dims), sampler.dims == 2};
+    if (taps == 2 && input.stride(1) == 1 && channels == kWideLanes && sampler.dims == 2)
+      return {locate, wide_unpacking_kernel()};
+  }
+  if (input.dtype() == DType::kUInt8 && taps == 2 && sampler.dims == 2 && input.stride(1) == 1 &&
+      input.stride(4) == channels && output.stride(1) == 1 && pixel_stride(output) == channels) {
+    return {locate, wide_bytes_kernel(channels), true};
+  }
+  return {};
+}
+
 // How a kernel's results reach the output.
 enum class Route {
   kDirect,    // The output's order is the kernel's.
@@ -69,9 +101,10 @@ template <class W>
 class TiledPass {
  public:
   // `copy` is null unless the input is its view.
-  TiledPass(const SamplePlan& plan, const TensorView& input, PackedCopy* copy,
-            const MutableTensorView& output)
+  TiledPass(const SamplePlan& plan, const Sources& sources, const TensorView& input,
+            PackedCopy* copy, const MutableTensorView& output)
       : plan_(plan),
+        sources_(sources),
         input_(input),
         copy_(copy),
         output_(output),
@@ -79,20 +112,21 @@ class TiledPass {
         out_pixel_bytes_(*pixel_stride(output)),
         is_large_(suits_non_temporal_stores(plan.output)),
         method_(choose_method<W>(plan.sampler, input, output)),
-        route_(choose_route(method_.writes_planes, output)),
-        tiling_(output, tile_pixels()),
         lattice_(lattice_of(input, plan.sampler)),
+        wide_(choose_wide_method(plan.sampler, sources, lattice_, input, output)),
+        route_(wide_.blend ? Route::kDirect : choose_route(method_.writes_planes, output)),
+        tiling_(output, tile_pixels()),
         sweep_lead_(sweep_lead()) {
     lattice_.overread = method_.overread;
   }
 
-  void run(const Sources& sources, std::int64_t first_image, const Context& context) const {
+  void run(std::int64_t first_image, const Context& context) const {
     const Groups& groups = method_.groups;
     const std::int64_t per_image = groups.count() * tiling_.count();
     const double nanoseconds = static_cast<double>(tiling_.max_pixels()) *
                                nanoseconds_per_pixel(plan_.sampler, groups.max_width());
     const auto make_worker = [&] {
-      return Worker{Locator<W>(sources, plan_.sampler, false, tiling_.pixels_ahead(), context),
+      return Worker{Locator<W>(sources_, plan_.sampler, false, tiling_.pixels_ahead(), context),
                     common_transfer(), allocate_staging(context), serial(context),
                     Poller(plan_.op, context)};
     };
@@ -102,7 +136,7 @@ class TiledPass {
       const std::int64_t n = per_image == 1 ? step : step / per_image;
       const std::int64_t group = groups.count() == 1 ? 0 : step % per_image / tiling_.count();
       const OutputTile tile = tiling_[step - n * per_image - group * tiling_.count()];
-      worker.locator.select_image(first_image + n);
+      worker.source = &worker.locator.select_image(first_image + n);
       worker.transfer.channels = groups.width(group);
       worker.transfer.from =
           input_.data<std::byte>() + plane_offset(input_, n, groups.begin(group));
@@ -110,7 +144,7 @@ class TiledPass {
       if (route_ == Route::kDirect) write_directly(tile, worker, out);
       if (route_ == Route::kUnpacked) write_unpacked(tile, worker, out);
       if (route_ == Route::kStaged) write_staged(tile, worker, out);
-      if (is_large_ && !method_.writes_planes) layout::fence_non_temporal_stores();
+      if (is_large_ && (wide_.blend || !method_.writes_planes)) layout::fence_non_temporal_stores();
     };
     run_steps(context, input_.size(0) * per_image, nanoseconds, make_worker, write_tile);
   }
@@ -122,6 +156,8 @@ class TiledPass {
     Scratch<std::byte> staging;
     Context context;
     Poller poller;
+    const Source* source = nullptr;
+    int narrow_runs = 0;
   };
 
   std::int64_t group_bytes() const { return method_.groups.max_width() * bytes_; }
@@ -162,25 +198,40 @@ class TiledPass {
     return sweeps ? kSweepLeadBytes / pixel_bytes : 0;
   }
 
-  void blend(Worker& worker, std::int64_t pixel, int count, void* to) const {
-    Transfer& transfer = worker.transfer;
-    const Windows<W>& windows = worker.locator.locate(lattice_, pixel, count);
-    if (copy_ != nullptr) transfer.sweep = copy_->fill_for(windows.reach, count, worker.context);
-    if (sweep_lead_ > 0) {
-      const std::int64_t pixel_bytes = transfer.channels * bytes_;
-      transfer.sweep = {address_past(transfer.from, (pixel + sweep_lead_) * pixel_bytes),
-                        pixel_bytes};
+  void blend(Worker& worker, std::int64_t pixel, int count, std::byte* to) const {
+    const auto run = [&](const auto& windows, auto kernel) {
+      Transfer& transfer = worker.transfer;
+      if (copy_ != nullptr) transfer.sweep = copy_->fill_for(windows.reach, count, worker.context);
+      if (sweep_lead_ > 0) {
+        const std::int64_t pixel_bytes = transfer.channels * bytes_;
+        transfer.sweep = {address_past(transfer.from, (pixel + sweep_lead_) * pixel_bytes),
+                          pixel_bytes};
+      }
+      transfer.to = to;
+      kernel(windows, lattice_, transfer);
+    };
+    if (wide_.blend != nullptr && --worker.narrow_runs < 0) {
+      WideWindows windows;
+      wide_.locate(*worker.source, lattice_, pixel, count, wide_.finds_patches, windows);
+      run(windows, wide_.blend);
+      const auto [begin, end] = windows.declined;
+      worker.narrow_runs = end - begin == count ? kNarrowRuns : 0;
+      if (begin >= end) return;
+      pixel += begin;
+      count = static_cast<int>(end - begin);
+      to += begin * out_pixel_bytes_;
     }
-    transfer.to = to;
-    method_.kernel(windows, lattice_, transfer);
+    run(worker.locator.locate(lattice_, pixel, count), method_.kernel);
   }
 
   void write_directly(const OutputTile& tile, Worker& worker, std::byte* out) const {
-    worker.transfer.non_temporal =
-        is_large_ &&
-        is_aligned(out, out_pixel_bytes_ | worker.transfer.channels * bytes_, kCacheLineBytes);
+    // Whole lines are written to each plane, or for each pixel.
+    const std::int64_t steps = wide_.blend ? output_.byte_strides()[1]
+                                           : out_pixel_bytes_ | worker.transfer.channels * bytes_;
     tile.for_each_run([&](std::int64_t pixel, int count, std::int64_t /*index*/) {
-      blend(worker, pixel, count, out + pixel * out_pixel_bytes_);
+      std::byte* to = out + pixel * out_pixel_bytes_;
+      worker.transfer.non_temporal = is_large_ && is_aligned(to, steps, kCacheLineBytes);
+      blend(worker, pixel, count, to);
     });
   }
 
@@ -220,6 +271,7 @@ class TiledPass {
   }
 
   const SamplePlan& plan_;
+  const Sources& sources_;
   const TensorView& input_;
   PackedCopy* copy_;
   const MutableTensorView& output_;
@@ -227,9 +279,10 @@ class TiledPass {
   std::int64_t out_pixel_bytes_;
   bool is_large_;
   Method<W> method_;
+  Lattice lattice_;
+  WideMethod wide_;
   Route route_;
   Tiling tiling_;
-  Lattice lattice_;
   std::int64_t sweep_lead_;
 };
 
@@ -237,9 +290,9 @@ void run_pass(const SamplePlan& plan, const Sources& sources, const TensorView& 
               PackedCopy* copy, const MutableTensorView& output, std::int64_t first_image,
               const Context& context) {
   if (blends_doubles(plan.sampler, input)) {
-    return TiledPass<double>(plan, input, copy, output).run(sources, first_image, context);
+    return TiledPass<double>(plan, sources, input, copy, output).run(first_image, context);
   }
-  TiledPass<float>(plan, input, copy, output).run(sources, first_image, context);
+  TiledPass<float>(plan, sources, input, copy, output).run(first_image, context);
 }
 
 }  // namespace

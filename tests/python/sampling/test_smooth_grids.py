@@ -32,6 +32,35 @@ def test_adjacent_windows_give_the_bits_of_any_others(rng, simd_target, dtype, m
         assert_array_equal(backwards[..., ::-1], result)
 
 
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("side", ["start", "end"])
+def test_zoomed_windows_up_to_the_corners(rng, simd_target, side, mode):
+    """AVX-512 picks such taps from patches of 32 columns. Shuffled, the same samples fit none."""
+    kinds = [(np.float32, 1), (np.float32, 4), (np.float32, 16), (np.uint8, 3), (np.uint8, 4)]
+    views = zip([(5, 32), (6, 45), (7, 90)], [0.31, -1.1, 1.9], PADDINGS, strict=True)
+    for (dtype, channels), (size, zoom, padding) in itertools.product(kinds, views):
+        image = random_image(rng, (1, channels, *size), dtype)
+        xs = np.arange(-2, size[1] + 2, abs(zoom))[:: int(np.sign(zoom))]
+        ys = np.arange(-1.5, size[0] + 1, 0.4)[:, None] + xs / 40
+        positions = np.float32(np.stack(np.broadcast_arrays(xs, ys), -1).reshape(1, 1, -1, 2))
+        positions = (np.floor(positions * 16) + 0.5) / 16
+        axis, layout = (-1, "channels_last") if dtype == np.uint8 else (1, "channels_first")
+        array = guarded(np.moveaxis(image, 1, axis), side)
+        order = rng.permutation(positions.shape[2])
+        result, shuffled = (
+            np.moveaxis(
+                foveal.grid_sample(
+                    array, guarded(at, side), mode, padding, coordinates="pixel", layout=layout
+                ),
+                axis,
+                1,
+            )
+            for at in (positions, positions[:, :, order])
+        )
+        sampling.assert_rounded_from(result, sampling.sample(image, positions, mode, padding))
+        assert_array_equal(shuffled, result[..., order])
+
+
 @pytest.mark.parametrize("order", [1, -1], ids=["down", "up"])
 @pytest.mark.parametrize(
     "shape", [(1, 1, 90, 530), (1, 5, 150, 90), (1, 19, 70, 90), (1, 8, 24, 16, 16)], ids=str
@@ -92,3 +121,14 @@ def test_few_samples_of_many_channels_in_either_layout(rng):
     results = grid_sample_backward(*last, *options, layout="channels_last")
     assert_array_equal(np.moveaxis(results[0], -1, 1), by_image)
     assert_array_equal(results[1], by_grid)
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_channels_that_overlap_the_rows(rng, simd_target, mode):
+    windows = np.lib.stride_tricks.sliding_window_view(rng.random((1, 9, 60), np.float32), 16, 2)
+    image, positions = np.moveaxis(windows, -1, 1), drifting_positions((9, 45))
+    result, expected = (
+        foveal.grid_sample(array, positions, mode, coordinates="pixel")
+        for array in (image, image.copy())
+    )
+    assert_array_equal(result, expected)

@@ -12,25 +12,10 @@
 #include <array>
 
 #include "sampling/cpu/kernels/lanes-inl.h"
+#include "sampling/cpu/kernels/positions-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace foveal::sampling::HWY_NAMESPACE {
-
-// Calls body(i, length, x, y, z) for each part of the run, from its pixel i, that is in one row.
-template <class Body>
-HWY_INLINE void for_each_row(const Source& source, std::int64_t begin, int count,
-                             const Body& body) {
-  const std::int64_t row = begin / source.width;
-  std::int64_t x = begin - row * source.width;
-  std::int64_t z = source.sampler.dims == 2 ? 0 : row / source.height;
-  std::int64_t y = row - z * source.height;
-  for (int i = 0; i < count; x = 0) {
-    const int length = static_cast<int>(std::min<std::int64_t>(count - i, source.width - x));
-    body(i, length, x, y, z);
-    i += length;
-    if (++y == source.height) y = 0, ++z;
-  }
-}
 
 template <class Real>
 HWY_INLINE Vec<Real> count_from(std::int64_t x) {

@@ -74,8 +74,8 @@ class Locate {
     if (source.sampler.padding != Padding::kZeros) {
       locate<true>(source, lattice, begin, windows);
     } else {
-      (suits_fixed_point(source, lattice) ? locate_in_fixed_point : locate<false>)(source, lattice,
-                                                                                   begin, windows);
+      const bool is_fixed = kHasFixedPoint && fits_fixed_point(source.sampler, lattice, kTaps);
+      (is_fixed ? locate_in_fixed_point : locate<false>)(source, lattice, begin, windows);
       for (int axis = 0; axis < kDims && source.with_derivatives; ++axis) {
         std::fill_n(windows.scale[axis], round_up(count, kLanes<W>),
                     W(axes_of(lattice)[axis].scale));
@@ -118,25 +118,6 @@ class Locate {
     }
   }
 
-  // Axis::to_pixels, with the same bits on every target.
-  static HWY_INLINE V to_pixels(V coordinate, Real scale, Real origin) {
-    const V shifted = coordinate + set(1);
-    if constexpr (kDims == 3) {
-      return shifted * set(scale) + set(origin);
-    } else if constexpr (HWY_TARGET == HWY_AVX2 || HWY_ARCH_ARM_A64) {
-      return hn::MulAdd(shifted, set(scale), set(origin));
-    } else {
-      Real lanes[kStep];
-      hn::StoreU(shifted, D(), lanes);
-      for (Real& lane : lanes) {
-        // A product of floats is exact in a double.
-        lane = std::is_same_v<Real, float> ? static_cast<Real>(double{lane} * scale + origin)
-                                           : std::fma(lane, scale, origin);
-      }
-      return hn::LoadU(D(), lanes);
-    }
-  }
-
   template <bool kPadded>
   static HWY_NOINLINE void locate(const Source& source, const Lattice& lattice, std::int64_t begin,
                                   Windows<W>& windows) {
@@ -156,10 +137,12 @@ class Locate {
 #pragma GCC unroll 3
         for (int axis = 0; axis < kDims; ++axis) {
           V position = values[axis];
-          if (normalized) position = to_pixels(position, axes[axis].scale, axes[0].origin);
+          if (normalized) position = to_pixels<kDims>(position, axes[axis].scale, axes[0].origin);
           if constexpr (kPadded) {
-            position =
-                pad(position, axes[axis], with_derivatives ? windows.scale[axis] + j : nullptr);
+            V scale;
+            position = pad(position, axes[axis], kLead, scale);
+            if (with_derivatives)
+              hn::Store(convert<W>(scale), hn::Rebind<W, D>(), windows.scale[axis] + j);
           }
           positions[axis][part] = position;
         }
@@ -171,17 +154,7 @@ class Locate {
     place_run<kTaps, kDims>(lattice, windows, first_taps);
   }
 
-  // A double of this size has a number's whole part in its upper word and the fraction in its lower
-  // one. Parting the words is half the work of rounding and converting twice.
-  static constexpr double kFixedPointBias = 0x1.8p20;
-  static constexpr std::int64_t kFixedPointSide = (1 << 19) - kTaps;
   static constexpr bool kHasFixedPoint = kParts == 2 && kTaps > 1;
-
-  static HWY_INLINE bool suits_fixed_point(const Source& source, const Lattice& lattice) {
-    const Axis<double>* axes = lattice.axes;
-    return kHasFixedPoint && source.sampler.source == CoordinateSource::kAffine &&
-           std::max({axes[0].size, axes[1].size, axes[2].size}) < kFixedPointSide;
-  }
 
   static HWY_NOINLINE void locate_in_fixed_point(const Source& source, const Lattice& lattice,
                                                  std::int64_t begin, Windows<W>& windows) {
@@ -224,34 +197,6 @@ class Locate {
                                   first[axis] = hn::Load(di, windows.first[axis] + i);
                               });
     }
-  }
-
-  // Border and reflection. Unless `scales` is null, it gets the derivative by the coordinate.
-  static HWY_INLINE V pad(V position, const Axis<Real>& axis, W* scales) {
-    const V last = set(axis.size - 1);
-    V scale = set(axis.scale);
-    if (axis.padding == Padding::kReflection) {  // As in reflect().
-      position = (position - set(axis.origin)) + set(axis.origin);
-    }
-    const auto stays = hn::And(position > set(0), position < last);
-    if (axis.padding == Padding::kReflection && !hn::AllTrue(D(), stays)) {
-      const V distance = hn::Abs(position - set(axis.mirror));
-      const V forth = distance - hn::Trunc(distance / set(axis.period)) * set(axis.period);
-      const V back = set(axis.period) - forth;
-      const auto flipped = hn::Xor(forth > back, position < set(axis.mirror));
-      const auto lost = hn::IsNaN(forth);
-      scale = hn::IfThenZeroElse(lost, hn::IfThenElse(flipped, hn::Neg(scale), scale));
-      position = hn::IfThenElse(stays, position, hn::Min(forth, back) + set(axis.mirror));
-      position = hn::IfThenZeroElse(lost, position);
-    }
-    const V low = set(-kLead);
-    const V high = last + set(kLead);
-    const auto above = position > low;
-    if (scales != nullptr) {
-      const V inside = hn::IfThenElseZero(hn::And(above, position < high), scale);
-      hn::Store(convert<W>(inside), hn::Rebind<W, D>(), scales);
-    }
-    return hn::Min(hn::IfThenElse(above, position, low), high);
   }
 
   static HWY_INLINE Index split(const V* positions, int axis, std::ptrdiff_t i,
