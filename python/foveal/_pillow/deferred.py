@@ -18,7 +18,7 @@ from PIL import Image
 
 from foveal._pillow.recipe import Recipe
 from foveal._pillow.render import new_core, render_core
-from foveal._takeover import Undo, is_from
+from foveal._takeover import Undo, is_from, settings
 from foveal._takeover.hook import is_comparing
 
 # So many images may hold a file that is larger than their pixels, such as thumbnails of it.
@@ -149,7 +149,7 @@ def take_recipe(image: Image.Image) -> Recipe | None:
     if deferred.is_used:
         _state.decode_whole = _WHOLE_AFTER_REUSE
         return None
-    if _state.decode_whole > 0:
+    if _state.decode_whole > 0 and settings.thresholds:
         _state.decode_whole -= 1
         return None
     deferred.is_used = True

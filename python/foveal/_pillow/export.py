@@ -61,6 +61,8 @@ class ToBytes(ImageHook):
 
 def recipe_to_export(image: Image.Image) -> Recipe | Reason:
     """For an image that has been loaded."""
+    if "raw" in Image.ENCODERS:
+        return "the program has its own raw encoder"
     if recipe := take_recipe(image):
         return recipe
     if image.mode not in BANDS:

@@ -21,7 +21,7 @@ FILE = file_of(size=(160, 120))
 @pytest.fixture
 def passes(monkeypatch):
     """The recipe of each pass over a file."""
-    foveal.install(thresholds=False)
+    foveal.install()
     np.asarray(train_steps(opened(FILE).copy()))  # The self-checks.
     recipes = []
     for name in ("render_image", "render_bytes"):

@@ -114,6 +114,18 @@ def test_the_way_to_numpy(simd_target, mode):
     assert served("PIL.Image.tobytes") == len(images)
 
 
+def test_a_raw_encoder_of_the_programs_own_runs(monkeypatch):
+    class Constant(ImageFile.PyEncoder):
+        def encode(self, bufsize):
+            return 4, 1, b"same"
+
+    file = file_of()
+    with foveal.enabled(thresholds=False):
+        opened(file).tobytes()  # The self-check.
+        monkeypatch.setitem(Image.ENCODERS, "raw", Constant)
+        assert opened(file).tobytes() == b"same"
+
+
 def test_an_image_in_several_blocks_of_memory():
     file, before = file_of(size=(300, 200)), Image.core.get_block_size()
     Image.core.set_block_size(4096 * 3)
@@ -133,7 +145,7 @@ def test_an_image_on_borrowed_memory():
 
 @pytest.mark.parametrize("mode", ["RGB", "L"])
 @pytest.mark.parametrize("options", [{}, {"subsampling": 0}, {"progressive": True}])
-def test_every_order_of_steps(mode, options, keeps_deferring):
+def test_every_order_of_steps(mode, options):
     file = file_of(mode, **options)
     steps = [
         lambda im: im.convert("RGB"),

@@ -143,7 +143,7 @@ def program(seed, pool):
     [range(150), range(150, 300), pytest.param(range(300, 10_000), marks=pytest.mark.slow)],
     ids=str,
 )
-def test_random_programs(seeds, keeps_deferring):
+def test_random_programs(seeds):
     with ThreadPoolExecutor(1) as pool:
         # Ten to an installation, whose self-checks take longer than a program.
         for group, first in enumerate(seeds[::10]):
