@@ -31,7 +31,7 @@ bool is_certain(const JpegFile& file, const DecodeLimits& limits, const Context&
   if (const auto coding = jpeg::read_coding(file)) {
     return !info.progressive() || !may_overflow_dc(*coding);
   }
-  if (file.scans.count > 1 || info.progressive() || info.arithmetic) return false;
+  if (file.scans.count > 1 || info.progressive()) return false;
   // Starting a scan is what checks its tables.
   open_with_libjpeg(file, limits, context)->start({0, 0, 1, 1}, RowFormat::kGray, 1);
   return true;
@@ -49,6 +49,10 @@ JpegVerdict judge_jpeg(std::span<const std::uint8_t> bytes, const Context& conte
   if (!scans.are_complete || !scans.has_end_marker || jpeg.header.deferred_height_offset ||
       bytes[static_cast<std::size_t>(scans.data_end) + 1] != marker::kEndOfImage) {
     file.name().fail_decode("must have all its scans, and then its end marker");
+  }
+  // Builds of libjpeg differ on these, and its arithmetic decoder cannot wait for more data.
+  if (info.arithmetic || info.process == JpegProcess::kLossless) {
+    file.name().fail_decode("must be neither arithmetic-coded nor lossless");
   }
   return {image_header(info), scans.data_end + 2, is_certain(jpeg, limits, context)};
 }

@@ -17,8 +17,8 @@ struct JpegVerdict {
   bool is_certain = false;
 };
 
-// Throws for a file that is refused, or whose scans are not all there with an end marker after
-// them.
+// Throws for a file that is refused, arithmetic-coded or lossless, or whose scans are not all there
+// with an end marker after them.
 JpegVerdict judge_jpeg(std::span<const std::uint8_t> bytes, const Context& context);
 
 }  // namespace foveal::codec

@@ -89,11 +89,15 @@ def test_what_comes_down_to_transform():
         lambda: image.rotate(-7.5, Image.BILINEAR, center=(3, 4), translate=(2, -1)),
         lambda: image.rotate(45),
         lambda: image.transform((30, 20), ImageTransform.AffineTransform(TURN), resample=2),
-        lambda: image.transform([30, 20], AFFINE, np.array(TURN), resample=3),
+        lambda: image.transform((30, 20), AFFINE, np.array(TURN), resample=3),
         lambda: image.transform(size=(30, 20), method=0, data=[*TURN, 0, 0, 1], resample=2),
         lambda: opened(file_of()).convert("RGB").resize((40, 40)).rotate(10, Image.BILINEAR),
     ]
     assert_served("PIL.Image.transform", calls)
+
+
+def test_only_some_releases_take_a_list_for_a_size():
+    assert_unchanged(lambda: noise("RGB").transform([30, 20], AFFINE, TURN))
 
 
 @pytest.mark.parametrize("mode", MODES)

@@ -297,13 +297,21 @@ def test_real_files_of_every_kind(data):
         with Image.open(path) as image:
             if image.width * image.height >= 2**22:
                 return None
-            image.draft(None, draft)
+            if b"\xff\xc3" not in path.read_bytes():  # If it is lossless, Pillow may crash.
+                image.draft(None, draft)
             return image.convert("RGB").resize((50, 40))
 
     paths = [path for path in (data / "jpeg").rglob("*.jp*g") if path.stat().st_size < 2**18]
     calls = [functools.partial(run, *call) for call in itertools.product(paths, (None, (8, 8)))]
     assert_unchanged(lambda: [outcome(call) for call in calls])
     assert served(JPEG_ROW) > len(paths)
+
+
+def test_arithmetic_coding_is_left_to_pillow():
+    """Pillow raises for such a file if that is longer than one of its reads."""
+    file = file_of().replace(b"\xff\xc0", b"\xff\xc9", 1)
+    assert_unchanged(lambda: opened(file).convert("RGB"))
+    assert (served(JPEG_ROW), len(reasons(JPEG_ROW))) == (0, 1)
 
 
 def test_the_file_is_left_where_pillow_leaves_it():

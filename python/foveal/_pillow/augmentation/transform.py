@@ -111,5 +111,5 @@ def _why_not(
         return "a method other than AFFINE and PERSPECTIVE"
     if image.mode not in MODES:
         return AS_FAST if resample == _NEAREST else f"mode {image.mode}"
-    is_valid = isinstance(resample, int) and resample in _FILTERS and type(size) in (tuple, list)
+    is_valid = isinstance(resample, int) and resample in _FILTERS and type(size) is tuple
     return None if is_valid else INVALID
