@@ -186,6 +186,15 @@ nb::object check_data(Call& call) {
   return nb::str(to_exception(Error(ErrorCode::kDecode, suspicion)));
 }
 
+// Of a JPEG or a PNG in memory, and 0 for any other format. It is too quick to let the GIL go.
+nb::object count_pixels(const Call& call) {
+  const BorrowedSource borrowed = borrow_source(call.argument("source"), call["source"]);
+  const std::string_view format = detect_format(borrowed.source);
+  if (format != "JPEG" && format != "PNG") return nb::int_(0);
+  const ImageInfo info = probe_image(borrowed.source);
+  return nb::int_(info.height * info.width);
+}
+
 nb::object name_format(const Call& call) {
   const BorrowedSource borrowed = borrow_source(call.argument("source"), call["source"]);
   const std::string_view format = [&] {
@@ -209,6 +218,7 @@ void bind_image_files(nb::module_& module) {
                  [](Call& call) { return decode_any_image(call, true); });
   define_operator(module, "encode_jpeg", {}, encode);
   define_function(module, "check_image", {"source", "max_pixels", "strict"}, check_data);
+  define_function(module, "count_pixels", {"source"}, count_pixels);
   define_function(module, "detect_format", {"source"}, name_format);
 }
 

@@ -95,3 +95,10 @@ def test_libpngs_limits_hold(row):
     wide = pngs.header(1, 1_000_001, GRAY, 1) + chunk(b"IDAT", rows) + chunk(b"IEND")
     assert_unchanged(decoder(row, wide), raises=True)
     assert reasons(row) == {"beyond libpng's limits": 1}
+
+
+def test_only_a_small_file_of_few_pixels_is_screened_out(row):
+    for side, is_served in [(32, False), (200, True)]:
+        flat = pngs.saved(torch.zeros(side, side, dtype=torch.uint8).numpy())
+        assert_unchanged(decoder(row, flat), thresholds=True)
+        assert served(row) == is_served

@@ -1,20 +1,41 @@
 """JPEG and PNG decoding by torchvision and by TorchCodec."""
 
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from foveal import _core
-from foveal._takeover import INVALID, Example, Reason, example
+from foveal._errors import Error
+from foveal._takeover import INVALID, SMALL, Decline, Example, Function, Reason, example, settings
 from foveal._takeover.example_jpeg import example_jpegs
 from foveal.torch._overrides.images import jpeg, png
-from foveal.torch._overrides.override import CompositeOverride, OverrideAbove
+from foveal.torch._overrides.override import CompositeOverride, Override, OverrideAbove
 
 _RGB = 3
+# Below both, the hook costs more than the decoder saves.
+_MIN_BYTES, _MIN_PIXELS = 6144, 160 * 160
 
 
-class DecodeJpeg(CompositeOverride):
+class _Decoder(Override):
+    def screen(self, entry: Function, decline: Decline) -> Function:
+        original, entry = self.original, super().screen(entry, decline)
+
+        def unless_small(data: Tensor, *options: Any) -> Any:
+            try:
+                is_small = data.numel() < _MIN_BYTES and _core.count_pixels(data) < _MIN_PIXELS
+            except Error:
+                is_small = False
+            if is_small and settings.thresholds:
+                decline(SMALL)
+                return original(data, *options)
+            return entry(data, *options)
+
+        return unless_small
+
+
+class DecodeJpeg(_Decoder, CompositeOverride):
     name = "image::decode_jpeg"
     module = "torchvision"
 
@@ -25,7 +46,7 @@ class DecodeJpeg(CompositeOverride):
         return (example(data, _RGB, False) for data in _tensors(example_jpegs()))
 
 
-class DecodePng(CompositeOverride):
+class DecodePng(_Decoder, CompositeOverride):
     name = "image::decode_png"
     module = "torchvision"
 
@@ -54,7 +75,7 @@ class DecodeImage(DecodeJpeg, DecodePng):
         yield from DecodePng.examples(self)
 
 
-class TorchCodecJpeg(OverrideAbove):
+class TorchCodecJpeg(_Decoder, OverrideAbove):
     """Its `decode_image` calls this too, and makes the other modes and dtypes from the result."""
 
     name = "torchcodec_ns::decode_jpeg"
@@ -67,7 +88,7 @@ class TorchCodecJpeg(OverrideAbove):
         return (example(data, _RGB) for data in _tensors(example_jpegs()))
 
 
-class TorchCodecPng(OverrideAbove):
+class TorchCodecPng(_Decoder, OverrideAbove):
     name = "torchcodec_ns::decode_png"
     module = "torchcodec"
 
