@@ -71,6 +71,10 @@ def test_grid_sample(opset):
             results[f"{mode} in pixels"] = foveal.grid_sample(
                 image, (grid * 16).round() / 2, mode, "zeros", aligned, coordinates="pixel"
             )
+        results["one row"] = foveal.grid_sample(
+            image[:, :, :1], grid, align_corners=True, coordinates="pixel"
+        )
+        results["whole theta"] = foveal.affine_grid(grid[:1, :3, 0].mT.long(), (1, 1, 2, 3))
         results["last"] = foveal.grid_sample(image, grid.double(), **LAST)
         return results
 
@@ -132,6 +136,7 @@ def test_resize():
         results["last"] = foveal.resize(image, (5, 2), **LAST, output_layout="channels_first")
         results["labels"] = foveal.resize((image * 2**40).long(), (82, 66), "nearest")
         results["doubles"] = foveal.resize(image.double(), (82, 66), "nearest")
+        results["blended doubles"] = foveal.resize(image.double(), (5, 7))
         for mode in MODES[1:]:
             results[f"{mode} corners"] = foveal.resize(
                 image, (9, 40), mode, False, align_corners=True
@@ -205,6 +210,8 @@ def test_decode_detections():
 
     head = torch.rand(2, 4 + 5, 100)
     check(calls, (head,), (head * 0.5,))
+    with pytest.raises(torch.onnx.OnnxExporterError, match="a dynamic batch has no ONNX form"):
+        check(calls, (head,), dynamic=[(0,)])
 
 
 def test_rois():
@@ -216,6 +223,7 @@ def test_rois():
         }
         results["list"] = foveal.roi_align(features, [rois[:2, 1:], rois[2:, 1:]], 2, **LAST)
         results["pool"] = foveal.roi_pool(features, rois, 3, 0.5)
+        results["doubles"] = foveal.roi_pool(features.double(), rois.double(), 3, 0.5)
         return results
 
     def example(count):
@@ -224,6 +232,16 @@ def test_rois():
         return torch.randn(2, 4, 10, 12), torch.cat([torch.randint(2, (count, 1)), boxes], 1)
 
     check(calls, example(9), example(40), dynamic=[(), (0,)])
+
+
+def test_a_list_of_boxes_may_come_from_nms():
+    def calls(features, boxes, scores):
+        return foveal.roi_align(features, [boxes[foveal.nms(boxes, scores, 0.3)]], 2)
+
+    features = torch.rand(1, 2, 9, 9)
+    program = torch.export.export(Calls(calls), (features, *scene(20)[:2]), strict=False)
+    inputs = features, *scene(20)[:2]
+    assert torch.equal(program.module()(*inputs), calls(*inputs))
 
 
 @pytest.mark.parametrize(

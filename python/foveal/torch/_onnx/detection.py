@@ -82,6 +82,8 @@ def decode_detections(
     multi_label: bool,
     class_agnostic: bool,
 ) -> list[Value]:
+    if not isinstance(predictions.shape[0], int):
+        graph.refuse("a list of results for a dynamic batch")
     heads = graph.Cast(graph.Transpose(predictions, perm=[0, 2, 1]), to=real_dtype(predictions))
     threshold = _threshold(graph, score_threshold, predictions)
     half = graph.constant(0.5, real_dtype(predictions))
@@ -142,9 +144,9 @@ def roi_pool(
     layout: str,
     output_layout: str | None,
 ) -> Value:
-    bins = graph.MaxRoiPool(
-        graph.channels_first(input, layout),
-        graph.Cast(boxes, to=real_dtype(input)),
+    bins = graph.MaxRoiPool(  # ONNX Runtime has no kernel for float64.
+        graph.Cast(graph.reordered(input, input.rank, layout), to=FLOAT),
+        graph.Cast(boxes, to=FLOAT),
         pooled_shape=[output_size[0], output_size[-1]],
         spatial_scale=spatial_scale,
     )

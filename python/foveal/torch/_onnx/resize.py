@@ -68,7 +68,7 @@ def _blend(
     graph: Graph, image: Value, size: Sequence[Size], mode: str, antialias: bool, aligned: bool
 ) -> Value:
     return graph.Resize(
-        image,
+        graph.Cast(image, to=FLOAT),  # ONNX Runtime has no kernel for float64.
         None,
         None,
         graph.Concat(graph.Shape(image, end=2), graph.sizes(*size), axis=0),

@@ -23,7 +23,8 @@ def affine_grid(graph: Graph, theta: Value, size: Sequence[Size], align_corners:
     # AffineGrid itself would need opset 20.
     centres = _normalized(graph, _pixels(graph, size[2:]), graph.sizes(*size[:1:-1]), align_corners)
     matrix = graph.Cast(theta, to=DOUBLE)
-    return graph.Cast(_transform(graph, matrix, centres, size[2:]), to=theta.dtype)
+    dtype = DOUBLE if theta.dtype.is_integer() else theta.dtype
+    return graph.Cast(_transform(graph, matrix, centres, size[2:]), to=dtype)
 
 
 def warp_flow(graph: Graph, input: Value, flow: Value, **options: Any) -> Value:
@@ -125,6 +126,8 @@ def _sample(
     image = graph.channels_first(input, layout)
     if in_pixels:
         positions = graph.Cast(positions, to=DOUBLE)
+        # In pixels it only moves the mirrors, and would lose a position on an axis of one pixel.
+        align_corners = align_corners and padding_mode == "reflection"
         if mode == "nearest":  # Normalising would move a position that lies between two pixels.
             positions = graph.Round(positions)
         lengths = graph.Gather(graph.Shape(image), [-1, -2, -3][:dims])
