@@ -194,3 +194,10 @@ def test_a_small_call_goes_to_the_original():
         theirs, ours = both_ways(call, thresholds=True)
         assert_same(ours, theirs)
         assert list(reasons("aten::upsample_bilinear2d")) == ["too small to gain"]
+
+
+@pytest.mark.parametrize("shape", [(1, 1, 2, 20000), (1, 32, 2000, 1)], ids=str)
+def test_a_signal_along_one_axis_goes_to_the_original(shape):
+    x, size = torch.rand(shape), [length + length // 2 for length in shape[2:]]
+    assert_unchanged(lambda: F.interpolate(x, size, mode="bilinear"), thresholds=True)
+    assert reasons("aten::upsample_bilinear2d") == {"the original is as fast": 1}

@@ -43,6 +43,8 @@ _OPERATORS = (
 )
 # The same for blending uint8 with up to four channels, for which torch has a vector kernel.
 _MIN_BYTES = 131072
+# With fewer rows or columns to share them, the tables of weights take most of our time.
+_MIN_LINES = 16
 # From here on malloc maps fresh pages each time, and our huge pages gain on any kernel.
 _FRESH_BYTES = 32 * 2**20
 # The most inputs for each output, without antialiasing.
@@ -74,15 +76,17 @@ class _Upsampling(CompositeOverride):
         is_backward, antialias = self.is_backward, self._antialias
 
         def upsample(tensor: Tensor, *options: Any) -> Any:
-            shape = tensor.shape
-            if len(shape) != rank or not settings.thresholds:
+            shape, size = tensor.shape, options[0]
+            if not len(shape) == len(size) + 2 == rank or not settings.thresholds:
                 return entry(tensor, *options)
             if is_backward:  # Its second size is the input's.
                 inputs, outputs = math.prod(options[1]), tensor.numel()
             else:
-                inputs, outputs = tensor.numel(), shape[0] * shape[1] * math.prod(options[0])
+                inputs, outputs = tensor.numel(), shape[0] * shape[1] * math.prod(size)
             if outputs + antialias * inputs < min_elements:
                 decline(SMALL)
+            elif max(inputs, outputs) < _MIN_LINES * max(size) or shape[-1] == size[-1] == 1:
+                decline(AS_FAST)
             elif self._is_as_fast(tensor, shape[1], inputs, outputs):
                 decline(AS_FAST)
                 if is_backward and inputs > _LONG_CALL:

@@ -17,6 +17,8 @@ from foveal.torch._transforms.tensor_hook import V1, V2, TensorTransform, exampl
 # The weights of three taps are then nearly 1/4, 1/2 and 1/4, so many sums are nearly ties.
 _TIED_SIGMA = 0.8493218
 
+_OTHER_ORDER = "a convolution that rounds in another order"
+
 
 class GaussianBlur(TensorTransform):
     name = "torchvision.transforms.gaussian_blur"
@@ -27,16 +29,20 @@ class GaussianBlur(TensorTransform):
     # The module that has `_get_gaussian_kernel2d`.
     kernels: ClassVar[str] = V1
 
+    def objection(self, image: Tensor) -> Reason | None:
+        if image.dim() not in (3, 4):
+            return "several batch axes" if image.dim() > 4 else INVALID
+        # One channel is no depthwise convolution.
+        return _OTHER_ORDER if image.dtype is torch.uint8 and image.shape[-3] == 1 else None
+
     def serve(self, image: Tensor, /, kernel_size: Any, sigma: Any) -> Tensor | Reason:
         if not (_is_pair(kernel_size, int) and _is_pair(sigma, (int, float)) and min(sigma) > 1e-6):
             return INVALID
-        if image.dim() not in (3, 4):
-            return "several batch axes" if image.dim() > 4 else INVALID
         if kernel_size[0] // 2 >= image.shape[-1] or kernel_size[1] // 2 >= image.shape[-2]:
             return INVALID
         if image.dtype is torch.uint8:
-            if not self._rounds_alike or not _is_convolved_by_onednn(image):
-                return "a convolution that rounds in another order"
+            if not (torch.backends.mkldnn.enabled and self._rounds_alike):
+                return _OTHER_ORDER
         elif not _core.is_bounded(image, LARGEST_SAMPLE):
             return "non-finite or huge values"
         return self._blur(image, kernel_size, sigma)
@@ -96,8 +102,3 @@ class GaussianBlurV2(GaussianBlur):
 def _is_pair(values: Any, kind: type | tuple[type, ...]) -> bool:
     is_sequence = isinstance(values, list | tuple)
     return is_sequence and len(values) == 2 and all(isinstance(value, kind) for value in values)
-
-
-def _is_convolved_by_onednn(image: Tensor) -> bool:
-    """One channel is no depthwise convolution."""
-    return image.shape[-3] > 1 and bool(torch.backends.mkldnn.enabled)

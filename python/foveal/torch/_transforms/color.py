@@ -15,10 +15,37 @@ from foveal.torch._transforms.tensor_hook import STRIDES, V1, V2, TensorTransfor
 _MAX_FACTOR = 1e6
 
 
-class _Adjustment(TensorTransform):
+class _Color(TensorTransform):
+    version: ClassVar[str]
+    # Otherwise the original returns one channel as it is.
+    changes_gray: ClassVar[bool] = True
+    # Whether the original's result in v2 has the input's stride for a batch of one, which decides
+    # the memory format of later results.
+    keeps_strides: ClassVar[bool] = True
+
+    def objection(self, image: Tensor) -> Reason | None:
+        """The original's strides and sums follow the order of the axes, of which we know two."""
+        shape = image.shape
+        channels = shape[-3] if len(shape) >= 3 else 0
+        if channels != 3 and not (channels == 1 and self.changes_gray):
+            return AS_FAST if channels == 1 else INVALID
+        if image.is_contiguous():
+            return None
+        *batch, channel, row, pixel = image.stride()
+        if row < pixel:
+            return STRIDES
+        if 1 in shape[:-3] and not (self.keeps_strides and self.version == "v2"):
+            return STRIDES
+        order = (
+            [*batch, channel, row, pixel, 0] if channel > row else [*batch, row, pixel, channel, 0]
+        )
+        is_usual = all(map(int.__gt__, order, order[1:]))
+        return None if is_usual or image.movedim(-3, -1).is_contiguous() else STRIDES
+
+
+class _Adjustment(_Color):
     """Takes an image and one number."""
 
-    version: ClassVar[str]
     # The kernel's name for it.
     adjustment: ClassVar[str]
     limits: ClassVar[tuple[float, float]] = (0, _MAX_FACTOR)
@@ -34,7 +61,7 @@ class _Adjustment(TensorTransform):
         factor = arguments[0] if arguments else keywords.get(self._parameter)
         if not isinstance(factor, float | int) or not self.limits[0] <= factor <= self.limits[1]:
             return INVALID
-        return _objection(image, self.version == "v2") or self.adjust(image, factor)
+        return self.adjust(image, factor)
 
     def adjust(self, image: Tensor, factor: float) -> Tensor | Reason:
         return self.run(image, factor, torch.empty_like(image))
@@ -75,20 +102,17 @@ class _Contrast(_Adjustment):
 
 class _Saturation(_Adjustment):
     function, adjustment = "adjust_saturation", "saturation"
-
-    def adjust(self, image: Tensor, factor: float) -> Tensor | Reason:
-        return super().adjust(image, factor) if image.shape[-3] == 3 else AS_FAST
+    changes_gray = False
 
 
 class _Hue(_Adjustment):
     function, adjustment = "adjust_hue", "hue"
     limits = (-0.5, 0.5)
+    changes_gray = False
     example_factors = (-0.37, 0.11)
     multiplies_matrices = True
 
     def adjust(self, image: Tensor, factor: float) -> Tensor | Reason:
-        if image.shape[-3] != 3:
-            return AS_FAST
         if self.version == "v2":
             return self.run(image, factor, image.new_empty(image.shape))
         if 1 in image.shape[:-3]:
@@ -108,39 +132,20 @@ class _Sharpness(_Adjustment):
         return super().adjust(image, factor) if min(image.shape[-2:]) > 2 else AS_FAST
 
 
-class _Grayscale(TensorTransform):
+class _Grayscale(_Color):
     function = "rgb_to_grayscale"
     min_elements = 8192
-    version: ClassVar[str]
+    changes_gray = keeps_strides = False
 
     def serve(self, image: Tensor, /, num_output_channels: int = 1) -> Tensor | Reason:
         if num_output_channels not in (1, 3):
             return INVALID
-        if objection := _objection(image, False):
-            return objection
-        if image.shape[-3] == 1:
-            return AS_FAST
         gray = _gray(image, image.dtype, self.version)
         return gray.expand(image.shape) if num_output_channels == 3 else gray
 
     def examples(self) -> Iterator[Example]:
         for dtype in self.dtypes:
             yield from map(example, example_images(dtype), (1, 3))
-
-
-def _objection(image: Tensor, keeps_strides: bool) -> Reason | None:
-    """The original's strides and sums follow the input's order of axes, of which we know two."""
-    if image.dim() < 3 or image.shape[-3] not in (1, 3):
-        return INVALID
-    if image.is_contiguous():
-        return None
-    # The stride of a batch of one decides the memory format of later results.
-    if 1 in image.shape[:-3] and not keeps_strides:
-        return STRIDES
-    *batch, channel, row, pixel = image.stride()
-    orders = [*batch, channel, row, pixel, 0], [*batch, row, pixel, channel, 0]
-    is_usual = any(all(map(int.__gt__, order, order[1:])) for order in orders)
-    return None if is_usual or image.movedim(-3, -1).is_contiguous() else STRIDES
 
 
 def _gray(image: Tensor, dtype: torch.dtype, version: str) -> Tensor:

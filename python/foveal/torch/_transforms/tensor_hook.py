@@ -30,6 +30,7 @@ class TensorTransform(TensorFunctionHook):
 
     def screen(self, entry: Function, decline: Decline) -> Function:
         original, dtypes, min_elements = self.original, self.dtypes, self.min_elements
+        objection = self.objection
 
         def transform(*arguments: Any, **keywords: Any) -> Any:
             if is_observed() or has_function_mode() or not arguments:
@@ -45,11 +46,17 @@ class TensorTransform(TensorFunctionHook):
                 decline("a tensor that requires grad")
             elif image.numel() < (min_elements if settings.thresholds else 1):
                 decline(SMALL)
+            elif reason := objection(image):
+                decline(reason)
             else:
                 return entry(*arguments, **keywords)
             return original(*arguments, **keywords)
 
         return transform
+
+    def objection(self, image: Tensor) -> Reason | None:
+        """What the shape and strides rule out. Such calls are often too short to enter `serve`."""
+        return None
 
     def obstacle(self) -> Reason | None:
         if self.multiplies_matrices and torch.is_autocast_enabled("cpu"):
