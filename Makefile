@@ -49,7 +49,7 @@ test-sanitized: $(VENV)/.dev ## The C++ tests, and seconds of each fuzzer, under
 
 # A test skips without its peer, so first each of those that are always installed must import.
 test-python: $(VENV)/.dev build
-	$(BIN)/python -c 'import cv2, onnxruntime, onnxscript, PIL.Image, ray, torchvision, foveal.torch'
+	$(BIN)/python -c 'import cv2, onnxruntime, onnxscript, PIL.Image, ray, torchcodec, torchvision, foveal.torch'
 	$(BIN)/pytest -q -n $(JOBS) --dist worksteal
 
 test-slow: $(VENV)/.dev build ## The tests that take long or need much memory
