@@ -54,6 +54,7 @@ nb::object copy_into_new(Call& call) {
 
 void bind_torch_support(nb::module_& module) {
   module.def("use_torch_threads", use_torch_threads);
+  module.def("may_start_torch_threads", may_start_torch_threads);
   module.def("watch_copy_methods", watch_copy_methods, nb::arg("tensor_type"), nb::arg("functions"),
              nb::arg("gate"), nb::arg("settings"), nb::arg("fewest_elements"));
   module.def("unwatch_copy_methods", unwatch_copy_methods);

@@ -79,6 +79,8 @@ class TorchThreads final : public Executor {
 
 }  // namespace
 
+bool may_start_torch_threads() { return is_openmp_safe; }
+
 Executor* find_torch_threads() {
   // torch loads its library privately, so RTLD_DEFAULT does not see these symbols.
   for (const char* name : {"libtorch_cpu.so", "libtorch_cpu.dylib"}) {

@@ -32,6 +32,19 @@ def compare_exactly(ours: Any, theirs: Any) -> Comparison:
     return worst_of(map(_compare_leaves, our_parts, their_parts))
 
 
+def compare_closely(ours: Tensor, single: Tensor, data: Tensor) -> Comparison | None:
+    """A pass, if no element is off by more than `compare_floats` allows at the least.
+
+    That is the usual case, and takes a small part of its time and memory.
+    """
+    if ours.shape != single.shape:
+        return None
+    gap = _largest(ours - single)
+    typical = max(typical_size(single), typical_size(data))
+    least = min(_RANGE_SHARE * max(_range(single), _range(data)), _NEARBY_SHARE * typical)
+    return Comparison(gap) if gap <= least else None
+
+
 def compare_floats(ours: Tensor, single: Tensor, double: Tensor, data: Tensor) -> Comparison:
     """Element by element, given the original's result in at least float32, and in float64.
 
@@ -82,9 +95,15 @@ def compare_metadata(ours: Tensor, theirs: Tensor) -> Comparison:
 
 def typical_size(values: Tensor) -> float:
     """The median magnitude, apart from zeros."""
-    values = values[values.isfinite() & (values != 0)] if values.is_floating_point() else values
-    values = values.flatten()[:: values.numel() // _SAMPLES + 1]
-    return float(values.double().abs().median()) if values.numel() else 0.0
+    values = values.flatten()
+    some = _sample_of(values)
+    if values.is_floating_point() and not (some.isfinite() & (some != 0)).all():
+        some = _sample_of(values[values.isfinite() & (values != 0)])
+    return float(some.double().abs().median()) if some.numel() else 0.0
+
+
+def _sample_of(values: Tensor) -> Tensor:
+    return values[:: len(values) // _SAMPLES + 1]
 
 
 def _leaves(result: Any) -> Iterator[Any]:

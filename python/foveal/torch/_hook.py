@@ -1,7 +1,9 @@
 """What the hooks on torch, and on the libraries that build on it, have in common."""
 
 import contextlib
+import functools
 import inspect
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -9,6 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from foveal import _core
 from foveal._takeover import (
     Comparison,
     Decline,
@@ -21,7 +24,7 @@ from foveal._takeover import (
 )
 from foveal._takeover.callees import Callees
 from foveal._torch_private import has_function_mode, is_observed, untraced, without_torch_function
-from foveal.torch._compare import compare_exactly, compare_floats, compare_metadata
+from foveal.torch._compare import compare_closely, compare_exactly, compare_floats, compare_metadata
 
 DTYPE = "a dtype that foveal does not serve"
 
@@ -39,7 +42,7 @@ class TensorHook(Hook):
 
     @contextlib.contextmanager
     def isolated(self) -> Iterator[None]:
-        with without_torch_function(), torch.no_grad():
+        with without_torch_function(), torch.no_grad(), _serial_after_fork():
             yield
 
     def compare(self, ours: Any, theirs: Any, arguments: tuple[Any, ...]) -> Comparison:
@@ -49,14 +52,23 @@ class TensorHook(Hook):
         """`compare` for float results, which may round differently from the original's."""
         data = arguments[0]
         single = theirs if data.dtype in FULL_FLOATS else self.original_in(torch.float32, arguments)
-        double = (
-            theirs if data.dtype is torch.float64 else self.original_in(torch.float64, arguments)
-        )
-        results = zip(*map(_as_tuple, (ours, theirs, single, double)), strict=False)
-        return worst_of(
-            _compare_rounded(self.terms(place, arguments), *parts)
-            for place, parts in enumerate(results)
-        )
+
+        @functools.cache
+        def doubles() -> tuple[Any, ...]:
+            is_double = data.dtype is torch.float64
+            return _as_tuple(theirs if is_double else self.original_in(torch.float64, arguments))
+
+        def compare_part(place: int, ours: Any, theirs: Any, single: Tensor) -> Comparison:
+            if ours is None or theirs is None:
+                return compare_exactly(ours, theirs)
+            terms = self.terms(place, arguments)
+            values = compare_closely(ours, single, terms) or compare_floats(
+                ours, single, doubles()[place], terms
+            )
+            return worst_of([compare_metadata(ours, theirs), values])
+
+        parts = map(_as_tuple, (ours, theirs, single))
+        return worst_of(map(compare_part, itertools.count(), *parts))
 
     def terms(self, place: int, arguments: tuple[Any, ...]) -> Any:
         """Values of the size of those that are summed for one of the results, and may cancel."""
@@ -113,12 +125,17 @@ def suggests_channels_last(shape: Sequence[int], strides: Sequence[int]) -> bool
     return True
 
 
-def _compare_rounded(
-    data: Tensor, ours: Tensor | None, theirs: Tensor | None, single: Tensor, double: Tensor
-) -> Comparison:
-    if ours is None or theirs is None:
-        return compare_exactly(ours, theirs)
-    return worst_of([compare_metadata(ours, theirs), compare_floats(ours, single, double, data)])
+@contextlib.contextmanager
+def _serial_after_fork() -> Iterator[None]:
+    """A comparison may be parallel where the program's own call was not."""
+    threads = 1 if _core.may_start_torch_threads() else torch.get_num_threads()
+    if threads > 1:
+        torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        if threads > 1:
+            torch.set_num_threads(threads)
 
 
 def _as_tuple(result: Any) -> tuple[Any, ...]:

@@ -57,6 +57,14 @@ def test_a_worker_may_import_foveal_after_the_parent_has_used_torchs_threads():
     run_python(f"""{FORKS}
     parallel_sum()
     assert in_worker(on_foveal) == 2
+
+    def checked_and_verified():
+        import foveal
+        with foveal.enabled(verify=True):
+            torch.affine_grid_generator(torch.rand(1, 2, 3), (1, 1, 4, 4), False)
+        return foveal.stats()["aten::affine_grid_generator"]["verified"], torch.get_num_threads()
+
+    assert in_worker(checked_and_verified) == (1, 2)
     """)
 
 

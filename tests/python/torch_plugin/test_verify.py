@@ -1,3 +1,5 @@
+import itertools
+
 import pytest
 import torch
 import torch.nn.functional as F
@@ -6,7 +8,7 @@ from torchvision.ops import batched_nms, nms, roi_align, roi_pool
 
 import foveal.torch
 from foveal import _core
-from foveal.torch._compare import compare_exactly, compare_floats
+from foveal.torch._compare import compare_closely, compare_exactly, compare_floats
 from support.plugin import gradients, random_boxes, random_rois
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
@@ -117,6 +119,17 @@ def test_one_element_does_not_loosen_the_check_of_the_others(dtype, elsewhere):
     assert compare_floats(ours, single, double, double).problem is None
     ours[700] += 5e-5 if dtype is torch.float32 else 3e-3
     assert "at (700,)" in compare_floats(ours, single, double, double).problem
+
+
+def test_the_quick_comparison_passes_nothing_that_the_full_one_fails():
+    passes = []
+    for spread, error in itertools.product((0.1, 4), (0, 1e-7, 1e-6, 1e-5, 1e-4, torch.nan)):
+        single = (torch.randn(500) * spread).exp()
+        ours = single.index_add(0, single.argmin()[None], torch.tensor([error * 1.0]))
+        quick = compare_closely(ours, single, single)
+        assert quick in (None, compare_floats(ours, single, single.double(), single))
+        passes.append(quick is not None)
+    assert passes[:3] + passes[-2:] == [True, True, True, False, False]
 
 
 def identity_gradients(image):
