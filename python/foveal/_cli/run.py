@@ -23,6 +23,8 @@ from foveal._takeover.settings import (
     split_names,
 )
 
+_NO_ROOM = "there is no writable temporary folder to count calls in; set TMPDIR"
+
 
 @click.command("run", context_settings={"allow_interspersed_args": False})
 @click.option(
@@ -70,7 +72,7 @@ def command(
         raise click.BadParameter(f"cannot write in {report_path.parent}", param_hint="--report")
     skipped = split_names(" ".join([*skip, os.environ.get(SKIP_VARIABLE, "")]))
     settings = Settings(verify, not no_thresholds, skipped)
-    with tempfile.TemporaryDirectory(prefix="foveal-run-", ignore_cleanup_errors=True) as ledgers:
+    with _ledger_folder(verify) as ledgers:
         try:
             status = run_child(launch, _environment(ledgers, settings))
         except OSError as error:
@@ -78,13 +80,22 @@ def command(
         entries = read_ledgers(Path(ledgers))
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     report = Report(entries, usage.ru_utime + usage.ru_stime, settings)
-    _say(report.text(sys.stderr))
+    _say(f"foveal: {_NO_ROOM}\n" if ledgers == os.devnull else report.text(sys.stderr))
     if report_path:
         try:
             report_path.write_text(report.json())
         except OSError as error:
             _say(f"foveal: cannot write {report_path}: {error.strerror}\n")
     exit_like(status or int(bool(report.wrong)))
+
+
+def _ledger_folder(verify: bool) -> contextlib.AbstractContextManager[str]:
+    try:
+        return tempfile.TemporaryDirectory(prefix="foveal-run-", ignore_cleanup_errors=True)
+    except OSError as error:
+        if verify:  # A mismatch would go uncounted.
+            raise click.ClickException(f"cannot verify: {_NO_ROOM}") from error
+        return contextlib.nullcontext(os.devnull)
 
 
 def _say(text: str) -> None:
@@ -116,11 +127,13 @@ def _launcher_of_file(path: Path) -> list[str]:
         first_line = file.readline(256)
     if first_line.startswith(b"\x7fELF"):
         return []
-    if path.suffix not in (".py", ".pyz") and b"python" not in first_line:
-        if first_line.startswith(b"#!"):  # As the kernel reads it, with one argument at most.
-            return os.fsdecode(first_line[2:]).strip().split(maxsplit=1)
-        if path.suffix == ".sh":
-            return ["sh"]
+    interpreter = os.fsdecode(first_line[2:]).strip() if first_line.startswith(b"#!") else ""
+    names_python = any("python" in Path(word).name for word in interpreter.split())
+    if path.suffix not in (".py", ".pyz") and not names_python:
+        if interpreter:  # As the kernel reads it, with one argument at most.
+            return interpreter.split(maxsplit=1)
+        if path.suffix in (".sh", ".bash"):
+            return [path.suffix[1:]]
     return [sys.executable, "--"]
 
 

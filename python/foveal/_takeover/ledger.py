@@ -5,6 +5,7 @@ killed or that leaves through `os._exit`, as most do, and counting costs no syst
 """
 
 import array
+import contextlib
 import json
 import mmap
 import os
@@ -105,11 +106,12 @@ def read_ledgers(folder: Path) -> list[Entry]:
     """What all the processes have counted."""
     entries: list[Entry] = []
     for path in folder.glob("*.keys"):
-        *lines, _unfinished = path.read_text().split("\n")
-        values = array.array("d")
-        with path.with_suffix(".values").open("rb") as file:
-            values.fromfile(file, len(lines))
-        entries.extend(zip(map(json.loads, lines), values, strict=True))
+        with contextlib.suppress(OSError):  # Something has cleaned the temporary folder.
+            *lines, _unfinished = path.read_text().split("\n")
+            values = array.array("d")
+            with path.with_suffix(".values").open("rb") as file:
+                values.fromfile(file, len(lines))
+            entries.extend(zip(map(json.loads, lines), values, strict=True))
     return entries
 
 

@@ -244,7 +244,7 @@ def test_the_exit_code_is_the_programs_whatever_stderr_is(script, redirection, c
 
 @pytest.mark.parametrize(
     ("name", "first_line"),
-    [("train.sh", "#!/bin/sh"), ("train", "#!/usr/bin/env sh"), ("train.sh", "")],
+    [("train.sh", "#!/bin/sh"), ("train", "#!/usr/bin/env sh"), ("train.sh", ": python train.py")],
 )
 def test_a_shell_script(script, tmp_path, name, first_line):
     script(f'{first_line}\necho "$1" "${{FOVEAL_RUN_LEDGERS:+reached}}"', name)
@@ -295,3 +295,27 @@ def test_a_worker_runs_when_there_is_no_room_for_its_counts(script):
     process = run(path)
     assert process.returncode == 5, process.stderr
     assert row(process.stderr, "parent")[0] == "1"
+
+
+def test_the_program_runs_without_a_temporary_folder(script):
+    command = ["sh", "-c", 'ulimit -f 0; "$@"', "sh", *FOVEAL_RUN]
+    plain, verified = (
+        subprocess.run([*command, *options, script("exit(5)")], timeout=100, **PIPES)
+        for options in ([], ["--verify"])
+    )
+    assert (plain.returncode, verified.returncode) == (5, 1)
+    assert "no writable temporary folder" in plain.stderr
+    assert "cannot verify" in verified.stderr
+
+
+def test_the_program_may_delete_its_counts(script):
+    path = script("""
+        import os, pathlib
+        from foveal._takeover import counter
+
+        for file in pathlib.Path(os.environ["FOVEAL_RUN_LEDGERS"]).iterdir():
+            file.unlink()
+        counter("later").serve(0.5)
+        exit(5)
+    """)
+    assert run(path).returncode == 5
