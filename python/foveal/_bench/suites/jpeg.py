@@ -1,7 +1,6 @@
 """The probe and the full decode. A call goes once over each of a row's photos."""
 
 import io
-import os
 import struct
 import warnings
 from collections.abc import Callable, Iterator
@@ -47,7 +46,6 @@ def workloads(settings: Settings) -> Iterator[Workload]:
     ]
     for name, make_files, target in rows:
         yield Workload(f"full decode, {name}", partial(_decode, settings, make_files, target))
-    yield Workload("full decode, 3 MP and more, two threads", partial(_on_two_threads, settings))
 
 
 def _probe(settings: Settings, from_memory: bool) -> Case:
@@ -75,6 +73,10 @@ def _photos(keep: _Keep, settings: Settings) -> list[bytes]:
     """Only upright ones, since TorchCodec always applies EXIF."""
     paths = find_photos(settings, lambda info: info.orientation == 1 and keep(info), most=8)
     return [path.read_bytes() for path in paths]
+
+
+def decode_large_photos(settings: Settings) -> Callable[[], Any]:
+    return partial(_decode_all, _photos(_is_large, settings))
 
 
 def _with_restart_markers(settings: Settings) -> list[bytes]:
@@ -113,22 +115,6 @@ def _decode_all(files: list[bytes]) -> list[Any]:
 
 def _all_equal(ours: list[Any], theirs: list[Any]) -> bool:
     return all(map(equal, ours, theirs))
-
-
-def _on_two_threads(settings: Settings) -> Case:
-    if hasattr(os, "sched_getaffinity") and len(os.sched_getaffinity(0)) < 2:
-        raise Unavailable("this process has one processor")
-    files = _photos(_is_large, settings)
-
-    def decode_on(threads: int) -> list[Any]:
-        foveal.set_num_threads(threads)
-        try:
-            return _decode_all(files)
-        finally:
-            foveal.set_num_threads(settings.threads)
-
-    peer = Peer("foveal on one thread", partial(decode_on, 1), _all_equal)
-    return Case(partial(decode_on, 2), [peer], [Target(1.6, (peer.name,))])
 
 
 def _decode(

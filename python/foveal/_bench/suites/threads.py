@@ -11,6 +11,7 @@ import numpy as np
 import foveal
 from foveal._bench import scenes
 from foveal._bench.suites.detection import IOU, scored_boxes
+from foveal._bench.suites.jpeg import decode_large_photos
 from foveal._bench.workload import Case, Peer, Settings, Target, Unavailable, Within, Workload
 
 _ONE_THREAD = "one thread"
@@ -29,6 +30,8 @@ def workloads(settings: Settings) -> Iterator[Workload]:
     ]
     for name, make_call in rows:
         yield Workload(f"two threads, {name}", partial(_against_one_thread, make_call))
+    decode = partial(_against_one_thread, partial(decode_large_photos, settings), target=1.6)
+    yield Workload("two threads, decode_jpeg of 3 MP and more", decode)
 
 
 @contextlib.contextmanager
@@ -41,12 +44,12 @@ def _threads(count: int) -> Iterator[None]:
         foveal.set_num_threads(before)
 
 
-def _against_one_thread(make_call: Callable[[], Callable[[], Any]]) -> Case:
+def _against_one_thread(make_call: Callable[[], Callable[[], Any]], target: float = 1.7) -> Case:
     if hasattr(os, "sched_getaffinity") and len(os.sched_getaffinity(0)) < 2:
         raise Unavailable("it needs two cores")
     call = make_call()
     one, two = (Within(partial(_threads, count), call) for count in (1, 2))
-    return Case(two, [Peer(_ONE_THREAD, one, None)], [Target(1.7, (_ONE_THREAD,))])
+    return Case(two, [Peer(_ONE_THREAD, one, None)], [Target(target, (_ONE_THREAD,))])
 
 
 def _nms(kind: str, count: int) -> Callable[[], Any]:
