@@ -57,9 +57,9 @@ def load_batch(
 ) -> Batch:
     """Decode, crop, resize, flip and normalise images into one array of `size`, (height, width).
 
-    A source is a path, a bytes-like object, a binary file, a 1-D uint8 array, or a decoded uint8
-    frame [H, W, C]. Formats other than JPEG and PNG need Pillow. `color="unchanged"` is for masks:
-    it keeps a palette's indices and any alpha, and the sources must agree in their channels.
+    A source is a path, a bytes-like object, a binary file, a 1-D uint8 array, a Pillow image or a
+    uint8 frame [H, W, C]. Formats other than JPEG and PNG need Pillow. `color="unchanged"` is for
+    masks: it keeps a palette's indices and any alpha, and the sources must agree in their channels.
 
     At most one geometry is given, and with none each image is stretched. `crops` is [N, 4]: top,
     left, height, width. `resize_shorter` is torchvision's Resize and then its CenterCrop.

@@ -138,13 +138,20 @@ nb::list list_sources(const Call& call) {
   return nb::list(iterator);
 }
 
+bool is_pillow_image(nb::handle source) {
+  return !PyUnicode_Check(source.ptr()) && !PyBytes_Check(source.ptr()) &&
+         nb::hasattr(source, "getbands");
+}
+
 // The sources, with what keeps their memory alive.
 class BorrowedSources {
  public:
-  BorrowedSources(Call& call, OnError on_error) : op_(call.op()) {
+  BorrowedSources(Call& call, const LoadBatchOptions& options) : op_(call.op()) {
     for (const nb::handle source : list_sources(call)) {
       const std::string name = "sources[" + std::to_string(sources_.size()) + "]";
-      if (on_error == OnError::kRecord && is_binary_file(source)) {
+      if (is_pillow_image(source)) {
+        keep_pillow_image(call.argument(name), source, options);
+      } else if (options.on_error == OnError::kRecord && is_binary_file(source)) {
         keep(read_or_record(call.argument(name), source));
       } else if (!is_array(source)) {
         keep(borrow_source(call.argument(name), source, kFrameOrSource));
@@ -157,7 +164,7 @@ class BorrowedSources {
   }
 
   std::span<const BatchSource> get() const { return sources_; }
-  // By index, the exceptions for the files whose read() failed.
+  // By index, the exceptions for the files and Pillow images that could not be read.
   const nb::dict& read_errors() const { return read_errors_; }
 
   // LoadBatchOptions::decode_other. It is called without the GIL.
@@ -175,7 +182,8 @@ class BorrowedSources {
 
  private:
   static constexpr std::string_view kFrameOrSource =
-      "a path, a bytes-like object, a binary file, a 1-D uint8 array or a uint8 frame [H, W, C]";
+      "a path, a bytes-like object, a binary file, a Pillow image, a 1-D uint8 array or a uint8 "
+      "frame [H, W, C]";
 
   // A file that cannot be read becomes an empty one, which fails in its own slot.
   BorrowedSource read_or_record(Argument argument, nb::handle file) {
@@ -190,6 +198,24 @@ class BorrowedSources {
       read_errors_[nb::int_(sources_.size())] = error;
       return {std::span<const std::uint8_t>(), {}};
     }
+  }
+
+  // It is a frame, and so is not turned.
+  void keep_pillow_image(Argument argument, nb::handle image, const LoadBatchOptions& options) {
+    const nb::object frame = from_package("load_with_pillow")(
+        image, false, color_name(options.color), false, options.max_pixels,
+        options.interpolation != ResizeMode::kNearest);
+    if (!PyUnicode_Check(frame.ptr())) {
+      Array array = borrow_array(argument, frame, Access::kRead);
+      sources_.emplace_back(array.view);
+      owners_.push_back(std::move(array.owner));
+      return;
+    }
+    const std::string message = std::string(op_) + ": " + std::string(argument.name) +
+                                " is a Pillow image, and " + nb::str(frame).c_str();
+    if (options.on_error != OnError::kRecord) throw Error(ErrorCode::kDecode, message);
+    read_errors_[nb::int_(sources_.size())] = to_exception(Error(ErrorCode::kDecode, message));
+    keep({std::span<const std::uint8_t>(), {}});
   }
 
   void keep(BorrowedSource borrowed) {
@@ -260,7 +286,7 @@ nb::object load(Call& call) {
   LoadBatchOptions options = read_options(call);
   if (call.infers()) return infer_images(call, options);
 
-  const BorrowedSources borrowed(call, options.on_error);
+  const BorrowedSources borrowed(call, options);
   // With no array among the sources, the next array, or a torch dtype, decides the results' kind.
   for (const std::string_view name : {"crops", "flips", "out"}) {
     if (!call[name].is_none() && is_array(call[name])) call.input(name);

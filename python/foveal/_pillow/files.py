@@ -1,5 +1,6 @@
 """The formats that foveal leaves to Pillow, which is optional."""
 
+import contextlib
 import functools
 import importlib
 import io
@@ -54,9 +55,9 @@ def decode(
 
 
 def load(
-    data: bytes, is_path: bool, color: str, apply_orientation: bool, max_pixels: int, blends: bool
+    data: Any, is_path: bool, color: str, apply_orientation: bool, max_pixels: int, blends: bool
 ) -> "np.ndarray | str":
-    """`decode` for a batch, whose filter may blend pixels."""
+    """`decode` for a batch, whose filter may blend pixels. `data` may also be an image."""
 
     def frame(image: Any) -> "np.ndarray | str":
         if color == "unchanged" and _bit_depth(image) > 8:
@@ -100,7 +101,7 @@ def _share_pillows_limit() -> None:
 
 
 def _with_image(
-    data: bytes, is_path: bool, max_pixels: int | None, use: Callable[[Any], Result]
+    data: Any, is_path: bool, max_pixels: int | None, use: Callable[[Any], Result]
 ) -> Result | str:
     try:
         from PIL import Image, UnidentifiedImageError
@@ -109,7 +110,11 @@ def _with_image(
     _share_pillows_limit()
     _limit.is_ours, _limit.pixels = True, max_pixels
     try:
-        with Image.open(os.fsdecode(data) if is_path else io.BytesIO(data)) as image:
+        with (
+            Image.open(os.fsdecode(data) if is_path else io.BytesIO(data))
+            if isinstance(data, bytes)
+            else contextlib.nullcontext(data)
+        ) as image:
             _check_size(image.size)  # The program may have replaced Pillow's check.
             return use(image)
     except UnidentifiedImageError:

@@ -6,9 +6,11 @@ import pickle
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import foveal
 from foveal import InvalidArgument, Spec, UnsupportedType
+from support.pngs import saved
 from support.process import run_python
 from support.resizing import FILTERS, encoded, picture
 
@@ -46,6 +48,29 @@ def test_a_frame_may_lack_its_axis_of_channels():
     np.testing.assert_array_equal(images_of(FRAME[..., 0], FRAME[..., 1]), expected)
     stack = np.moveaxis(FRAME, 2, 0)[:2]
     np.testing.assert_array_equal(foveal.load_batch(stack, SIZE).images, expected)
+
+
+@pytest.mark.parametrize("mode", ["RGB", "RGBA", "L", "LA", "P", "1", "CMYK"])
+@pytest.mark.parametrize("color", ["rgb", "gray", "unchanged"])
+def test_a_pillow_image_loads_as_its_file_does(rng, mode, color):
+    image = Image.fromarray(picture(rng, 30, 40)).convert(mode)
+    file = saved(image, "TIFF")
+    with Image.open(io.BytesIO(file)) as unloaded:
+        batch = foveal.load_batch([file, image, unloaded], 9, color=color, interpolation="nearest")
+        assert unloaded.copy().size == (40, 30)  # It has not been closed.
+    assert (batch.images == batch.images[0]).all()
+
+
+def test_a_pillow_image_that_fails_costs_only_its_slot(rng):
+    pixels = picture(rng, 30, 40)
+    cut = Image.open(io.BytesIO(saved(pixels)[:-500]))
+    sources = [cut, Image.new("F", (4, 4)), Image.fromarray(pixels), pixels]
+    batch = foveal.load_batch(sources, 9, on_error="record")
+    assert list(batch.errors) == [0, 1]
+    assert "truncated" in str(batch.errors[0])
+    assert (batch.images[2] == batch.images[3]).all()
+    with pytest.raises(foveal.DecodeError, match=r"sources\[0\] is a Pillow image.* mode F"):
+        foveal.load_batch(sources[1:], 9)
 
 
 @pytest.mark.parametrize("side", [24, np.int64(24), np.array(24)], ids=repr)
