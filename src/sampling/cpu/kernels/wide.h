@@ -53,7 +53,7 @@ using WideBlend = void (*)(const WideWindows&, const Lattice&, const Transfer&);
 
 // Each of these is null on other targets, and for what it does not take.
 
-// Grids of float32, and affine maps with two taps.
+// Grids and flows of float32, and affine maps with two taps.
 WideLocate wide_locate_kernel(const Sampler& sampler, const Lattice& lattice, bool in_float64);
 // From planes of floats with dense rows to such planes. It takes patches.
 WideBlend wide_planes_kernel(int taps, int dims);

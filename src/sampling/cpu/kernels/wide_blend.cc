@@ -33,9 +33,32 @@ HWY_INLINE Floats select(__mmask16 lanes, Floats yes, Floats no) {
   return {_mm512_mask_mov_ps(no.raw, lanes, yes.raw)};
 }
 
-// In the order of weighted_sum.
-HWY_INLINE Floats mix(Floats fraction, Pair taps) {
-  return hn::MulAdd(fraction, taps[1], (hn::Set(kF32, 1) - fraction) * taps[0]);
+// The processor holds few waiting instructions, so independent chains must be interleaved in the
+// code. This keeps the compiler from putting them one after another again.
+HWY_INLINE Floats in_order(Floats value) {
+  __m512 raw = value.raw;
+  asm volatile("" : "+v"(raw));
+  return {raw};
+}
+
+// For each c below kCount, the weighted_sum of term(k, c).
+template <int kCount, std::size_t kTaps>
+HWY_INLINE std::array<Floats, kCount> weighted_sums(const std::array<Floats, kTaps>& weights,
+                                                    const auto& term) {
+  std::array<Floats, kCount> sums;
+#pragma GCC unroll 4
+  for (std::size_t k = 0; k < kTaps; ++k) {
+    Floats terms[kCount];
+#pragma GCC unroll 8
+    for (int c = 0; c < kCount; ++c) terms[c] = term(k, c);
+#pragma GCC unroll 8
+    for (int c = 0; c < kCount; ++c) {
+      sums[c] = in_order(kTaps == 1 ? terms[c]
+                         : k == 0   ? weights[k] * terms[c]
+                                    : hn::MulAdd(weights[k], terms[c], sums[c]));
+    }
+  }
+  return sums;
 }
 
 // From the taps that were read, in a window that was moved inside, to the real ones.
@@ -44,33 +67,44 @@ HWY_INLINE Pair move_back(const std::uint16_t (&inside)[2], Pair read) {
           select(inside[1], select(inside[0], read[1], read[0]), hn::Zero(kF32))};
 }
 
-// The two words at base[offsets[j]], in lane j. Loads that merge into half a vector are faster than
-// the hardware's gather.
+// For the rows at `upper` and `lower`, the two words at row[offsets[j]] in lane j. Loads that merge
+// into half a vector are faster than the hardware's gather.
 template <class T>
-HWY_INLINE Pair gather_pairs(const T* base, const std::int32_t* offsets) {
-  asm("" : "+r"(base));  // Or GCC keeps an address for each lane.
-  const auto load = [&](int j) FOVEAL_LAMBDA {
-    double pair = 0;
-    std::memcpy(&pair, base + offsets[j], sizeof(pair));
-    return _mm_set_sd(pair);
+HWY_INLINE std::array<Pair, 2> gather_pairs(const T* upper, const T* lower,
+                                            const std::int32_t* offsets) {
+  // Or GCC keeps an address or an offset for each lane.
+  asm volatile("" : "+r"(upper), "+r"(lower), "+r"(offsets));
+  hn::Vec256<double> quarters[2][4];
+#pragma GCC unroll 4
+  for (int quarter = 0; quarter < 4; ++quarter) {
+    const std::int32_t* four = offsets + quarter / 2 * 2 + quarter % 2 * 8;
+#pragma GCC unroll 2
+    for (int y = 0; y < 2; ++y) {
+      const auto load = [&](int j) FOVEAL_LAMBDA {
+        double pair = 0;
+        std::memcpy(&pair, (y == 0 ? upper : lower) + four[j], sizeof(pair));
+        return _mm256_set1_pd(pair);
+      };
+      __m256d pairs = _mm256_blend_pd(_mm256_blend_pd(load(0), load(1), 2),
+                                      _mm256_blend_pd(load(4), load(5), 8), 12);
+      asm volatile("" : "+v"(pairs));
+      quarters[y][quarter] = {pairs};
+    }
+  }
+  const auto part = [](const hn::Vec256<double>* row) FOVEAL_LAMBDA {
+    const hn::ScalableTag<double> d;
+    const __m512 first = hn::BitCast(kF32, hn::Combine(d, row[1], row[0])).raw;
+    const __m512 second = hn::BitCast(kF32, hn::Combine(d, row[3], row[2])).raw;
+    return Pair{Floats{_mm512_maskz_shuffle_ps(0xFFFF, first, second, 0x88)},
+                Floats{_mm512_maskz_shuffle_ps(0xFFFF, first, second, 0xDD)}};
   };
-  const auto four = [&](int j) FOVEAL_LAMBDA {
-    __m256d pairs = _mm256_broadcastsd_pd(load(j));
-    pairs = _mm256_blend_pd(pairs, _mm256_broadcastsd_pd(load(j + 1)), 2);
-    pairs = _mm256_blend_pd(pairs, _mm256_broadcastsd_pd(load(j + 4)), 4);
-    return hn::Vec256<double>{_mm256_blend_pd(pairs, _mm256_broadcastsd_pd(load(j + 5)), 8)};
-  };
-  const hn::ScalableTag<double> d;
-  const __m512 lower = hn::BitCast(kF32, hn::Combine(d, four(8), four(0))).raw;
-  const __m512 upper = hn::BitCast(kF32, hn::Combine(d, four(10), four(2))).raw;
-  return {Floats{_mm512_maskz_shuffle_ps(0xFFFF, lower, upper, 0x88)},
-          Floats{_mm512_maskz_shuffle_ps(0xFFFF, lower, upper, 0xDD)}};
+  return {part(quarters[0]), part(quarters[1])};
 }
 
 // The word at base[offsets[j]], in lane j.
 template <class T>
 HWY_INLINE Floats gather_words(const T* base, const std::int32_t* offsets) {
-  asm("" : "+r"(base));
+  asm volatile("" : "+r"(base), "+r"(offsets));
   const hn::Full256<float> half;
   const auto load = [&](int j) FOVEAL_LAMBDA {
     float word = 0;
@@ -105,6 +139,7 @@ HWY_INLINE void for_each_vector(const WideWindows& windows, const auto& body) {
 template <class T>
 HWY_INLINE void prefetch_windows(const T* base, const std::int32_t* offsets, std::ptrdiff_t ahead) {
   const void* later = address_past(base, ahead);
+  asm("" : "+r"(later));
   for (int j = 0; j < kWideLanes; j += 4) prefetch(later, offsets[j] * std::ptrdiff_t{sizeof(T)});
 }
 
@@ -153,36 +188,21 @@ class PlaneWriter {
   bool non_temporal_;
 };
 
-// The linear windows of kChannels channels, over the axes up to kAxis. row(base) reads a row's
-// taps.
-template <int kChannels, int kAxis, bool kIsEdge, class T>
-HWY_INLINE std::array<Floats, kChannels> blend_window(const Vector& vector, const Floats* fractions,
-                                                      const T* base, const std::ptrdiff_t* strides,
-                                                      const auto& row) {
-  std::array<std::array<Floats, kChannels>, 2> taps;
-  if constexpr (kAxis == 0) {
-    taps = row(base);
+// Blends linear windows along the axes from kAxis up to kDims. They have kCount taps in all, and
+// tap(k) is the kth, with the channels outermost and x innermost.
+template <int kCount, int kDims, bool kIsEdge, int kAxis = 0>
+HWY_INLINE auto blend_windows(const Vector& vector, const Floats* fractions, const auto& tap) {
+  const Pair weights{hn::Set(kF32, 1) - fractions[kAxis], fractions[kAxis]};
+  const auto sums = weighted_sums<kCount / 2>(weights, [&](int k, int pair) FOVEAL_LAMBDA {
+    return kIsEdge ? move_back(vector.inside[kAxis], {tap(2 * pair), tap(2 * pair + 1)})[k]
+                   : tap(2 * pair + k);
+  });
+  if constexpr (kAxis + 1 == kDims) {
+    return sums;
   } else {
-    constexpr auto kInner = kAxis - 1;
-    taps = {blend_window<kChannels, kInner, kIsEdge>(vector, fractions, base, strides, row),
-            blend_window<kChannels, kInner, kIsEdge>(vector, fractions, base + strides[kAxis],
-                                                     strides, row)};
+    return blend_windows<kCount / 2, kDims, kIsEdge, kAxis + 1>(
+        vector, fractions, [&](int k) FOVEAL_LAMBDA { return sums[k]; });
   }
-  std::array<Floats, kChannels> sums;
-#pragma GCC unroll 4
-  for (int c = 0; c < kChannels; ++c) {
-    const Pair pair{taps[0][c], taps[1][c]};
-    sums[c] = mix(fractions[kAxis], kIsEdge ? move_back(vector.inside[kAxis], pair) : pair);
-  }
-  return sums;
-}
-
-// The processor holds few waiting instructions, so independent chains must be interleaved in the
-// code. This keeps the compiler from putting them one after another again.
-HWY_INLINE Floats in_order(Floats value) {
-  __m512 raw = value.raw;
-  asm volatile("" : "+v"(raw));
-  return {raw};
 }
 
 // As tap_weights.
@@ -200,26 +220,6 @@ HWY_INLINE std::array<Floats, kTaps> weights_of(Floats t) {
   } else {
     return {set(1)};
   }
-}
-
-// For each plane c, the weighted_sum of term(k, c).
-template <int kPlanes, std::size_t kTaps>
-HWY_INLINE std::array<Floats, kPlanes> weighted_sums(const std::array<Floats, kTaps>& weights,
-                                                     const auto& term) {
-  std::array<Floats, kPlanes> sums;
-#pragma GCC unroll 4
-  for (std::size_t k = 0; k < kTaps; ++k) {
-    Floats terms[kPlanes];
-#pragma GCC unroll 3
-    for (int c = 0; c < kPlanes; ++c) terms[c] = in_order(term(k, c));
-#pragma GCC unroll 3
-    for (int c = 0; c < kPlanes; ++c) {
-      sums[c] = in_order(kTaps == 1 ? terms[c]
-                         : k == 0   ? weights[k] * terms[c]
-                                    : hn::MulAdd(weights[k], terms[c], sums[c]));
-    }
-  }
-  return sums;
 }
 
 // Blends the patches in kPlanes planes from `first` on, and returns that number.
@@ -314,11 +314,12 @@ void blend_planes(const WideWindows& windows, const Lattice& lattice, const Tran
         const Floats words = gather_words(plane, offsets);
         return kIsEdge ? select(vector.inside[0][0], words, hn::Zero(kF32)) : words;
       } else {
-        const auto row = [&](const float* base) FOVEAL_LAMBDA {
-          const Pair taps = gather_pairs(base, offsets);
-          return std::array{std::array{taps[0]}, std::array{taps[1]}};
-        };
-        return blend_window<1, kDims - 1, kIsEdge>(vector, fractions, plane, strides, row)[0];
+        std::array<Pair, 2> slices[kDims - 1];
+#pragma GCC unroll 2
+        for (int z = 0; z < kDims - 1; ++z, plane += strides[2])
+          slices[z] = gather_pairs(plane, plane + strides[1], offsets);
+        const auto tap = [&](int k) FOVEAL_LAMBDA { return slices[k / 4][k / 2 % 2][k % 2]; };
+        return blend_windows<1 << kDims, kDims, kIsEdge>(vector, fractions, tap)[0];
       }
     };
     if (vector.kind == Kind::kInterior) {
@@ -422,13 +423,11 @@ void blend_and_unpack(const WideWindows& windows, const Lattice& lattice, const 
   });
 }
 
-// Byte kByte of each of two words that follow each other.
-template <int kByte>
-HWY_INLINE Floats byte_of(const Pair& words) {
+// That byte of each of two words that follow each other.
+HWY_INLINE Floats byte_of(const Pair& words, int byte) {
   const auto pick = hn::Iota(kI32, 0) * hn::Set(kI32, 4) & hn::Set(kI32, 15);
-  const auto byte = hn::TableLookupBytesOr0(hn::BitCast(kI32, words[kByte / 4]),
-                                            pick + hn::Set(kI32, -0x100 + kByte % 4));
-  return hn::ConvertTo(kF32, byte);
+  return hn::ConvertTo(kF32, hn::TableLookupBytesOr0(hn::BitCast(kI32, words[byte / 4]),
+                                                     pick + hn::Set(kI32, -0x100 + byte % 4)));
 }
 
 // For both rows of a patch's windows, the words that start with their two pixels.
@@ -466,43 +465,34 @@ template <int kChannels>
 void blend_bytes(const WideWindows& windows, const Lattice& lattice, const Transfer& given) {
   using Channels = std::array<Floats, kChannels>;
   const Transfer transfer = given;  // The stores cannot change this copy.
-  const std::ptrdiff_t strides[] = {kChannels, lattice.stride[1]};
+  const std::ptrdiff_t stride = lattice.stride[1];
   const auto* image = static_cast<const std::uint8_t*>(transfer.from);
   for_each_vector<2>(windows, [&](std::ptrdiff_t i, const Vector& vector) FOVEAL_LAMBDA {
     const std::int32_t* offsets = windows.offset + i;
     const Floats fractions[] = {hn::Load(kF32, windows.fraction[0] + i),
                                 hn::Load(kF32, windows.fraction[1] + i)};
-    // The second pixel starts at byte kSecond of the words.
-    const auto taps_of = []<int kSecond>(const Pair& words) FOVEAL_LAMBDA {
-      return [&]<int... kC>(std::integer_sequence<int, kC...>) FOVEAL_LAMBDA {
-        return std::array{Channels{byte_of<kC>(words)...},
-                          Channels{byte_of<kSecond + kC>(words)...}};
-      }
-      (std::make_integer_sequence<int, kChannels>());
+    // The second pixel starts at byte `second` of each row's words.
+    const auto blend = [&]<bool kIsEdge>(const std::array<Pair, 2>& rows,
+                                         int second) FOVEAL_LAMBDA {
+      return blend_windows<4 * kChannels, 2, kIsEdge>(vector, fractions, [&](int k) FOVEAL_LAMBDA {
+        return byte_of(rows[k / 2 % 2], k % 2 * second + k / 4);
+      });
     };
     Channels sums{};
     if (vector.kind == Kind::kPatch) {
       prefetch(image + vector.patch, transfer.ahead + kCacheLineBytes);
-      const auto rows =
-          pick_pixels<kChannels>(image + vector.patch, strides[1], offsets, vector.lower);
-      int y = 0;
-      sums = blend_window<kChannels, 1, false>(vector, fractions, image, strides,
-                                               [&](const std::uint8_t* /*base*/) FOVEAL_LAMBDA {
-                                                 return taps_of.template operator()<4>(rows[y++]);
-                                               });
+      sums = blend.template operator()<false>(
+          pick_pixels<kChannels>(image + vector.patch, stride, offsets, vector.lower), 4);
     } else if (vector.kind == Kind::kInterior) {
       prefetch_windows(image, offsets, transfer.ahead);
-      sums = blend_window<kChannels, 1, false>(
-          vector, fractions, image, strides, [&](const std::uint8_t* base) FOVEAL_LAMBDA {
-            return taps_of.template operator()<kChannels>(gather_pairs(base, offsets));
-          });
+      sums =
+          blend.template operator()<false>(gather_pairs(image, image + stride, offsets), kChannels);
     } else if (vector.kind == Kind::kEdge) {
       // These words overlap, and so end with the second pixel.
-      sums = blend_window<kChannels, 1, true>(
-          vector, fractions, image, strides, [&](const std::uint8_t* base) FOVEAL_LAMBDA {
-            return taps_of.template operator()<8 - kChannels>(
-                {gather_words(base, offsets), gather_words(base + 2 * kChannels - 4, offsets)});
-          });
+      const auto row = [&](const std::uint8_t* base) FOVEAL_LAMBDA {
+        return Pair{gather_words(base, offsets), gather_words(base + 2 * kChannels - 4, offsets)};
+      };
+      sums = blend.template operator()<true>({row(image), row(image + stride)}, 8 - kChannels);
     }
     // The sum is a whole number, which its lowest byte holds.
     const auto two_channels = [&](int c) FOVEAL_LAMBDA {

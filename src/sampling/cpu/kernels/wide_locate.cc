@@ -1,6 +1,7 @@
 // From coordinates to the windows of wide.h.
 
 #include <bit>
+#include <cstdlib>
 
 #include "sampling/cpu/kernels/wide.h"
 #include "simd/avx512.h"
@@ -33,6 +34,12 @@ HWY_INLINE __mmask16 first_lanes(int count) {
   return static_cast<__mmask16>(_bzhi_u32(0xFFFF, std::clamp(count, 0, kWideLanes)));
 }
 
+// Whether the ends of the vector at pixel i are too many rows apart for a patch.
+HWY_INLINE bool is_steep(const WideWindows& windows, std::ptrdiff_t i) {
+  const std::int32_t* ys = windows.first[1] + i;
+  return std::abs(std::int64_t{ys[0]} - ys[kWideLanes - 1]) > 1;
+}
+
 // Makes the full vector at pixel i a patch if it fits one. The ends of a smooth flow tell where,
 // and scalar code finds that while the vector units are busy.
 template <int kTaps>
@@ -40,9 +47,8 @@ HWY_INLINE bool try_patch(const Lattice& lattice, std::ptrdiff_t i, WideWindows&
   constexpr int kWidth = WideWindows::kPatchWidth;
   const std::int32_t* xs = windows.first[0] + i;
   const std::int32_t* ys = windows.first[1] + i;
-  const auto [highest, lowest] = std::minmax(ys[0], ys[kWideLanes - 1]);
-  if (std::int64_t{lowest} - highest > 1) return false;
-  const int top = std::clamp(highest, 0, lattice.end[1] - kTaps - 1);
+  if (is_steep(windows, i)) return false;
+  const int top = std::clamp(std::min(ys[0], ys[kWideLanes - 1]), 0, lattice.end[1] - kTaps - 1);
   // Loads are faster from a multiple of half a vector.
   const int left = std::clamp(std::min(xs[0], xs[kWideLanes - 1]) & -8, 0, lattice.end[0] - kWidth);
   const Index columns = hn::Load(kI32, xs) - hn::Set(kI32, left);
@@ -77,9 +83,32 @@ HWY_NOINLINE void place_run(const Lattice& given, int count, bool finds_patches,
   const int patches_end = kDims == 2 && finds_patches ? count - kWideLanes + 1 : 0;
   Index lowest = size[kDims - 1];
   Index highest = hn::Zero(kI32);
+  const auto store_offsets = [&](std::ptrdiff_t i, const Index* first) FOVEAL_LAMBDA {
+    lowest = hn::Min(lowest, first[kDims - 1]);
+    highest = hn::Max(highest, first[kDims - 1]);
+    Index offset = first[0] * stride[0];
+    for (int axis = 1; axis < kDims; ++axis) offset += first[axis] * stride[axis];
+    hn::Store(offset, kI32, windows.offset + i);
+  };
   int patches = 0;
   windows.declined = {count, 0};
-  for (std::ptrdiff_t i = 0; i < count; i += kWideLanes) {
+  std::ptrdiff_t i = 0;
+  // Under a rotation most runs are interior from end to end, which takes less to find out.
+  if (kTaps < 4 && (patches_end <= 0 || is_steep(windows, 0))) {
+    for (; i + kWideLanes <= count; i += kWideLanes) {
+      Index first[kDims];
+      __mmask16 crosses = 0;
+      for (int axis = 0; axis < kDims; ++axis) {
+        first[axis] = hn::Load(kI32, windows.first[axis] + i);
+        crosses |= _mm512_cmpge_epu32_mask(first[axis].raw, starts[axis].raw);
+      }
+      if (crosses != 0) break;
+      windows.vectors[i / kWideLanes].kind = Kind::kInterior;
+      windows.vectors[i / kWideLanes].lanes = 0xFFFF;
+      store_offsets(i, first);
+    }
+  }
+  for (; i < count; i += kWideLanes) {
     if (kDims == 2 && i < patches_end && try_patch<kTaps>(lattice, i, windows)) {
       ++patches;
       continue;
@@ -116,11 +145,7 @@ HWY_NOINLINE void place_run(const Lattice& given, int count, bool finds_patches,
         if (kTaps > 1) _mm512_store_ps(fractions, _mm512_maskz_load_ps(reaches, fractions));
       }
     }
-    lowest = hn::Min(lowest, first[kDims - 1]);
-    highest = hn::Max(highest, first[kDims - 1]);
-    Index offset = first[0] * stride[0];
-    for (int axis = 1; axis < kDims; ++axis) offset += first[axis] * stride[axis];
-    hn::Store(offset, kI32, windows.offset + i);
+    store_offsets(i, first);
   }
   windows.count = count;
   windows.patches = patches;
@@ -148,9 +173,23 @@ HWY_INLINE void load_interleaved(const float* from, int count, Floats* to) {
   }
 }
 
+// They wait in the place of the fractions.
+template <int kDims>
+void write_own_positions(const Source& source, std::int64_t begin, int count,
+                         WideWindows& windows) {
+  for_each_row(source, begin, count, [&](int at, int length, auto x, auto y, auto z) FOVEAL_LAMBDA {
+    Floats own[] = {hn::Iota(kF32, 0) + hn::Set(kF32, float(x)), hn::Set(kF32, float(y)),
+                    hn::Set(kF32, float(z))};
+    for (int i = at; i < at + length; i += kWideLanes, own[0] += hn::Set(kF32, kWideLanes)) {
+      for (int axis = 0; axis < kDims; ++axis)
+        hn::StoreU(own[axis], kF32, windows.fraction[axis] + i);
+    }
+  });
+}
+
 template <int kTaps, int kDims>
-void locate_grid(const Source& source, const Lattice& lattice, std::int64_t begin, int count,
-                 bool finds_patches, WideWindows& windows) {
+void locate_field(const Source& source, const Lattice& lattice, std::int64_t begin, int count,
+                  bool finds_patches, WideWindows& windows) {
   const bool interleaved = source.interleaved;
   const bool normalized = source.sampler.normalized;
   const std::int64_t pixel_stride = interleaved ? kDims : 1;
@@ -161,6 +200,8 @@ void locate_grid(const Source& source, const Lattice& lattice, std::int64_t begi
   windows.later = address_past(field, source.pixels_ahead * pixel_stride * 4);
   windows.later_apart = axis_stride * 4;
   windows.later_step = pixel_stride * kWideLanes * 4;
+  const bool is_flow = source.sampler.source == CoordinateSource::kFlow;
+  if (is_flow) write_own_positions<kDims>(source, begin, count, windows);
   const auto split = [&](std::ptrdiff_t i, int length) FOVEAL_LAMBDA {
     constexpr int kLead = (kTaps - 1) / 2;
     Floats positions[kDims];
@@ -174,6 +215,7 @@ void locate_grid(const Source& source, const Lattice& lattice, std::int64_t begi
 #pragma GCC unroll 3
     for (int axis = 0; axis < kDims; ++axis) {
       Floats position = positions[axis];
+      if (is_flow) position += hn::Load(kF32, windows.fraction[axis] + i);
       if (normalized) position = to_pixels<kDims>(position, axes[axis].scale, axes[0].origin);
       Floats unused;
       if (axes[0].padding != Padding::kZeros) position = pad(position, axes[axis], kLead, unused);
@@ -237,11 +279,11 @@ WideLocate pick_wide_locate(const Sampler& sampler, const Lattice& lattice, bool
   }
   if (taps == 2 && fits_fixed_point(sampler, lattice, taps))
     return is_flat ? locate_affine<2> : locate_affine<3>;
-  if (sampler.source != CoordinateSource::kGrid || in_float64) return nullptr;
+  if (in_float64) return nullptr;
   if (taps == 4)
-    return is_flat && lattice.end[0] >= WideWindows::kPatchWidth ? locate_grid<4, 2> : nullptr;
-  if (taps == 1) return is_flat ? locate_grid<1, 2> : locate_grid<1, 3>;
-  return is_flat ? locate_grid<2, 2> : locate_grid<2, 3>;
+    return is_flat && lattice.end[0] >= WideWindows::kPatchWidth ? locate_field<4, 2> : nullptr;
+  if (taps == 1) return is_flat ? locate_field<1, 2> : locate_field<1, 3>;
+  return is_flat ? locate_field<2, 2> : locate_field<2, 3>;
 }
 #else
 WideLocate pick_wide_locate(const Sampler& /*sampler*/, const Lattice& /*lattice*/,
