@@ -79,6 +79,23 @@ TEST(Contiguous, EveryKernelCopiesRandomViewsWithinTheirBounds) {
   });
 }
 
+TEST(Contiguous, LongRowsAreMirroredWithinTheirBounds) {
+  on_each_simd_target([] {
+    for (const int axis : {1, 2}) {
+      const auto reversed = [=](const TensorView& base) {
+        Strides strides = base.byte_strides();
+        const auto* last = base.data<std::uint8_t>() + (base.size(axis) - 1) * strides[axis];
+        strides[axis] *= -1;
+        return TensorView(last, base.dtype(), base.shape(), strides);
+      };
+      for (const GuardSide side : {GuardSide::kStart, GuardSide::kEnd}) {
+        for (const int bytes : {1, 4})
+          EXPECT_EQ(expect_copy({2, 401, 3}, bytes, side, reversed), "shuffle");
+      }
+    }
+  });
+}
+
 TEST(Contiguous, LargeTransposesGoThroughAStageOnSeveralThreads) {
   const int threads = get_num_threads();
   set_num_threads(3);

@@ -168,6 +168,36 @@ TEST(Sampling, APackedCopyGrowsWithItsChannels) {
   }
 }
 
+// Wide enough for the patches of AVX-512, with rows of samples that run past every border.
+TEST(Sampling, SmoothRowsMatchScalarKernelsBetweenGuardPages) {
+  constexpr int kRows = 9;
+  constexpr int kColumns = 70;
+  std::vector<float> positions;
+  for (int y = 0; y < kRows; ++y) {
+    for (int x = 0; x < kColumns; ++x)
+      positions.insert(positions.end(), {0.625F * float(x - 2), float(y - 2) + float(x) / 64});
+  }
+  const TensorView grid(positions.data(), {1, 1, kRows, kColumns, 2});
+  test::on_each_simd_target([&] {
+    std::mt19937 random(1);
+    for (const auto& [dtype, channels] : {std::pair(DType::kFloat32, 4),
+                                          {DType::kFloat32, 16},
+                                          {DType::kUInt8, 3},
+                                          {DType::kUInt8, 4}}) {
+      for (const int mode : {0, 1, 2}) {
+        const sampling::Sampler sampler{.mode = static_cast<SampleMode>(mode), .dims = 2};
+        const bool is_last = dtype == DType::kUInt8;
+        const GuardedImage input({1, channels, 1, 6, 40}, dtype, is_last, random);
+        const GuardedImage fast({1, channels, 1, kRows, kColumns}, dtype, is_last, random);
+        const GuardedImage plain(fast.view.shape(), dtype, is_last, random);
+        sampling::sample_cpu({"test", sampler, input.view, grid, fast.view}, {});
+        sampling::sample_pointwise({"test", sampler, input.view, grid, plain.view}, {});
+        expect_near(fast, plain, is_last ? 1 : 1e-4);
+      }
+    }
+  });
+}
+
 TEST(Sampling, VectorKernelsMatchScalarOnesBetweenGuardPages) {
   test::on_each_simd_target([] {
     for (unsigned seed = 0; seed < 1000 && !HasFailure(); ++seed) {
