@@ -1,5 +1,6 @@
 """The deformable attention of transformers' models. Each model has its own copy of the code."""
 
+import itertools
 import operator
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -12,6 +13,7 @@ from foveal._takeover import (
     INVALID,
     SMALL,
     Comparison,
+    Decline,
     Example,
     Function,
     Hook,
@@ -22,10 +24,11 @@ from foveal._takeover import (
 )
 from foveal._torch_private import has_storage, is_observed
 from foveal._torch_route import wants_gradient
-from foveal.torch._compare import compare_floats, compare_metadata
-from foveal.torch._hook import DTYPE, FULL_FLOATS, TensorFunctionHook, noise
+from foveal.torch._compare import compare_floats, compare_metadata, typical_size
+from foveal.torch._hook import DTYPE, FULL_FLOATS, TensorFunctionHook, TensorHook, noise
 
 Levels = list[tuple[int, int]]
+Gradients = tuple[Tensor | None, ...]
 
 _HALVES = (torch.float16, torch.bfloat16)
 # foveal copies the maps, and of a single image the original does not.
@@ -36,6 +39,10 @@ class _Attention(TensorFunctionHook):
     """A subclass puts one form of the function in terms of `deformable_attention`."""
 
     name = "transformers.deformable_attention"
+
+    def __init__(self, original: Function) -> None:
+        super().__init__(original)
+        self._gradients = _Gradients(self._original_gradients).replacement()
 
     def arguments_for(
         self, value: Tensor, levels: Levels, locations: Tensor, weights: Tensor
@@ -64,15 +71,13 @@ class _Attention(TensorFunctionHook):
         if wants_gradient(torch, *tensors):
             # The original saves none of its arguments, so a program is free to change them.
             copies = (x.clone() for x in tensors)
-            result = _Recorded.apply(self._as_original, levels, *copies)
+            result = _Recorded.apply(self._gradients, levels, *copies)
         else:
             result = _core.deformable_attention(value, levels, locations, weights)
         return result
 
     def examples(self) -> Iterator[Example]:
-        locations = noise(2, 3, 2, 2, 3, 2, low=-0.2, high=1.2)
-        value, weights = noise(2, 26, 2, 3, low=-1), noise(2, 3, 2, 2, 3)
-        yield example(*self.arguments_for(value, [(4, 5), (2, 3)], locations, weights))
+        yield example(*self.arguments_for(*_example_arguments()))
 
     def compare(self, ours: Any, theirs: Any, arguments: tuple[Any, ...]) -> Comparison:
         value = next(argument for argument in arguments if isinstance(argument, Tensor))
@@ -81,31 +86,71 @@ class _Attention(TensorFunctionHook):
             [compare_metadata(ours, theirs), compare_floats(ours, theirs, double, value)]
         )
 
-    def _as_original(self, *arguments: Any) -> Any:
-        return self.original(*self.arguments_for(*arguments))
+    def _original_gradients(
+        self,
+        grad: Tensor,
+        value: Tensor,
+        levels: Levels,
+        locations: Tensor,
+        weights: Tensor,
+        *wanted: bool,
+    ) -> Gradients:
+        tensors = [
+            x if x.requires_grad else x.detach().requires_grad_(is_wanted)
+            for x, is_wanted in zip((value, locations, weights), wanted, strict=True)
+        ]
+        is_recorded = torch.is_grad_enabled()
+        with torch.enable_grad():
+            result = self.original(*self.arguments_for(tensors[0], levels, *tensors[1:]))
+        inputs = list(itertools.compress(tensors, wanted))
+        found = iter(torch.autograd.grad(result, inputs, grad, create_graph=is_recorded))
+        return tuple(next(found).contiguous() if is_wanted else None for is_wanted in wanted)
+
+
+class _Gradients(TensorHook):
+    """The backward pass of a served call. It is attached to nothing but that call's node."""
+
+    name = f"{_Attention.name}_backward"
+    compare = TensorHook.compare_rounded
+
+    def screen(self, entry: Function, decline: Decline) -> Function:
+        def differentiate(grad: Tensor, *arguments: Any) -> Any:
+            # Second derivatives and batches of gradients are the original's.
+            is_plain = type(grad) is Tensor and has_storage(grad) and not is_observed()
+            is_ours = is_plain and not torch.is_grad_enabled() and self.name not in settings.skip
+            return (entry if is_ours else self.original)(grad, *arguments)
+
+        return differentiate
+
+    def serve(self, *arguments: Any) -> Gradients:
+        return tuple(_core.deformable_attention_backward(*arguments))
+
+    def examples(self) -> Iterator[Example]:
+        yield example(noise(2, 3, 6, low=-1), *_example_arguments(), True, True, True)
+
+    def terms(self, place: int, arguments: tuple[Any, ...]) -> Any:
+        grad, value, levels, _, weights = arguments[:5]
+        of_value, of_weight = typical_size(weights), typical_size(value)
+        return grad * (of_value, of_value * of_weight * max(map(max, levels)), of_weight)[place]
 
 
 class _Recorded(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, original: Function, levels: Levels, *tensors: Tensor) -> Any:
-        ctx.original, ctx.levels = original, levels
+    def forward(ctx: Any, gradients: Function, levels: Levels, *tensors: Tensor) -> Any:
+        ctx.gradients, ctx.levels = gradients, levels
         ctx.save_for_backward(*tensors)
         return _core.deformable_attention(tensors[0], levels, tensors[1], tensors[2])
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        value, locations, weights = tensors = ctx.saved_tensors
+    def backward(ctx: Any, grad: Tensor) -> Gradients:
+        value, locations, weights = ctx.saved_tensors
         arguments = value, ctx.levels, locations, weights
-        wanted = ctx.needs_input_grad[2:]
-        is_recorded = torch.is_grad_enabled()
-        if not (is_recorded or is_observed()) and type(grad) is Tensor and has_storage(grad):
-            return None, None, *_core.deformable_attention_backward(grad, *arguments, *wanted)
-        # Second derivatives and batches of gradients are the original's.
-        with torch.enable_grad():
-            result = ctx.original(*arguments)
-        inputs = [x for x, is_wanted in zip(tensors, wanted, strict=True) if is_wanted]
-        found = iter(torch.autograd.grad(result, inputs, grad, create_graph=is_recorded))
-        return None, None, *(next(found) if is_wanted else None for is_wanted in wanted)
+        return None, None, *ctx.gradients(grad, *arguments, *ctx.needs_input_grad[2:])
+
+
+def _example_arguments() -> tuple[Tensor, Levels, Tensor, Tensor]:
+    locations = noise(2, 3, 2, 2, 3, 2, low=-0.2, high=1.2)
+    return noise(2, 26, 2, 3, low=-1), [(4, 5), (2, 3)], locations, noise(2, 3, 2, 2, 3)
 
 
 class _Module(_Attention):

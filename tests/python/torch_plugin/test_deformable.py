@@ -192,6 +192,24 @@ def test_attention_calls_the_programs_own_grid_sample(attend, monkeypatch):
     assert reasons(ATTENTION) == {"the program has replaced grid_sample": 1}
 
 
+@pytest.mark.parametrize("place", range(3))
+def test_a_wrong_element_in_a_gradient_of_attention_is_found(attend, place, monkeypatch):
+    inputs, right = attention_inputs(), _core.deformable_attention_backward
+
+    def wrong(*arguments):
+        results = right(*arguments)
+        results[place].view(-1)[5] += 1e-4 * results[place].abs().max()
+        return results
+
+    with foveal.enabled(verify=True):
+        gradients(attend, *inputs)
+        row = foveal.stats()[f"{ATTENTION}_backward"]
+        assert (row["calls"], row["verified"], row["mismatches"]) == (1, 1, 0)
+        monkeypatch.setattr(_core, "deformable_attention_backward", wrong)
+        with pytest.warns(foveal.MismatchWarning, match=f"{ATTENTION}_backward: gave"):
+            gradients(attend, *inputs)
+
+
 def test_attention_under_autocast(attend):
     value, locations, weights = attention_inputs()
     inputs = value.bfloat16(), locations, weights.bfloat16()
@@ -259,10 +277,8 @@ def test_other_attention_is_the_originals(attend, change):
 
 
 def test_attention_that_computes_something_else_fails_its_self_check(attend, monkeypatch):
-    sample, inputs = torch.nn.functional.grid_sample, attention_inputs()
-    monkeypatch.setattr(
-        torch.nn.functional, "grid_sample", lambda *x, **_: sample(*x, align_corners=True)
-    )
+    ours, inputs = _core.deformable_attention, attention_inputs()
+    monkeypatch.setattr(_core, "deformable_attention", lambda *x: ours(*x) * 1.001)
     assert_unchanged(lambda: attend(*inputs), atol=1e-6)
     (reason,) = reasons(ATTENTION)
     assert reason.startswith("failed its self-check")
