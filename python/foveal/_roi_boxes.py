@@ -55,7 +55,7 @@ def _is_list_of_images(boxes: Any) -> bool:
     first = boxes[0]
     if isinstance(first, list | tuple):
         return len(first) != 5 or any(isinstance(x, list | tuple) or np.ndim(x) for x in first)
-    shape = getattr(first, "shape", ())
+    shape: Sequence[int] = getattr(first, "shape", ())
     return len(shape) != 1 or shape[0] != 5  # A traced count of rows cannot be compared.
 
 

@@ -10,6 +10,7 @@ from torchvision import transforms
 
 import foveal.torch
 from foveal.torch._hooks import HOOKS
+from foveal.torch._overrides.override import Override
 from support.plugin import assert_same, random_boxes, reasons, served
 from support.process import run_python
 
@@ -21,10 +22,11 @@ def call_nms():
 
 
 def snapshot():
-    names = [hook.name for hook in HOOKS if "::" in hook.name]
+    names = [hook.name for hook in HOOKS if issubclass(hook, Override)]
     patched = torchvision.datasets.ImageFolder.__getitem__, transforms.functional.to_tensor
     functions = [(x.__code__, x.__kwdefaults__, dict(vars(x))) for x in patched]
-    kernels = [torch._C._dispatch_dump(name) for name in names]
+    # An operator of a later release, or of a library that is not imported, has none.
+    kernels = list(filter(None, map(torch._C._dispatch_dump, names)))
     return kernels, functions, dict(vars(torchvision.ops.boxes))
 
 

@@ -101,7 +101,8 @@ def _replacement_for(node: Node) -> _Call | Reason:
         return SMALL
     if all(_name_of(user) == "getitem" for user in node.users):
         return AS_FAST  # Inductor computes only the part that is used.
-    return _plan_for(node.target)(inputs[0], node, **bound.arguments)
+    call: _Call | Reason = _plan_for(node.target)(inputs[0], node, **bound.arguments)
+    return call
 
 
 def _plan_for(target: Any) -> Any:

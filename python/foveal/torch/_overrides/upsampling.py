@@ -114,7 +114,7 @@ class _Upsampling(CompositeOverride):
             return False
         if self._blends and self.is_backward and outputs >= max(4 * inputs, _MIN_BYTES):
             return False
-        return (inputs if self.is_backward else outputs) * tensor.itemsize < _FRESH_BYTES
+        return bool((inputs if self.is_backward else outputs) * tensor.itemsize < _FRESH_BYTES)
 
     def resample(
         self, tensor: Tensor, shape: Sequence[int], options: Sequence[Any]
