@@ -63,7 +63,7 @@ class LoadPng(LoadHook):
         depth, color_type = _KINDS[mode, raw_mode]
         if size[0] * size[1] * Image.getmodebands(mode) * depth // 8 > _MAX_BYTES:
             return "too large to hold twice"
-        layout = *size, depth, color_type, bool(image.info.get("interlace"))
+        layout = size[0], size[1], depth, color_type, bool(image.info.get("interlace"))
         try:
             stream, end = _read_data(image.fp, offset, image._PngImageFile__prepare_idat)
             if mode == "I;16":

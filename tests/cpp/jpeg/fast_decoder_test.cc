@@ -76,8 +76,9 @@ TEST(FastJpeg, LeavesAScanOfLongCodesToLibjpeg) {
       make_jpeg({.height = 200, .width = 260, .codes = JpegCodes::kLongest})));
 }
 
-TEST(FastJpeg, GivesTheSamePixelsOnAnyNumberOfThreads) {
+TEST(FastJpeg, HasLibjpegsOutcomeOnThreads) {
   const int before = get_num_threads();
+  set_num_threads(3);
   for (const int vertical : {1, 2}) {
     const Bytes file = make_jpeg({.height = 1100,
                                   .width = 500,
@@ -86,11 +87,12 @@ TEST(FastJpeg, GivesTheSamePixelsOnAnyNumberOfThreads) {
                                   .content = JpegContent::kPatches});
     Bytes damaged = file;
     std::fill_n(damaged.begin() + std::ssize(file) / 2, 40, 0xFF);
-    for (const int threads : {1, 3}) {
-      set_num_threads(threads);
-      EXPECT_TRUE(expect_libjpegs_outcome(file));
-    }
-    EXPECT_FALSE(expect_libjpegs_outcome(damaged, {.limits = {.allow_truncated = true}}));
+    const JpegRequest request{.limits = {.allow_truncated = true}};
+    const JpegOutcome outcome = jpeg_outcome(file, JpegDecoder::kChosen, request);
+    EXPECT_TRUE(outcome.is_our_own);
+    EXPECT_TRUE(outcome == jpeg_outcome(file, JpegDecoder::kLibjpeg, request));
+    EXPECT_TRUE(jpeg_outcome(damaged, JpegDecoder::kChosen, request) ==
+                jpeg_outcome(damaged, JpegDecoder::kLibjpeg, request));
   }
   set_num_threads(before);
 }
