@@ -42,7 +42,7 @@ class TensorHook(Hook):
 
     @contextlib.contextmanager
     def isolated(self) -> Iterator[None]:
-        with without_torch_function(), torch.no_grad(), _serial_after_fork():
+        with without_torch_function(), torch.no_grad(), serial_after_fork():
             yield
 
     def compare(self, ours: Any, theirs: Any, arguments: tuple[Any, ...]) -> Comparison:
@@ -126,8 +126,8 @@ def suggests_channels_last(shape: Sequence[int], strides: Sequence[int]) -> bool
 
 
 @contextlib.contextmanager
-def _serial_after_fork() -> Iterator[None]:
-    """A comparison may be parallel where the program's own call was not."""
+def serial_after_fork() -> Iterator[None]:
+    """For our own calls of torch, which may be parallel where the program's call was not."""
     threads = 1 if _core.may_start_torch_threads() else torch.get_num_threads()
     if threads > 1:
         torch.set_num_threads(1)

@@ -62,6 +62,8 @@ def test_a_worker_may_import_foveal_after_the_parent_has_used_torchs_threads():
         import foveal
         with foveal.enabled(verify=True):
             torch.affine_grid_generator(torch.rand(1, 2, 3), (1, 1, 4, 4), False)
+            if hasattr(torch.ops.torchvision, "box_iou_rotated"):
+                torch.ops.torchvision.box_iou_rotated(*torch.rand(2, 200, 5).double() * 20 + 3)
         return foveal.stats()["aten::affine_grid_generator"]["verified"], torch.get_num_threads()
 
     assert in_worker(checked_and_verified) == (1, 2)

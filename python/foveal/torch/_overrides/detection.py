@@ -22,7 +22,7 @@ from foveal._takeover import (
     worst_of,
 )
 from foveal.torch._compare import compare_floats, compare_metadata
-from foveal.torch._hook import DTYPE, FULL_FLOATS, noise
+from foveal.torch._hook import DTYPE, FULL_FLOATS, noise, serial_after_fork
 from foveal.torch._overrides.override import Override
 
 _LAYOUTS = "channels_first", None
@@ -73,6 +73,7 @@ class RotatedIou(Override):
 
         return unless_small
 
+    @serial_after_fork()
     def serve(self, first: Tensor, second: Tensor) -> Tensor | Reason:
         if not _are_full_floats(first, second):
             return DTYPE
