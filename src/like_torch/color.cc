@@ -242,6 +242,7 @@ bool write_hue(const ColorImages& images, double factor, const Context& context)
   std::atomic<bool> is_finite = true;
   const auto adjust = [=, &is_finite](std::int64_t, V(&rgb)[3]) HWY_ATTR {
     if constexpr (std::is_integral_v<T>) {
+      static_cast<void>(is_finite);  // Clang would call the capture unused.
       for (V& sample : rgb) sample = is_v2 ? sample * all(1.0F / 255) : sample / all(255);
       turn_hue(rgb, turn, is_v2);
       for (V& sample : rgb) sample = sample * all(255.999F);

@@ -14,10 +14,9 @@
 #include "simd/pack-inl.h"
 #include "simd/shuffle-inl.h"
 
+#if HWY_TARGET == HWY_AVX3
 HWY_BEFORE_NAMESPACE();
 namespace foveal::resample::HWY_NAMESPACE {
-
-#if HWY_TARGET == HWY_AVX3
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
@@ -189,13 +188,15 @@ template <int kDigits>
 constexpr DotKernels kKernels = {dot_rows<kDigits>,
                                  {{dot_columns<kDigits, 64, 1>, dot_columns<kDigits, 128, 1>},
                                   {dot_columns<kDigits, 64, 4>, dot_columns<kDigits, 128, 4>}}};
-#else
-template <int kDigits>
-constexpr DotKernels kKernels = {};
-#endif
 
 }  // namespace foveal::resample::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
+#else
+namespace foveal::resample::HWY_NAMESPACE {
+template <int kDigits>
+constexpr DotKernels kKernels = {};
+}  // namespace foveal::resample::HWY_NAMESPACE
+#endif
 
 #if HWY_ONCE
 namespace foveal::resample {

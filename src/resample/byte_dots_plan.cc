@@ -26,7 +26,8 @@ double cost_of(const ExactTaps& taps, std::int64_t channels, int window, int par
 // The same for a strip of rows that is turned on its side.
 double cost_in_strips(const ExactTaps& taps) {
   const double spacing = static_cast<double>(taps.inputs) / static_cast<double>(taps.outputs());
-  return 0.3 + 0.1 * spacing + 0.12 * static_cast<double>(taps.span(taps.outputs() / 2).count);
+  const auto middle_taps = taps.span(taps.outputs() / 2).count;
+  return 0.3 + 0.1 * spacing + 0.12 * static_cast<double>(middle_taps);
 }
 
 // Goes through the output samples of a row.

@@ -35,8 +35,12 @@ struct InUse {
 };
 
 std::mutex in_use_mutex;
+
 // Never destroyed: at exit, the owners' libraries may be gone.
-std::vector<InUse>& in_use = *new std::vector<InUse>;
+std::vector<InUse>& arrays_in_use() {
+  static auto* const arrays = new std::vector<InUse>;
+  return *arrays;
+}
 
 // A destructor has nobody to tell. A fault of the device is sticky, so the next call reports it.
 template <class Action>
@@ -63,7 +67,7 @@ void StreamOrder::finish() {
   } else if (!owners_.empty()) {
     InUse entry{stream.record(), std::move(owners_)};
     const std::lock_guard lock(in_use_mutex);
-    in_use.push_back(std::move(entry));
+    arrays_in_use().push_back(std::move(entry));
   }
   release_finished_arrays();
 }
@@ -71,6 +75,7 @@ void StreamOrder::finish() {
 void release_finished_arrays() {
   std::vector<InUse> finished;  // Released outside the lock, since an owner may run any code.
   const std::lock_guard lock(in_use_mutex);
+  std::vector<InUse>& in_use = arrays_in_use();
   const auto first = std::partition(in_use.begin(), in_use.end(),
                                     [](const InUse& entry) { return !entry.done.has_happened(); });
   std::move(first, in_use.end(), std::back_inserter(finished));

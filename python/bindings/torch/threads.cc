@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
-#include <cstdio>
 #include <fstream>
+#include <sstream>
 #include <string>
 
 namespace foveal::python {
@@ -28,9 +28,11 @@ bool is_forked_child() {
   constexpr unsigned kForkedWithoutExec = 0x40;  // Linux's PF_FORKNOEXEC.
   std::string stat;
   std::getline(std::ifstream("/proc/self/stat"), stat, '\0');
-  const char* const after_name = stat.c_str() + (stat.rfind(')') + 1);
+  std::istringstream after_name(stat.substr(stat.rfind(')') + 1));
+  std::string skipped;
+  for (int field = 0; field < 6; ++field) after_name >> skipped;
   unsigned flags = 0;
-  std::sscanf(after_name, " %*c %*d %*d %*d %*d %*d %u", &flags);  // NOLINT(cert-err34-c)
+  after_name >> flags;
   return (flags & kForkedWithoutExec) != 0;
 }
 

@@ -98,8 +98,8 @@ class Compressor {
       destination_.next_output_byte = file_.data() + filled;
       destination_.free_in_buffer = file_.size() - filled;
       return;
-    } catch (
-        const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): no exception may cross libjpeg.
+    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch)
+      // No exception may cross libjpeg.
     }
     siglongjmp(return_point_, 1);
   }
