@@ -51,6 +51,18 @@ class TileCursor {
     return {to_, from_, wheels_[count_ - 2].current(), wheels_[count_ - 3].current()};
   }
 
+  std::int64_t first_column() const { return wheels_[count_ - 3].index; }
+
+  // The tile with up to so many of the columns before it.
+  Tile tile_with(std::int64_t earlier) const {
+    Tile wider = tile();
+    earlier = std::min(earlier, first_column());
+    wider.to -= earlier * wider.columns.to_stride;
+    wider.from -= earlier * wider.columns.from_stride;
+    wider.columns.size += earlier;
+    return wider;
+  }
+
  private:
   struct Wheel {
     std::int64_t positions() const { return divide_up(axis.size, step); }
@@ -86,23 +98,27 @@ void copy_staged_tiles(const TilePlan& plan, TileCursor& cursor, std::int64_t co
                        const Context& context) {
   constexpr std::int64_t kLine = kCacheLineBytes;
   const std::int64_t cell = plan.pattern.group.cell_bytes;
-  const std::int64_t row_bytes = plan.tile_columns * cell;
+  const std::int64_t overlap = plan.overlapping_columns;
+  const std::int64_t row_bytes = (overlap + plan.tile_columns) * cell;
   const std::int64_t pitch = row_bytes % (2 * kLine) == 0 ? row_bytes + kLine : row_bytes;
   const Scratch<std::byte> stage(context, plan.tile_rows * pitch);
   for (; count > 0; --count) {
-    Tile tile = cursor.tile();
-    Tile flushed{tile.to,
-                 stage.data(),
-                 {tile.rows.size, tile.rows.to_stride, pitch},
-                 {tile.columns.size * cell, 1, 1}};
-    if (tile.rows.to_stride == pitch && flushed.columns.size == pitch) {
+    const Tile own = cursor.tile();
+    Tile tile = cursor.tile_with(overlap);
+    Tile flushed{own.to,
+                 stage.data() + (own.to - tile.to),
+                 {own.rows.size, own.rows.to_stride, pitch},
+                 {own.columns.size * cell, 1, 1}};
+    if (own.rows.to_stride == pitch && flushed.columns.size == pitch) {
       flushed.columns.size *= std::exchange(flushed.rows.size, 1);
     }
+    const bool is_last = cursor.first_column() + own.columns.size == plan.whole.columns.size;
+    const AlignedEnds aligned{.first = tile.to != own.to, .last = overlap > 0 && !is_last};
     tile.to = stage.data();
     tile.rows.to_stride = pitch;
     plan.kernel(tile, plan.pattern);
     cursor.advance();
-    flush_tile(flushed, cursor.tile(), plan.non_temporal);
+    flush_tile(flushed, cursor.tile_with(overlap), plan.non_temporal, aligned);
   }
 }
 

@@ -135,10 +135,13 @@ class Planner {
     use("transpose", transpose_kernel(cell_));
     take_crossing_axes(across);
     size_crossing_tiles();
-    if (plan_.non_temporal && cell_ != 3 && has_rows_of_whole_lines()) {
+    if (!plan_.non_temporal || cell_ == 3) return true;
+    if (has_rows_of_whole_lines()) {
       plan_.route = Route::kWoven;
       plan_.tile_rows = std::min({plan_.whole.rows.size, kWovenSourceBytes / cell_, kMaxWovenRows});
       plan_.tile_columns = std::min(plan_.whole.columns.size, kMaxWovenRunBytes / cell_);
+    } else if (plan_.tile_columns < plan_.whole.columns.size) {
+      plan_.overlapping_columns = kLine / cell_;
     }
     return true;
   }

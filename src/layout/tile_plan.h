@@ -32,6 +32,9 @@ struct TilePlan {
   CopyAxis inner;
 
   Route route = Route::kDirect;
+  // A line that two tiles share would have to be read. So with non-temporal stores a staged tile
+  // may make so many columns before its own again, and write that line alone.
+  std::int64_t overlapping_columns = 0;
   // The target is too large to stay in the caches, so it is written past them.
   bool non_temporal = false;
 };

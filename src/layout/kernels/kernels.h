@@ -123,9 +123,15 @@ using WeaveKernel = void (*)(const Tile& tile, const Tile& next, std::byte* stag
 WeaveKernel weave_kernel(std::int64_t cell_bytes);
 std::int64_t weave_stage_bytes(std::int64_t rows, std::int64_t columns, std::int64_t cell_bytes);
 
+// The ends of a tile's rows that move back to the start of their cache line in the target.
+struct AlignedEnds {
+  bool first = false;
+  bool last = false;
+};
+
 // Copies the dense rows of a tile that was built in scratch memory. Meanwhile it prefetches the
 // source of `next`, column by column, so that reading and writing overlap.
-void flush_tile(const Tile& tile, const Tile& next, bool non_temporal);
+void flush_tile(const Tile& tile, const Tile& next, bool non_temporal, AlignedEnds aligned);
 // Orders a thread's non-temporal stores before whatever it does next.
 void fence_non_temporal_stores();
 

@@ -66,18 +66,22 @@ HWY_INLINE void copy_run(std::byte* to, const std::byte* from, std::int64_t byte
 }
 
 template <bool kNonTemporal, class EachLine>
-HWY_INLINE void copy_runs(const Tile tile, const EachLine& each_line) {
+HWY_INLINE void copy_runs(const Tile tile, const EachLine& each_line, AlignedEnds aligned = {}) {
   constexpr std::int64_t kRowsAhead = 8;
+  const std::int64_t bytes = tile.columns.size;
   for (std::int64_t row = 0; row < tile.rows.size; ++row) {
     if (kNonTemporal) {
       // The lines at a run's ends are read before they are written.
       const std::byte* later =
           tile.to + std::min(row + kRowsAhead, tile.rows.size - 1) * tile.rows.to_stride;
-      if (misalignment(later) != 0) prefetch(later, 0);
-      if (misalignment(later + tile.columns.size) != 0) prefetch(later, tile.columns.size);
+      if (!aligned.first && misalignment(later) != 0) prefetch(later, 0);
+      if (!aligned.last && misalignment(later + bytes) != 0) prefetch(later, bytes);
     }
-    copy_run<kNonTemporal>(tile.to + row * tile.rows.to_stride,
-                           tile.from + row * tile.rows.from_stride, tile.columns.size, each_line);
+    std::byte* to = tile.to + row * tile.rows.to_stride;
+    const std::int64_t begin = aligned.first ? -misalignment(to) : 0;
+    const std::int64_t end = bytes - (aligned.last ? misalignment(to + bytes) : 0);
+    copy_run<kNonTemporal>(to + begin, tile.from + row * tile.rows.from_stride + begin, end - begin,
+                           each_line);
   }
 }
 
@@ -155,9 +159,11 @@ TileKernel fill_kernel(std::int64_t cell_bytes) {
   return kKernels[std::countr_zero(static_cast<std::uint64_t>(cell_bytes))];
 }
 
-void flush_tile(const Tile& tile, const Tile& next, bool non_temporal) {
+void flush_tile(const Tile& tile, const Tile& next, bool non_temporal, AlignedEnds aligned) {
   SourcePrefetcher prefetcher(next);
-  if (non_temporal) return copy_runs<true>(tile, [&](auto... /*line*/) { prefetcher.advance(); });
+  if (non_temporal)
+    return copy_runs<true>(
+        tile, [&](auto... /*line*/) { prefetcher.advance(); }, aligned);
   const std::int64_t ahead = 2 * tile.rows.to_stride;
   copy_runs<false>(tile, [&](const std::byte* to, const std::byte* /*from*/) {
     prefetch(to, ahead);
@@ -175,8 +181,8 @@ TileKernel rows_kernel(bool non_temporal) { return FOVEAL_DISPATCH(rows_kernel)(
 
 TileKernel fill_kernel(std::int64_t cell_bytes) { return FOVEAL_DISPATCH(fill_kernel)(cell_bytes); }
 
-void flush_tile(const Tile& tile, const Tile& next, bool non_temporal) {
-  FOVEAL_DISPATCH(flush_tile)(tile, next, non_temporal);
+void flush_tile(const Tile& tile, const Tile& next, bool non_temporal, AlignedEnds aligned) {
+  FOVEAL_DISPATCH(flush_tile)(tile, next, non_temporal, aligned);
 }
 
 void fence_non_temporal_stores() { hwy::FlushStream(); }
