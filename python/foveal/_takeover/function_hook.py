@@ -84,14 +84,20 @@ def _forward(*arguments: Any, _foveal_hook: Function, **keywords: Any) -> Any:
     return _foveal_hook(*arguments, **keywords)
 
 
+def _forward_method(self: Any, *arguments: Any, _foveal_hook: Function, **keywords: Any) -> Any:
+    """A hook gets `self` by position, however it was passed."""
+    return _foveal_hook(self, *arguments, **keywords)
+
+
 def _redirect(function: FunctionType, original: FunctionType, replacement: Function) -> Undo:
     """Each step leaves a function that another thread can call."""
     # For `inspect`, and so for TorchScript.
     descriptions = {"__signature__": inspect.signature(original), "__wrapped__": original}
     vars(function).update(descriptions)
     function.__kwdefaults__ = {**(original.__kwdefaults__ or {}), "_foveal_hook": replacement}
+    forward = _forward_method if original.__code__.co_varnames[:1] == ("self",) else _forward
     # torch.compile keeps its notes by code object, so each function gets its own.
-    function.__code__ = _forward.__code__.replace(co_name=original.__code__.co_name)
+    function.__code__ = forward.__code__.replace(co_name=original.__code__.co_name)
 
     def undo() -> None:
         function.__code__ = original.__code__

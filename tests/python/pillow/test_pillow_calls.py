@@ -232,6 +232,8 @@ def test_steps_are_served_and_carry_the_metadata(row, step):
         lambda im: im.transpose(Image.Transpose.ROTATE_90),
         lambda im: im.transpose(99),
         lambda im: im.transpose(),
+        lambda im: Image.Image.resize(self=im, size=(9, 9)),
+        lambda im: Image.Image.copy(),
         lambda im: im.tobytes("raw", "BGR"),
         lambda im: [im.draft("L", None), im],
         lambda im: [im.draft("RGB", (20, 20)), im],
