@@ -12,7 +12,8 @@ from foveal._pillow.deferred import materialize
 from foveal._pillow.hook import ImageHook, compare_results, shallow_copy
 from foveal._takeover import SMALL, Comparison, Decline, Example, Function, example, settings
 
-_MIN_PIXELS = 128 * 128
+# Below about 50x50, Pillow is done before foveal has made up for the cost of a hook.
+_MIN_PIXELS = 60 * 60
 
 
 class Loaded(NamedTuple):

@@ -38,6 +38,8 @@ _MIN_SAMPLES = 24_000
 # The kernels take a vector of rows or columns at a time.
 _MIN_SIDE = 8
 _MAX_SIDE = 2**16
+# More than a box's edges move in all when Pillow rounds them to float32.
+_BOX_ROUNDING = 0.02
 
 # The size, the filter, the box, and the factors by which a `reducing_gap` first reduces the image.
 _Call = tuple[tuple[int, int], ResizeMode, tuple[float, ...], tuple[int, int]]
@@ -155,7 +157,8 @@ def _parse(
         return INVALID
     if max(width, height, old_width, old_height) > _MAX_SIDE:
         return f"more than {_MAX_SIDE} pixels on a side"
-    if (right - left, bottom - top) == (width, height) and left % 1 == top % 1 == 0:
+    is_unscaled = abs(right - left - width) + abs(bottom - top - height) < _BOX_ROUNDING
+    if is_unscaled and abs(left - round(left)) + abs(top - round(top)) < _BOX_ROUNDING:
         return AS_FAST  # Pillow copies or crops.
     factors = 1, 1
     if reducing_gap is not None and not reducing_gap >= 1:

@@ -48,6 +48,7 @@ def test_resize_with_every_filter_and_box(simd_target, mode, rng):
         ("1", [(20, 20)], "the original is as fast"),
         ("RGB", [(20, 20), NEAREST], "the original is as fast"),
         ("RGB", [(61, 43)], "the original is as fast"),
+        ("RGB", [(57, 43), None, (2 + 1e-9, 0, 59, 43)], "the original is as fast"),
         ("I;16", [(20, 20), NEAREST], "the original is as fast"),
         ("F", [(20, 20)], "mode F"),
         ("RGB", [(20, 20), 9], "a filter that foveal does not have"),
