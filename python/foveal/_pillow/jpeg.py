@@ -21,7 +21,7 @@ _END_OF_IMAGE = b"\xff\xd9"
 # What the headers, thumbnails and profiles of a file may take, besides its pixels.
 _METADATA_BYTES = 2**20
 # By `decoderconfig`, which draft() sets.
-_DOWNSCALES = {(): 1, **{(downscale, 0): downscale for downscale in (1, 2, 4, 8)}}
+_DOWNSCALES: dict[tuple[int, ...], int] = {(): 1, (1, 0): 1, (2, 0): 2, (4, 0): 4, (8, 0): 8}
 _DAMAGED = "a file that is damaged, or of a kind that foveal does not decode"
 
 
