@@ -368,6 +368,13 @@ def test_a_subclass_keeps_its_own_methods():
     assert_unchanged(lambda: [ImageOps.invert(image), image.filter(Halving(2))])
 
 
+def test_a_function_that_the_program_replaced_still_runs(monkeypatch):
+    monkeypatch.setattr(ImageOps, "_lut", lambda image, *_, **__: image.copy())
+    image = noise("RGB")
+    assert_unchanged(lambda: [ImageOps.invert(image), ImageOps.solarize(image)])
+    assert served("PIL.ImageOps.invert") == 0
+
+
 def test_small_images_are_left_to_pillow():
     image = noise("RGB", (8, 8))
     assert_unchanged(lambda: every_operation(image), thresholds=True)

@@ -8,7 +8,8 @@ from PIL import Image
 from foveal import _core
 from foveal._pillow.hook import ImageHook
 from foveal._pillow.render import new_core
-from foveal._takeover import SMALL, Decline, Function, settings
+from foveal._takeover import SMALL, Decline, Function, Reason, settings
+from foveal._takeover.callees import Callees
 
 # Those that Pillow blends, filters and interpolates alike, a byte for each band.
 MODES = frozenset({"L", "RGB", "RGBA", "RGBa", "RGBX", "CMYK"})
@@ -60,6 +61,13 @@ class Composite(PixelHook):
     """On a function that makes several of Pillow's calls, which foveal does as one."""
 
     modes = frozenset({"L", "RGB"})
+
+    def __init__(self, original: Function) -> None:
+        super().__init__(original)
+        self._callees = Callees(original, bases=["PIL", "numpy", "torch"])
+
+    def obstacle(self) -> Reason | None:
+        return self._callees.objection()
 
     def screen(self, entry: Function, decline: Decline) -> Function:
         original, position = self.original, self.position
