@@ -67,7 +67,7 @@ bool is_worth_asking(const Method& method, PyObject* tensor, PyObject* keywords)
 PyObject* call(const Method& method, PyObject* self, PyObject* arguments, PyObject* keywords) {
   const auto original = [&] {
     if ((method.definition->ml_flags & METH_KEYWORDS) == 0) return method.original(self, arguments);
-    return reinterpret_cast<PyCFunctionWithKeywords>(reinterpret_cast<void*>(method.original))(
+    return reinterpret_cast<PyCFunctionWithKeywords>(reinterpret_cast<void (*)()>(method.original))(
         self, arguments, keywords);
   };
   PyObject* tensor = self;
@@ -109,7 +109,7 @@ PyObject* without_keywords(PyObject* self, PyObject* arguments) {
 template <std::size_t kIndex>
 PyCFunction replacement() {
   if ((methods[kIndex].definition->ml_flags & METH_KEYWORDS) == 0) return without_keywords<kIndex>;
-  return reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(with_keywords<kIndex>));
+  return reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(with_keywords<kIndex>));
 }
 
 // Null if it is not torch's own, or has a calling convention that the replacements lack.

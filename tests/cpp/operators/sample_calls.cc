@@ -294,7 +294,7 @@ void multiply(const Tensor& a, const Tensor& b, const Tensor& result) {
 }
 
 void add_deformable(Calls& calls) {
-  static constexpr auto kProduct = &multiply;
+  static constexpr auto kProduct = [](const auto&... matrices) { multiply(matrices...); };
   for (const auto& [groups, dtype] : {std::pair{1, kFloat32}, {2, kFloat16}}) {
     const Tensor input = uniform({2, 46, 15, 16}, dtype, -1, 1);
     const Tensor offset = uniform({2, 36, 13, 14}, dtype, -3, 3);
