@@ -1,4 +1,4 @@
-"""Shape inference: the rule that checks a real call, asked about ranges."""
+"""Shape inference: the shape function that checks a real call, asked about ranges."""
 
 import functools
 import inspect
@@ -54,16 +54,16 @@ def _stand_in(name: str, spec: Spec) -> Any:
 def _operator_name(op: object) -> str:
     package = sys.modules["foveal"]
     name = op if isinstance(op, str) else getattr(op, "__name__", "")
-    if name in _names_with_rules() and (isinstance(op, str) or op is getattr(package, name)):
+    if name in _inferable_names() and (isinstance(op, str) or op is getattr(package, name)):
         return name
     raise InvalidArgument(
-        f"infer: op must be an operator with a rule ({', '.join(_names_with_rules())}), "
+        f"infer: op must be an operator with a shape function ({', '.join(_inferable_names())}), "
         f"got {name or op!r}"
     )
 
 
 @functools.cache
-def _names_with_rules() -> list[str]:
+def _inferable_names() -> list[str]:
     package = sys.modules["foveal"]
     names = sorted([*dir(_core.shape_functions), *ADJUSTMENTS])
     return [n for n in names if not n.startswith("_") and hasattr(package, n)]

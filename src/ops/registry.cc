@@ -69,7 +69,7 @@ const Operator& find_operator(std::string_view name) {
 
 Spec infer(std::string_view name, std::span<const Spec> inputs, const std::any& options) {
   const Operator& op = find_operator(name);
-  if (op.rule == nullptr) fail_argument("infer", name, " has no inference rule");
+  if (op.rule == nullptr) fail_argument("infer", name, " has no shape function");
   if (inputs.size() != op.inputs.size()) {
     fail_argument(name, "takes ", op.inputs.size(), " inputs, got ", inputs.size());
   }

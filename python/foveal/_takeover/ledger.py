@@ -28,6 +28,8 @@ _BYTES = 8 * (_MAX_KEYS + 1)
 
 
 class OperatorStats(TypedDict):
+    """One row of `stats()`."""
+
     calls: int
     """The calls that foveal served."""
     seconds: float

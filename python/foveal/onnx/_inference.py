@@ -1,4 +1,4 @@
-"""Alternates onnx's shape inference with foveal's rules."""
+"""Alternates onnx's shape inference with foveal's shape functions."""
 
 import contextlib
 import json
@@ -13,7 +13,7 @@ from foveal._spec import Dimension, Spec
 from foveal.onnx._contents import known, output_content, tensor_content, unknown_content
 from foveal.onnx._disputed import all_nodes, disputed_ends
 from foveal.onnx._facts import Facts, Node, Range, subgraphs, to_ranges, to_spec
-from foveal.onnx._rules import RULES
+from foveal.onnx._shapes import SHAPE_FUNCTIONS
 
 InputRanges = Mapping[str, Spec | Sequence[Dimension] | int]
 
@@ -201,7 +201,7 @@ class _Refinement:
             for name in filter(None, proto.output):
                 shape, content = facts.read_shape(values.get(name)), None
                 if proto.domain in _DOMAINS:
-                    shape = self._apply_rule(node, values.get(name), graph is self._graph) or shape
+                    shape = self._infer_node(node, values.get(name), graph is self._graph) or shape
                     content = output_content(node)
                 self._learn(facts, name, shape, content)
         for value in _values(graph):
@@ -220,15 +220,15 @@ class _Refinement:
         if content is not None:
             facts.contents[name] = content
 
-    def _apply_rule(
+    def _infer_node(
         self, node: Node, value: onnx.ValueInfoProto | None, always_runs: bool
     ) -> list[Range] | None:
-        rule = RULES.get(node.proto.op_type)
-        if rule is None or value is None or not value.type.tensor_type.elem_type:
+        infer = SHAPE_FUNCTIONS.get(node.proto.op_type)
+        if infer is None or value is None or not value.type.tensor_type.elem_type:
             return None
         # A branch may be invalid for exactly those inputs that never take it.
         with _naming(node.proto) if always_runs else contextlib.suppress(InvalidArgument):
-            shape = rule(node)
+            shape = infer(node)
             return None if shape is None else self._merge(value, shape, node.facts)
         return None
 

@@ -11,7 +11,7 @@ import foveal
 from foveal._arrays import Array
 from foveal._errors import InvalidArgument
 from foveal._spec import UNBOUNDED
-from foveal.onnx._rules import slice_axes
+from foveal.onnx._shapes import slice_axes
 
 _MODES = {"linear": "bilinear", "cubic": "bicubic"}
 

@@ -1,4 +1,4 @@
-"""Holds every operator's rule to the results of real calls."""
+"""Holds every operator's shape function to the results of real calls."""
 
 import io
 import itertools

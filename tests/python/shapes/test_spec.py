@@ -62,7 +62,7 @@ def test_a_copy_keeps_any_dtype(dtype):
 
 
 @pytest.mark.parametrize("op", ["probe_jpeg", foveal.plan_copy, "nonsense", np.copy, None])
-def test_only_operators_have_rules(op):
+def test_only_operators_have_shape_functions(op):
     with pytest.raises(foveal.InvalidArgument, match=r"^infer: op must be .*contiguous"):
         foveal.infer(op, Spec([1]))
 

@@ -26,7 +26,7 @@ def _check(x: torch.Tensor, begin: Any, end: Any, strides: Any, *masks: int) -> 
 def _sliced_shape(
     shape: Sequence[Any], begin: Any, end: Any, strides: Any, *masks: int
 ) -> list[Any]:
-    """The rule's answer as expressions in torch's symbolic sizes, which a range cannot give."""
+    """The result's shape as expressions in torch's symbolic sizes, which a range cannot give."""
     entries = range(len(begin))
     open_begin, open_end, ellipsis, added, shrunk = (
         [bool(mask >> entry & 1) for entry in entries] for mask in masks

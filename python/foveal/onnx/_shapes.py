@@ -1,4 +1,4 @@
-"""ONNX's operators in terms of foveal's rules. Each gives its output's shape, or None."""
+"""ONNX's operators by foveal's shape functions. Each gives its output's shape, or None."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -100,7 +100,7 @@ def _affine_grid(node: Node) -> Shape:
     size = [Range() & value if value.hi >= 0 else value for value in size]
     if theta and size and (batch := size[0] & theta[0]).lo <= batch.hi:
         size[0] = batch
-    # The rule takes plain sizes and copies them, so any possible ones will do as a check.
+    # foveal's takes plain sizes and copies them, so any possible ones will do as a check.
     example = [min(max(value.lo, 1), value.hi) for value in size]
     coordinates = _infer("affine_grid", to_spec(theta), example)[-1]
     return [size[0], *size[2:], coordinates]
@@ -123,7 +123,7 @@ def _non_max_suppression(node: Node) -> Shape:
     return [Range(0, rows.hi), columns]
 
 
-RULES: dict[str, Callable[[Node], Shape]] = {
+SHAPE_FUNCTIONS: dict[str, Callable[[Node], Shape]] = {
     "AffineGrid": _affine_grid,
     "GridSample": _grid_sample,
     "NonMaxSuppression": _non_max_suppression,
