@@ -5,6 +5,9 @@
 namespace foveal::python {
 namespace {
 
+// Only the thread that is ending Python can still get the GIL by then.
+thread_local bool is_ending_python = false;
+
 // Not inlined, since a noexcept caller would let the compiler drop the cleanup.
 template <class Take>
 [[gnu::noinline]] void take_gil(Take take) {
@@ -28,14 +31,12 @@ WithGil::WithGil() : state_(PyGILState_UNLOCKED) {
   // After Python has exited, a new thread would have no interpreter to join.
   if (Py_IsInitialized() == 0 && PyGILState_GetThisThreadState() == nullptr) sleep_until_exit();
   take_gil([this] { state_ = PyGILState_Ensure(); });
+  is_ending_python = Py_IsInitialized() == 0;
 }
 
 WithGil::~WithGil() {
   // Python code in this scope may have let the GIL go, and been ended when it asked for it again.
-  if (Py_IsInitialized() == 0 &&
-      (PyGILState_GetThisThreadState() == nullptr || PyGILState_Check() == 0)) {
-    sleep_until_exit();
-  }
+  if (Py_IsInitialized() == 0 && !is_ending_python) sleep_until_exit();
   PyGILState_Release(state_);
 }
 

@@ -18,6 +18,11 @@ ONNX_REGISTRATION = "torch.onnx._internal.exporter._registration"
 INDUCTOR_BACKEND = "_TorchCompileInductorWrapper"
 
 
+def builtin_functions() -> Any:
+    """The object from which `torch.clone` and its like come."""
+    return torch._C._VariableFunctions
+
+
 def is_observed() -> bool:
     """Whether something on this thread records or transforms torch's operators."""
     if torch.compiler.is_dynamo_compiling():  # First, so that Dynamo does not see the rest.

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <string_view>
 #include <utility>
 
 #include "dlpack_abi.h"
@@ -72,7 +73,7 @@ PyObject* call(const Method& method, PyObject* self, PyObject* arguments, PyObje
   };
   PyObject* tensor = self;
   if (method.is_function) {
-    tensor = PyTuple_GET_SIZE(arguments) > 0 ? PyTuple_GET_ITEM(arguments, 0) : nullptr;
+    tensor = PyTuple_Size(arguments) > 0 ? PyTuple_GetItem(arguments, 0) : nullptr;
   }
   if (gate == nullptr || !is_worth_asking(method, tensor, keywords)) return original();
 
@@ -112,27 +113,27 @@ PyCFunction replacement() {
   return reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(with_keywords<kIndex>));
 }
 
-// Null if it is not torch's own, or has a calling convention that the replacements lack.
-PyMethodDef* find_definition(const Method& method, nb::handle owner) {
-  const nb::object found = nb::getattr(owner, method.name, nb::none());
-  PyMethodDef* definition = nullptr;
-  if (Py_IS_TYPE(found.ptr(), &PyMethodDescr_Type)) {
-    definition = reinterpret_cast<PyMethodDescrObject*>(found.ptr())->d_method;
-  } else if (PyCFunction_Check(found.ptr())) {
-    definition = reinterpret_cast<PyCFunctionObject*>(found.ptr())->m_ml;
+// In the table from which the type's methods were made, and through which they still call. Null if
+// it has a calling convention that the replacements lack.
+PyMethodDef* find_definition(const Method& method, void* type) {
+  auto* definition =
+      static_cast<PyMethodDef*>(PyType_GetSlot(static_cast<PyTypeObject*>(type), Py_tp_methods));
+  for (; definition != nullptr && definition->ml_name != nullptr; ++definition) {
+    if (std::string_view(definition->ml_name) != method.name) continue;
+    const int flags = definition->ml_flags & ~METH_STATIC;
+    const bool is_known =
+        flags == (METH_VARARGS | METH_KEYWORDS) || (flags == METH_NOARGS && !method.is_function);
+    return is_known ? definition : nullptr;
   }
-  const int flags = definition != nullptr ? definition->ml_flags & ~METH_STATIC : 0;
-  const bool is_known =
-      flags == (METH_VARARGS | METH_KEYWORDS) || (flags == METH_NOARGS && !method.is_function);
-  return is_known ? definition : nullptr;
+  return nullptr;
 }
 
 template <std::size_t kIndex>
 void redirect(nb::handle functions) {
   Method& method = methods[kIndex];
   if (method.definition == nullptr) {
-    const nb::handle base = reinterpret_cast<PyObject*>(tensor_type->tp_base);
-    method.definition = find_definition(method, method.is_function ? functions : base);
+    void* const base = PyType_GetSlot(tensor_type, Py_tp_base);
+    method.definition = find_definition(method, method.is_function ? functions.type().ptr() : base);
     if (method.definition == nullptr) return;
     method.original = method.definition->ml_meth;
   }
@@ -147,8 +148,8 @@ bool watch_copy_methods(nb::handle type, nb::handle functions, nb::handle new_ga
   if (exchange_api == nullptr) return false;
   tensor_type = reinterpret_cast<PyTypeObject*>(type.ptr());
   min_elements = fewest_elements;
-  Py_XSETREF(settings, Py_NewRef(new_settings.ptr()));
-  Py_XSETREF(gate, Py_NewRef(new_gate.ptr()));
+  Py_DecRef(std::exchange(settings, new_settings.inc_ref().ptr()));
+  Py_DecRef(std::exchange(gate, new_gate.inc_ref().ptr()));
   [&]<std::size_t... kIndex>(std::index_sequence<kIndex...>) { (redirect<kIndex>(functions), ...); }
   (std::make_index_sequence<methods.size()>());
   return true;

@@ -17,6 +17,7 @@ from torch import Tensor
 from foveal import _core
 from foveal._takeover import INVALID, SMALL, Example, Function, Reason, Undo, example, settings
 from foveal._torch_private import (
+    builtin_functions,
     dispatch_key,
     is_overridden,
     is_zero_view,
@@ -55,7 +56,7 @@ class Clone(TensorHook):
         hook = cls(_torch_clone)
         _registration().hook = hook
         gate = untraced(hook.gate)
-        if not _core.watch_copy_methods(Tensor, torch, gate, settings, _MIN_ELEMENTS):
+        if not _core.watch_copy_methods(Tensor, builtin_functions(), gate, settings, _MIN_ELEMENTS):
             return "this torch has no DLPack exchange interface"
         return _core.unwatch_copy_methods
 
