@@ -29,8 +29,13 @@ int main(int count, char** arguments) {
   std::minstd_rand random;
   for (int i = 0; i < 120; ++i)
     seeds.push_back(make_jpeg(random_jpeg_recipe(1 + i, 90 - i / 2, random)));
-  // One of several chunks, and one that deserves threads.
-  seeds.push_back(make_jpeg({.height = 200, .width = 200, .quality = 100}));
+  // Two of several chunks, and one that deserves threads.
+  seeds.push_back(make_jpeg({.height = 300, .width = 300, .quality = 100}));
+  seeds.push_back(make_jpeg({.height = 200,
+                             .width = 260,
+                             .restart_interval = 20,
+                             .quality = 100,
+                             .codes = JpegCodes::kEqual}));
   seeds.push_back(
       make_jpeg({.height = 1100, .width = 500, .content = JpegContent::kPatches, .quality = 3}));
 
