@@ -112,7 +112,8 @@ Image expected_image(const Image& image, std::size_t index, const LoadBatchOptio
 void require_pixels(const Tensor& images, std::size_t index, const Image& expected,
                     const LoadBatchOptions& options) {
   const bool is_planar = options.output_layout == Layout::kChannelsFirst;
-  const TensorView view = is_planar ? images.permute({0, 2, 3, 1}) : images;
+  const TensorView stored = images;
+  const TensorView view = is_planar ? stored.permute({0, 2, 3, 1}) : stored;
   const std::uint8_t* pixel = expected.pixels.data();
   for (std::int64_t i = 0; i < expected.height * expected.width; ++i) {
     const std::int64_t x = i % expected.width;
