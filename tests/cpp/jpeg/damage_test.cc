@@ -114,5 +114,18 @@ TEST(JpegDamage, NoneThatLibjpegDetectsChangesPixelsInSilence) {
   EXPECT_GT(detected, 1000);
 }
 
+TEST(JpegDamage, BelowARegionIsForgivenAsInTheWholeImage) {
+  Bytes file = make_jpeg({.arithmetic = true, .restart_interval = 2});
+  const Bytes third_restart = {0xFF, 0xD2};
+  std::ranges::search(file, third_restart).back() = 0xD8;
+  int warnings = 0;
+  DecodeJpegOptions options{.allow_truncated = true,
+                            .on_truncated = [&](const std::string&) { ++warnings; }};
+  EXPECT_EQ(decode_jpeg(std::span<const std::uint8_t>(file), options).size(0), 43);
+  options.region = Region{.top = 0, .left = 0, .height = 1, .width = 1};
+  EXPECT_EQ(decode_jpeg(std::span<const std::uint8_t>(file), options).size(0), 1);
+  EXPECT_EQ(warnings, 2);
+}
+
 }  // namespace
 }  // namespace foveal::test

@@ -136,7 +136,7 @@ class LibjpegDecoder final : public Decoder {
       discard_rows_before(std::min(round_up(session_->output_scanline, block_rows), rows));
       skip_to_row(rows - 1);
       discard_rows_before(rows);
-      session_.finish_scan();
+      if (!session_.log().has_damage()) session_.finish_scan();
     }
     return session_.log().flaws();
   }
