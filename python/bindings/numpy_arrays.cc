@@ -40,7 +40,7 @@ DType read_dtype(Argument argument, PyArrayObject* array) {
 PyArray_Descr* result_descr(std::string_view op, DType dtype, nb::handle like) {
   if (like.is_valid()) {
     PyArray_Descr* descr = PyArray_DESCR(as_array(like));
-    Py_INCREF(descr);
+    Py_IncRef(reinterpret_cast<PyObject*>(descr));
     return descr;
   }
   if (is_opaque(dtype) || dtype == DType::kBFloat16) {
