@@ -19,7 +19,7 @@ class Callees:
     def __init__(self, original: Function, bases: Collection[str] = ()) -> None:
         """`bases` are the other libraries whose functions it calls."""
         self._original = original
-        self._library = _package(original)
+        self._library = _package(inspect.unwrap(original))
         self._trusted = {self._library, *bases, "builtins"}
         self._seen: tuple[Any, Any, Any, Reason | None] = (), (), None, None
 
