@@ -28,6 +28,8 @@ def refusals(name):
     # The pool's helpers start now, since there will be no room for their stacks.
     foveal.set_num_threads(3)
     foveal.contiguous(np.zeros((1000, 1000), np.uint8).T)
+    # OpenBLAS ends the process if it cannot allocate, so it gets its one buffer now.
+    np.ones((200, 200)) @ np.ones((200, 200))
 
     count = room = 0
     while (result := with_room(room, call)) is None:

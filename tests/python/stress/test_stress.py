@@ -23,7 +23,9 @@ def test_every_operator_reports_a_lack_of_memory():
     # With these, every thread's larger blocks need address space of their own.
     malloc = {"MALLOC_ARENA_MAX": "1", "MALLOC_MMAP_THRESHOLD_": "8192", "MALLOC_TOP_PAD_": "0"}
     code = "import runpy; runpy.run_module('stress.starve', None, '__main__', True)"
-    process = run_python(code, env=malloc, cwd=Path(__file__).parents[1])
+    process = run_python(
+        code, env=malloc | {"OPENBLAS_NUM_THREADS": "1"}, cwd=Path(__file__).parents[1]
+    )
     assert process.stderr == ""
     never_refused = {name.split()[0] for name, n in json.loads(process.stdout).items() if n == 0}
     # These need next to nothing.
