@@ -8,7 +8,7 @@ CONDA = $(CURDIR)/build/conda
 # GCC 14, as in the manylinux_2_28 image, with that platform's glibc.
 $(CONDA)/.done: scripts/fetch-conda-libraries
 	scripts/apt-install cmake ninja-build ccache
-	scripts/fetch-conda-libraries $(CONDA) gxx=14 sysroot_linux-64=2.28 gtest gmock libpng
+	scripts/fetch-conda-libraries $(CONDA) gxx=14 sysroot_linux-64=2.28 gtest gmock libpng zlib
 	touch $@
 
 wheel check-newest-libraries: export CXX = $(CONDA)/bin/g++
@@ -28,9 +28,10 @@ check-install: $(VENV)/.dev wheel ## Install the wheels, an sdist, from git and 
 WHEEL_SITE = $(CURDIR)/build/newest-libraries/site
 WHEEL_PYTHON = PYTHONPATH=$(WHEEL_SITE) $(BIN)/python
 
+# The build is as deep in the tree as a wheel's, so ccache has the library already.
 # The Python tests are the ones that decode 12-bit and lossless files, which need libjpeg-turbo 3.
 check-newest-libraries: $(VENV)/.dev wheel ## The C++ and JPEG tests on the wheels' compiler and libraries
-	$(call run_cpp_tests,release,newest-libraries)
+	$(call run_cpp_tests,release,wheel/tests/cmake)
 	rm -rf $(WHEEL_SITE)
 	$(BIN)/uv pip install -q --python $(BIN)/python --target $(WHEEL_SITE) --no-deps --no-index -f dist foveal
 	$(WHEEL_PYTHON) -m foveal info | grep 'libjpeg-turbo [3-9]'
