@@ -11,14 +11,19 @@ namespace foveal::codec::jpeg {
 namespace {
 
 constexpr double kNanosecondsPerPixel = 0.5;
+// Each turn may put a thread to sleep, so a large image has large bands, but still several.
 constexpr std::int64_t kMinBandPixels = 1 << 17;
+constexpr std::int64_t kMaxBandPixels = 1 << 19;
+constexpr std::int64_t kFewBands = 8;
 // With halved chroma, two bands both decode the row of MCUs where they meet.
 constexpr std::int64_t kMinOverlappingBandRows = 128;
 
 // A band holds the tokens of whole rows, however narrow the region.
 std::int64_t band_height(const Frame& frame) {
   const std::int64_t least = frame.vertical == 2 ? kMinOverlappingBandRows : 1;
-  return round_up(std::max(kMinBandPixels / frame.width, least), frame.mcu_height());
+  const auto pixels = std::clamp<std::int64_t>(std::int64_t{frame.height} * frame.width / kFewBands,
+                                               kMinBandPixels, kMaxBandPixels);
+  return round_up(std::max(pixels / frame.width, least), frame.mcu_height());
 }
 
 }  // namespace
