@@ -10,3 +10,5 @@ set(CMAKE_FIND_ROOT_PATH_MODE_LIBRARY ONLY)
 set(CMAKE_FIND_ROOT_PATH_MODE_PACKAGE ONLY)
 # jconfig.h is in here, where a native compiler would look by itself.
 set(CMAKE_CXX_STANDARD_INCLUDE_DIRECTORIES ${CMAKE_FIND_ROOT_PATH}/usr/include/aarch64-linux-gnu)
+# libpng's zlib is in here, and Debian's link to it leads out of this root.
+set(ZLIB_LIBRARY ${CMAKE_FIND_ROOT_PATH}/lib/aarch64-linux-gnu/libz.so.1 CACHE FILEPATH "")
