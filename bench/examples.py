@@ -5,6 +5,7 @@ covers every step of the work, not only what foveal takes over. The process's ti
 start, the imports and the making of the inputs.
 """
 
+import json
 import math
 import os
 import statistics
@@ -32,7 +33,7 @@ class Program(NamedTuple):
 # "No slower" allows for the tenth by which any input may be.
 PROGRAMS = [
     Program("ImageFolder epoch", "examples/image_folder_epoch.py", 1.9),
-    Program("YOLO validation", "examples/yolo_validation.py", 10),
+    Program("YOLO post-processing alone", "examples/yolo_validation.py", 10),
     Program("3-D registration", "examples/registration_3d.py", 2.5, 1e-3),
     Program("Faster R-CNN inference", "examples/faster_rcnn_inference.py", 1.15, 1e-4),
     Program("Deformable DETR inference", "examples/deformable_detr_inference.py", 1.15, 1e-4),
@@ -77,14 +78,17 @@ def medians(runs: tuple[Run, ...]) -> tuple[float, float]:
 @click.argument("pattern", default="")
 @click.option("--rounds", type=click.IntRange(1), default=3, show_default=True)
 @click.option("--threads", type=click.IntRange(1), default=1, show_default=True)
-def main(pattern: str, rounds: int, threads: int) -> None:
+@click.option(
+    "--json", "json_path", type=click.Path(path_type=Path), help="Also write them as JSON."
+)
+def main(pattern: str, rounds: int, threads: int, json_path: Path | None) -> None:
     chosen = [program for program in PROGRAMS if pattern.lower() in program.name.lower()]
     if not chosen:
         names = ", ".join(program.name for program in PROGRAMS)
         raise click.BadParameter(f"it is part of none of: {names}", param_hint="PATTERN")
     headings = "program", "plain", "foveal", "speed-up", "target", "process", "results"
     table = Table(*headings, box=box.SIMPLE_HEAD, pad_edge=False)
-    all_agree = True
+    all_agree, rows = True, []
     for program in chosen:
         click.echo(f"{program.name} ...", err=True)
         pairs = [
@@ -94,6 +98,8 @@ def main(pattern: str, rounds: int, threads: int) -> None:
         (plain, plain_process), (ours, our_process) = map(medians, zip(*pairs, strict=True))
         agrees = all(agree(program, *pair) for pair in pairs)
         all_agree &= agrees
+        figures = {"plain": plain, "speedup": plain / ours, "process": (plain_process, our_process)}
+        rows.append({"name": program.name, "target": program.target, **figures})
         table.add_row(
             program.name,
             f"{plain:.3f} s",
@@ -104,6 +110,8 @@ def main(pattern: str, rounds: int, threads: int) -> None:
             "agree" if agrees else "DIFFER",
         )
     Console(width=110).print(table)
+    if json_path:
+        json_path.write_text(json.dumps(rows, indent=2))
     sys.exit(0 if all_agree else 1)
 
 

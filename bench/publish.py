@@ -1,31 +1,65 @@
-"""Rewrites the tables of docs/performance.md and the README's chart from `foveal bench --json`."""
+"""Rewrites the tables of docs/performance.md and the README's chart. `make figures` runs it.
+
+FOLDER holds operators.json from `foveal bench`, programs.txt from bench/programs/compare.py, and
+examples.json from bench/examples.py.
+"""
 
 import json
+import math
 import re
+import statistics
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 import click
 import matplotlib.pyplot as plt
 
-from foveal._bench.report import describe_mean, format_ratio, format_seconds
+from foveal._bench.report import format_ratio, format_seconds
 
 DOCS = Path(__file__).parents[1] / "docs"
 
-# The chart's rows: a workload, the peer that users have today, and the label.
-HEADLINES = [
-    ("nms, 5,000 clustered", "torchvision", "nms, 5,000 boxes"),
-    ("roi_align, 1x256x200x304, 1,000 rois", "torchvision", "roi_align, 1,000 boxes"),
-    ("grid_sample 8x64x128x128 flow", "torch", "grid_sample, 8x64x128x128"),
-    ("grid_sample backward 8x64x128x128 flow", "torch", "its backward"),
-    ("grid_sample 1x1x128x128x128 flow", "torch", "grid_sample, 128x128x128"),
-    ("HWC to CHW, uint8 1080x1920x3", "torch", "HWC to CHW, uint8 1080p"),
-    ("resize, uint8 1080p to 224x224, antialiased", "Pillow", "resize, 1080p to 224x224"),
-    ("load_batch, train, near 500x375", "Pillow + transforms", "JPEGs to a training batch"),
-    ("probe, from a file", "Pillow", "a JPEG file's size"),
-]
+# The chart's groups, and what each program of bench/programs does.
+LOADERS, PARTS, MODELS = "Data loaders", "Parts of models", "Whole programs"
+PROGRAMS = {
+    "image_folder": (LOADERS, "torchvision's ImageFolder"),
+    "own_dataset": (LOADERS, "A hand-written Dataset"),
+    "trivial_augment": (LOADERS, "With TrivialAugment"),
+    "color_jitter": (LOADERS, "With ColorJitter"),
+    "timm_train": (LOADERS, "timm, with RandAugment"),
+    "timm_eval": (LOADERS, "timm, evaluation"),
+    "webdataset_clip": (LOADERS, "webdataset, as for CLIP"),
+    "multi_crop": (LOADERS, "Ten crops, as for DINO"),
+    "transformers_default": (LOADERS, "Hugging Face, default processor"),
+    "transformers_pillow": (LOADERS, "Hugging Face, Pillow processor"),
+    "torchcodec_v2": (LOADERS, "TorchCodec with v2 transforms"),
+    "png_segmentation": (LOADERS, "PNG images and masks"),
+    "mask_upsampling": (PARTS, "Upsampling 100 masks"),
+    "segmentation_head_step": (PARTS, "A segmentation head's step"),
+    "volume_resampling": (PARTS, "Resampling a volume"),
+    "compiled_warp": (PARTS, "A warp under torch.compile"),
+    "tensor_color_jitter": (PARTS, "ColorJitter on tensors"),
+    "tensor_blur": (PARTS, "GaussianBlur on tensors"),
+    "deformable_convolution": (PARTS, "Deformable convolution"),
+    "deformable_convolution_step": (PARTS, "The same, with backward"),
+    "deformable_attention": (PARTS, "Deformable attention"),
+}
+COLORS = {LOADERS: "#3b6ea5", PARTS: "#5a9e6f", MODELS: "#c98a3c"}
+VERDICT = re.compile(r"^(\w+) ([\d.]+)x of ([\d.]+)x +plain (\d+) ms$", re.MULTILINE)
 
 Row = dict[str, Any]
+
+
+def format_target(target: float) -> str:
+    """Anything may take a tenth longer than its peer."""
+    return "no slower" if math.isclose(target, 1 / 1.1) else format_ratio(target)
+
+
+def describe_mean(mean: Row) -> str:
+    text = f"{mean['suite'] or 'all rows'} {format_ratio(mean['speedup'])}"
+    if mean["target"] is None:
+        return text
+    missed = ", **missed**" if mean["speedup"] < mean["target"] else ""
+    return f"{text} (target {format_ratio(mean['target'])}{missed})"
 
 
 def table_line(row: Row, cold: Row | None) -> str:
@@ -35,7 +69,7 @@ def table_line(row: Row, cold: Row | None) -> str:
         for target in row["targets"]:
             if target["against"] == peer["name"]:
                 missed = "" if target["met"] else ", **missed**"
-                text += f" (target {format_ratio(target['target'])}{missed})"
+                text += f" (target {format_target(target['target'])}{missed})"
         return text
 
     floor = row["times_memory_floor"]
@@ -49,7 +83,7 @@ def table_line(row: Row, cold: Row | None) -> str:
     return f"| {' | '.join(cells)} |"
 
 
-def tables(run: dict[str, Any]) -> str:
+def operator_tables(run: dict[str, Any]) -> str:
     rows = [row for row in run["rows"] if "skipped" not in row]
     cold = {row["name"]: row for row in rows if row["allocator"] == "default"}
     versions = ", ".join(f"{name} {version}" for name, version in run["peers"].items())
@@ -74,33 +108,80 @@ def tables(run: dict[str, Any]) -> str:
     return "\n".join(lines)
 
 
-def draw_chart(run: dict[str, Any]) -> None:
-    speedups = {
-        (row["name"], peer["name"]): peer["speedup"]
-        for row in run["rows"]
-        if row["allocator"] == "warm"
-        for peer in row.get("peers", ())
-    }
-    values = [speedups[name, peer] for name, peer, _ in HEADLINES]
-    plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "foveal", "font.size": 9})
-    figure, axes = plt.subplots(figsize=(7.5, 0.26 * len(values) + 0.7), layout="constrained")
-    bars = axes.barh([f"{label} ({peer})" for _, peer, label in HEADLINES], values, color="#3b6ea5")
-    axes.bar_label(bars, [format_ratio(value) for value in values], padding=3)
-    axes.set(xscale="log", xlim=(1, 2 * max(values)), xlabel="speed-up on one thread")
-    axes.xaxis.set_major_formatter("{x:g}x")
-    axes.invert_yaxis()
-    axes.spines[["top", "right"]].set_visible(False)
+def read_programs(output: str) -> list[Row]:
+    rows = [
+        {"name": name, "speedup": float(speedup), "target": float(target), "plain": int(ms) / 1e3}
+        for name, speedup, target, ms in VERDICT.findall(output)
+    ]
+    if missing := PROGRAMS.keys() - {row["name"] for row in rows}:
+        raise click.ClickException(f"These did not run, or differ: {', '.join(sorted(missing))}")
+    return rows
+
+
+def measured_cells(row: Row) -> str:
+    target = format_target(row["target"])
+    missed = ", **missed**" if row["speedup"] < row["target"] else ""
+    return f"{format_seconds(row['plain'])} | {format_ratio(row['speedup'])} | {target}{missed}"
+
+
+def program_table(rows: list[Row]) -> str:
+    lines = ["| Program | Is | Plain | Speed-up | Target |", "| --- | --- | ---: | ---: | --- |"]
+    for row in rows:
+        lines.append(f"| `{row['name']}` | {PROGRAMS[row['name']][1]} | {measured_cells(row)} |")
+    loaders = [row["speedup"] for row in rows if PROGRAMS[row["name"]][0] == LOADERS]
+    mean = format_ratio(statistics.geometric_mean(loaders))
+    return "\n".join([*lines, "", f"The geometric mean of the {len(loaders)} loaders is {mean}."])
+
+
+def example_table(rows: list[Row]) -> str:
+    lines = [
+        "| Program | Work | Speed-up | Target | Process |",
+        "| --- | ---: | ---: | --- | --- |",
+    ]
+    for row in rows:
+        process = "{:.1f} s to {:.1f} s".format(*row["process"])
+        lines.append(f"| {row['name']} | {measured_cells(row)} | {process} |")
+    return "\n".join(lines)
+
+
+def draw_chart(programs: list[Row], examples: list[Row]) -> None:
+    bars = [(*PROGRAMS[row["name"]], row["speedup"]) for row in programs]
+    bars += [(MODELS, row["name"], row["speedup"]) for row in examples]
+    plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "foveal", "font.size": 8})
+    figure, panels = plt.subplots(1, 2, figsize=(9.5, 3.6), layout="constrained")
+    for axes, groups in zip(panels, [(LOADERS,), (PARTS, MODELS)], strict=True):
+        shown = [bar for bar in bars if bar[0] in groups]
+        for group in groups:
+            labels, values = zip(*(bar[1:] for bar in shown if bar[0] == group), strict=True)
+            lengths = [value - 1 for value in values]
+            drawn = axes.barh(labels, lengths, left=1, color=COLORS[group], label=group)
+            axes.bar_label(drawn, list(map(format_ratio, values)), padding=3)
+        longest = max(bar[2] for bar in shown)
+        axes.set(xscale="log", xlim=(0.9 if len(groups) > 1 else 1, longest**1.15))
+        axes.set_xlabel("speed-up under foveal run, on one thread")
+        axes.set_xticks([x for x in (1, 2, 3, 5, 10, 30, 100) if x < longest**1.15])
+        axes.xaxis.set_major_formatter("{x:g}x")
+        axes.minorticks_off()
+        axes.invert_yaxis()
+        axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False, borderpad=0)
+        axes.spines[["top", "right"]].set_visible(False)
     figure.savefig(DOCS / "images/speedups.svg", metadata={"Date": None, "Creator": None})
 
 
 @click.command(help=__doc__)
-@click.argument("results", type=click.File())
-def main(results: TextIO) -> None:
-    run = json.load(results)
+@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+def main(folder: Path) -> None:
+    programs = read_programs((folder / "programs.txt").read_text())
+    examples = json.loads((folder / "examples.json").read_text())
+    tables = {
+        "programs": program_table(programs),
+        "examples": example_table(examples),
+        "operators": operator_tables(json.loads((folder / "operators.json").read_text())),
+    }
     page = DOCS / "performance.md"
-    between = re.compile(r"(?<=<!-- measured -->\n).*(?=<!-- end -->)", re.DOTALL)
-    page.write_text(between.sub(lambda _: tables(run) + "\n", page.read_text()))
-    draw_chart(run)
+    between = re.compile(r"(<!-- (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
+    page.write_text(between.sub(lambda m: f"{m[1]}{tables[m[2]]}\n{m[3]}", page.read_text()))
+    draw_chart(programs, examples)
 
 
 if __name__ == "__main__":

@@ -29,8 +29,8 @@ class Run(NamedTuple):
     stderr: str
 
 
-def is_picture(path: Path) -> bool:
-    return path.suffix.lower() in Image.registered_extensions()
+def format_of(path: Path) -> str | None:
+    return Image.registered_extensions().get(path.suffix.lower())
 
 
 def find_photos(paths: tuple[Path, ...]) -> list[Path]:
@@ -39,7 +39,8 @@ def find_photos(paths: tuple[Path, ...]) -> list[Path]:
         return [folder / name for name in SAMPLE_PHOTOS]
     photos = []
     for path in paths:
-        photos += sorted(filter(is_picture, path.rglob("*"))) if path.is_dir() else [path]
+        inside = (file for file in sorted(path.rglob("*")) if format_of(file) in Image.OPEN)
+        photos += inside if path.is_dir() else [path]
     if not photos:
         raise click.BadParameter("there is no picture in it", param_hint="PHOTOS")
     return photos
@@ -74,7 +75,7 @@ def draw(runs: dict[str, Run], output: Path) -> None:
 @click.option("--samples", type=click.IntRange(1), default=300, show_default=True)
 @click.option("--output", type=click.Path(path_type=Path), default="demo.png", show_default=True)
 def main(photos: tuple[Path, ...], samples: int, output: Path) -> None:
-    if not is_picture(output):
+    if format_of(output) not in Image.SAVE:
         raise click.BadParameter("it must end as a picture's name does", param_hint="--output")
     files = find_photos(photos)
     click.echo(f"{PROGRAM.name} makes {samples} training samples with Pillow, twice.\n")
