@@ -154,8 +154,9 @@ def draw_chart(programs: list[Row], examples: list[Row]) -> None:
         for group in groups:
             labels, values = zip(*(bar[1:] for bar in shown if bar[0] == group), strict=True)
             lengths = [value - 1 for value in values]
-            drawn = axes.barh(labels, lengths, left=1, color=COLORS[group], label=group)
-            axes.bar_label(drawn, list(map(format_ratio, values)), padding=3)
+            axes.barh(labels, lengths, left=1, color=COLORS[group], label=group)
+            for label, value in zip(labels, values, strict=True):
+                axes.text(max(value, 1), label, f" {format_ratio(value)}", va="center")
         longest = max(bar[2] for bar in shown)
         axes.set(xscale="log", xlim=(0.9 if len(groups) > 1 else 1, longest**1.15))
         axes.set_xlabel("speed-up under foveal run, on one thread")
