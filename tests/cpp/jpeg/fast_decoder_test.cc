@@ -143,7 +143,9 @@ TEST(FastJpeg, NeedsNoMoreMemoryForMoreRows) {
 
 TEST(FastJpeg, HasLibjpegsOutcomeOnTheCollectedFiles) {
   const char* const data = std::getenv("FOVEAL_DATA");
-  if (data == nullptr) GTEST_SKIP() << "FOVEAL_DATA does not name a folder of images";
+  if (data == nullptr || !std::filesystem::is_directory(data)) {
+    GTEST_SKIP() << "FOVEAL_DATA does not name a folder of images";
+  }
   std::minstd_rand random;
   int own = 0;
   for (const auto& entry : std::filesystem::recursive_directory_iterator(data)) {
