@@ -1,16 +1,46 @@
 """The matrix products of `deform_conv2d`, which go to the caller's own BLAS."""
 
+import contextlib
+import os
 import sys
+import threading
+from collections.abc import Iterator
 from typing import Any
 
 from foveal._numpy import np
+
+# OpenBLAS hangs a process that forks while another thread multiplies, so a fork waits for ours.
+_multiplying: set[int] = set()
+_changed = threading.Condition()
+
+
+@contextlib.contextmanager
+def _holding_off_forks() -> Iterator[None]:
+    try:
+        with _changed:
+            _multiplying.add(threading.get_ident())
+        yield
+    finally:
+        with _changed:
+            _multiplying.discard(threading.get_ident())
+            _changed.notify_all()
+
+
+def _wait_for_products() -> None:
+    _changed.acquire()
+    _changed.wait_for(lambda: _multiplying <= {threading.get_ident()})
+
+
+os.register_at_fork(
+    before=_wait_for_products, after_in_parent=_changed.release, after_in_child=_changed.release
+)
 
 
 def multiply_matrices(a: Any, b: Any, result: Any, like: object) -> None:
     """For stacks of matrices. It uses torch if `like` is a tensor, and else NumPy."""
     torch: Any = sys.modules.get("torch")
     if not isinstance(like, getattr(torch, "Tensor", ())):
-        with np.errstate(all="ignore"):
+        with _holding_off_forks(), np.errstate(all="ignore"):
             np.matmul(a, b, out=result)
     elif len(a) == 1:
         torch.mm(torch.from_numpy(a[0]), torch.from_numpy(b[0]), out=torch.from_numpy(result[0]))

@@ -58,3 +58,29 @@ def test_ctrl_c_stops_a_scan(options, tmp_path):
     assert (process.returncode, process.stderr.strip()) == (1, "Aborted!")
     # Only what was already handed to the threads may still be read.
     assert 10 < int(process.stdout) < (30 if options else files // 2)
+
+
+def test_a_fork_waits_for_another_threads_matrix_product():
+    code = """
+        import os, signal, threading
+        import numpy as np
+        import foveal
+
+        signal.alarm(60)  # Ends a hang.
+        x, weight = np.ones((1, 64, 32, 32), "f"), np.ones((64, 64, 3, 3), "f")
+        offset, stop = np.zeros((1, 18, 30, 30), "f"), threading.Event()
+
+        def convolve():
+            while not stop.is_set():
+                foveal.deform_conv2d(x, offset, weight)
+
+        thread = threading.Thread(target=convolve)
+        thread.start()
+        for _ in range(40):
+            if (child := os.fork()) == 0:
+                os._exit(int(foveal.deform_conv2d(x, offset, weight).min() != 576))
+            assert os.waitpid(child, 0)[1] == 0
+        stop.set()
+        thread.join()
+    """
+    run_python(code, env={"OPENBLAS_NUM_THREADS": "2"})
