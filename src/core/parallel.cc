@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <exception>
+#include <utility>
 
 #include "core/arithmetic.h"
 #include "core/fail.h"
@@ -14,10 +15,14 @@ constexpr std::int64_t kRangesPerWorker = 8;
 // Longer work is cut up, so that it can be interrupted.
 constexpr double kMaxRangeNanoseconds = 1e7;
 
+// The executor whose work this thread is doing. It is not asked for workers again from in there,
+// since a caller's pool may then wait for threads that are all waiting themselves.
+thread_local const Executor* running_executor = nullptr;
+
 int worker_count(const Context& context, std::int64_t count, double nanoseconds_each) {
   const auto tasks = static_cast<double>(count);
   const double deserved = std::min(tasks, tasks * nanoseconds_each / kMinNanosecondsPerWorker);
-  if (deserved < 2) return 1;
+  if (deserved < 2 || context.executor == running_executor) return 1;
   return static_cast<int>(std::min<double>(deserved, context.executor->concurrency()));
 }
 
@@ -26,12 +31,14 @@ void run_workers(const Context& context, int workers, TaskQueue& queue,
   std::atomic<bool> failed = false;
   std::exception_ptr failure;
   context.executor->run(workers, [&] {
+    const Executor* const outer = std::exchange(running_executor, context.executor);
     try {
       worker(queue);
     } catch (...) {
       queue.cancel();
       if (!failed.exchange(true)) failure = std::current_exception();
     }
+    running_executor = outer;
   });
   if (failure) std::rethrow_exception(failure);
 }

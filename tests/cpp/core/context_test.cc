@@ -118,6 +118,30 @@ TEST(Context, UsesTheCallersExecutor) {
   EXPECT_EQ(covered, 100);
 }
 
+TEST(Context, NeverEntersAnExecutorFromItsOwnWork) {
+  struct Counting final : Executor {
+    int concurrency() const override { return 3; }
+    void run(int /*workers*/, FunctionRef<void()> work) override {
+      ++runs;
+      work();
+    }
+    int runs = 0;
+  };
+  Counting own;
+  Counting other;
+  std::int64_t covered = 0;
+  const auto cover = [&](std::int64_t begin, std::int64_t end) { covered += end - begin; };
+  parallel_tasks({.executor = &own}, 3, kLongTask, [&](TaskQueue& /*queue*/) {
+    parallel_for({.executor = &other}, 100, kLongTask, cover);
+    parallel_for({.executor = &own}, 100, kLongTask, cover);
+  });
+  EXPECT_EQ(covered, 200);
+  EXPECT_EQ(own.runs, 1);
+  EXPECT_EQ(other.runs, 1);
+  parallel_for({.executor = &own}, 100, kLongTask, cover);
+  EXPECT_EQ(own.runs, 2);
+}
+
 TEST(CpuQuota, IsTheTightestOnThePath) {
   const auto root = std::filesystem::path(::testing::TempDir()) / concat("foveal-quota-", getpid());
   std::filesystem::create_directories(root / "a/b");

@@ -47,7 +47,10 @@ class HelpersOnly final : public Executor {
  public:
   int concurrency() const override { return kThreads; }
   void run(int workers, FunctionRef<void()> work) override {
-    if (is_running_.exchange(true)) return work();
+    if (is_running_.exchange(true)) {
+      ADD_FAILURE() << "the executor was entered from its own work";
+      return work();
+    }
     std::latch all_here(workers);
     const std::thread::id caller = std::this_thread::get_id();
     default_executor().run(workers, [&] {
