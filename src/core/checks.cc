@@ -16,4 +16,13 @@ void check_dtype(std::string_view op, std::string_view argument, DType dtype,
             is_opaque(dtype) ? " (not a number type in this machine's byte order)" : "");
 }
 
+void check_shape(std::string_view op, std::string_view argument, const DynamicShape& shape,
+                 const DynamicShape& expected) {
+  const auto may_be_equal = [](Dim a, Dim b) { return intersect(a, b).has_value(); };
+  if (shape.has_rank() && expected.has_rank() &&
+      !std::ranges::equal(shape.dims(), expected.dims(), may_be_equal)) {
+    fail_argument(op, argument, " must have shape ", expected, ", got ", shape);
+  }
+}
+
 }  // namespace foveal

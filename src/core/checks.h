@@ -14,6 +14,10 @@ namespace foveal {
 void check_dtype(std::string_view op, std::string_view argument, DType dtype,
                  std::span<const DType> allowed);
 
+// "op: grad must have shape (2, 3), got (2, 4)"
+void check_shape(std::string_view op, std::string_view argument, const DynamicShape& shape,
+                 const DynamicShape& expected);
+
 // The shape, given `rank` unknown dimensions if it had no rank. `form` reads like "[N, 4]".
 inline DynamicShape check_rank(std::string_view op, std::string_view argument,
                                const DynamicShape& shape, int rank, std::string_view form) {

@@ -24,13 +24,7 @@ inline void check_optional_device(std::string_view op, std::string_view name,
 // That `grad_output` has a float dtype and the shape of the forward result.
 inline void check_gradient(std::string_view op, const Spec& grad_output, const Spec& result) {
   check_dtype(op, "grad_output", grad_output.dtype, kFloatDTypes);
-  const DynamicShape given =
-      check_rank(op, "grad_output", grad_output.shape, result.shape.rank(), "like the result's");
-  for (int axis = 0; axis < given.rank(); ++axis) {
-    if (!intersect(given[axis], result.shape[axis])) {
-      fail_argument(op, "grad_output must have shape ", result.shape, ", got ", given);
-    }
-  }
+  check_shape(op, "grad_output", grad_output.shape, result.shape);
 }
 
 }  // namespace foveal

@@ -137,15 +137,7 @@ Spec infer_sample_backward(std::string_view op, const Spec& grad_output, const S
   check_dtype(op, "input", input.dtype, kSampleFloatDTypes);
   const DynamicShape result = infer_sample(op, input, coordinates, request).shape;
   check_dtype(op, "grad_output", grad_output.dtype, std::span(&input.dtype, 1));
-  if (result.has_rank() && grad_output.shape.has_rank()) {
-    bool fits = result.rank() == grad_output.shape.rank();
-    for (int axis = 0; fits && axis < result.rank(); ++axis) {
-      fits = intersect(result[axis], grad_output.shape[axis]).has_value();
-    }
-    if (!fits) {
-      fail_argument(op, "grad_output must have shape ", result, ", got ", grad_output.shape);
-    }
-  }
+  check_shape(op, "grad_output", grad_output.shape, result);
   return input;
 }
 

@@ -46,13 +46,7 @@ Spec infer_roi_gradient(std::string_view op, const Spec& grad, const Spec& boxes
   check_dtype(op, "grad", grad.dtype, kFloatDTypes);
   for (const std::int64_t size : input_shape) check_at_least(op, "input_shape's sizes", size, 0);
   const Spec input{input_shape, grad.dtype};
-  const DynamicShape expected = infer_roi_result(op, input, boxes, options).shape;
-  const DynamicShape given = check_rank(op, "grad", grad.shape, 4, "like the forward result's");
-  for (int axis = 0; axis < 4; ++axis) {
-    if (!intersect(given[axis], expected[axis])) {
-      fail_argument(op, "grad must have shape ", expected, ", got ", given);
-    }
-  }
+  check_shape(op, "grad", grad.shape, infer_roi_result(op, input, boxes, options).shape);
   return input;
 }
 

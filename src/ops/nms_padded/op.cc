@@ -1,5 +1,6 @@
 #include "core/real.h"
 #include "foveal/ops/nms_padded.h"
+#include "ops/arguments.h"
 #include "ops/call.h"
 #include "ops/descriptor.h"
 #include "ops/nms_padded/plan.h"
@@ -46,13 +47,8 @@ Spec infer_batched_nms_padded(const Spec& boxes, const Spec& scores, const Spec&
 PaddedIndices nms_padded(const TensorView& boxes, const TensorView& scores,
                          const std::optional<TensorView>& classes, const NmsOptions& options,
                          const Context& context) {
-  const Spec spec =
-      padded_indices(boxes.spec(), scores.spec(),
-                     classes ? std::optional(classes->spec()) : std::nullopt, options);
-  if (classes && classes->device() != boxes.device()) {
-    fail_argument(kNmsPadded.name, "classes must be on ", boxes.device(), " with boxes, got ",
-                  classes->device());
-  }
+  const Spec spec = padded_indices(boxes.spec(), scores.spec(), spec_of(classes), options);
+  check_optional_device(kNmsPadded.name, "classes", classes, boxes.device());
   PaddedIndices result{prepare_output(kNmsPadded, spec, {boxes, scores}, {}, context),
                        prepare_output(kNmsPadded, {{}, DType::kInt64}, {boxes}, {}, context)};
   ops::NmsPaddedPlan plan{boxes::plan_nms(kNmsPadded.name, boxes, scores, classes, options),

@@ -1,5 +1,6 @@
 #include "foveal/shape.h"
 
+#include "core/checks.h"
 #include "core/fail.h"
 #include "support/helpers.h"
 
@@ -30,6 +31,18 @@ TEST(DynamicShape, PrintsAsInPython) {
   EXPECT_EQ(concat(DynamicShape{2, {1, 8}, Dim(), {3, Dim::kUnbounded}}),
             "(2, (1, 8), None, (3, None))");
   EXPECT_EQ(concat(Shape{5}), "(5,)");
+}
+
+TEST(CheckShape, RefusesOnlyWhatCannotMatch) {
+  const auto refusal = [](const DynamicShape& shape, const DynamicShape& expected) {
+    return test::error_from(ErrorCode::kInvalidArgument,
+                            [&] { check_shape("op", "grad", shape, expected); });
+  };
+  EXPECT_EQ(refusal({2, Dim(1, 3)}, {Dim(), 3}), "no error");
+  EXPECT_EQ(refusal(DynamicShape::unknown_rank(), {2, 3}), "no error");
+  EXPECT_EQ(refusal({2, 3}, DynamicShape::unknown_rank()), "no error");
+  EXPECT_EQ(refusal({2, 4}, {2, 3}), "op: grad must have shape (2, 3), got (2, 4)");
+  EXPECT_EQ(refusal({2, 3, 1}, {2, 3}), "op: grad must have shape (2, 3), got (2, 3, 1)");
 }
 
 TEST(Shape, RefusesASeventeenthAxis) {
