@@ -10,7 +10,7 @@
 namespace foveal::layout {
 namespace {
 
-// A window may read the bytes between two that the view holds, if they are no further apart than
+// A segment may read the bytes between two that the view holds, if they are no further apart than
 // this. Those lie on the same pages.
 constexpr std::int64_t kMaxGap = 64;
 
@@ -20,20 +20,20 @@ struct Pick {
 };
 
 // Covers ascending bytes of the source that have no wide gap.
-bool add_windows(std::span<const Pick> picks, std::int64_t from_stride, Shuffle& shuffle) {
+bool add_segments(std::span<const Pick> picks, std::int64_t from_stride, Shuffle& shuffle) {
   const std::int64_t low = picks.front().source;
   const std::int64_t high = picks.back().source;
-  // A window on fewer bytes than its own reaches into the columns that come next.
+  // A segment over fewer bytes than its own reaches into the columns that come next.
   const std::int64_t excess = std::max<std::int64_t>(kBlockBytes - 1 - (high - low), 0);
   shuffle.margin = std::max(shuffle.margin, divide_up(excess, std::abs(from_stride)));
   const std::int64_t latest = excess > 0 && from_stride > 0 ? low : high - (kBlockBytes - 1);
   for (auto pick = picks.begin(); pick != picks.end();) {
-    if (shuffle.window_count == kMaxWindows) return false;
-    Shuffle::Window& window = shuffle.windows[static_cast<std::size_t>(shuffle.window_count++)];
-    window.offset = std::min(pick->source, latest);
-    window.picks.fill(0x80);
-    for (; pick != picks.end() && pick->source < window.offset + kBlockBytes; ++pick) {
-      window.picks[pick->place] = static_cast<std::uint8_t>(pick->source - window.offset);
+    if (shuffle.segment_count == kMaxSegments) return false;
+    Shuffle::Segment& segment = shuffle.segments[static_cast<std::size_t>(shuffle.segment_count++)];
+    segment.offset = std::min(pick->source, latest);
+    segment.picks.fill(0x80);
+    for (; pick != picks.end() && pick->source < segment.offset + kBlockBytes; ++pick) {
+      segment.picks[pick->place] = static_cast<std::uint8_t>(pick->source - segment.offset);
     }
   }
   return true;
@@ -45,7 +45,7 @@ bool plan_shuffle(const Group& group, std::int64_t from_stride, Shuffle& shuffle
   if (from_stride == 0 || std::abs(from_stride) > kMaxGap) return false;
   shuffle.columns = kBlockBytes / group.bytes();
   shuffle.margin = kBlockBytes % group.bytes() != 0 ? 1 : 0;
-  shuffle.window_count = 0;
+  shuffle.segment_count = 0;
 
   std::array<Pick, kBlockBytes> storage{};
   std::size_t count = 0;
@@ -61,11 +61,11 @@ bool plan_shuffle(const Group& group, std::int64_t from_stride, Shuffle& shuffle
 
   for (std::size_t first = 0, end = 1; end <= count; ++end) {
     if (end < count && picks[end].source - picks[end - 1].source <= kMaxGap) continue;
-    if (!add_windows(picks.subspan(first, end - first), from_stride, shuffle)) return false;
+    if (!add_segments(picks.subspan(first, end - first), from_stride, shuffle)) return false;
     first = end;
   }
   const int moves_per_cell = std::has_single_bit(std::uint64_t(group.cell_bytes)) ? 1 : 2;
-  return shuffle.window_count < shuffle.columns * group.cells * moves_per_cell;
+  return shuffle.segment_count < shuffle.columns * group.cells * moves_per_cell;
 }
 
 }  // namespace foveal::layout

@@ -130,7 +130,7 @@ class Planner {
     if (across < 0 || !fits_patch(axes_[across].size, axes_.back().size)) return false;
     // Up to 7 channels, a shuffle for each does less than patches that overlap.
     const bool few_channels =
-        axes_[across].size * cell_ < kBlockBytes && axes_[across].size < kMaxWindows;
+        axes_[across].size * cell_ < kBlockBytes && axes_[across].size < kMaxSegments;
     if (few_channels && try_shuffle()) return true;
     use("transpose", transpose_kernel(cell_));
     take_crossing_axes(across);
@@ -219,7 +219,7 @@ class Planner {
           columns.size >= shuffle.columns + shuffle.margin) {
         const bool is_large = total_bytes_ >= kMinNonTemporalBytes;
         const TileKernel in_lines = line_shuffle_kernel(group_, columns, is_large);
-        use("shuffle", shuffle_kernel(shuffle.window_count));
+        use("shuffle", shuffle_kernel(shuffle.segment_count));
         tile_innermost(grouped);
         // Crossing tiles have short rows, and may be written to a stage.
         if (in_lines != nullptr && !crosses_) {

@@ -13,7 +13,7 @@ namespace foveal::layout {
 
 inline constexpr std::int64_t kBlockBytes = 16;  // What one byte shuffle covers on every target.
 inline constexpr int kMaxGroupCells = 128;
-inline constexpr int kMaxWindows = 8;
+inline constexpr int kMaxSegments = 8;
 // How many lines the first-level cache holds of those whose addresses are 4096 bytes apart.
 inline constexpr std::int64_t kCacheWays = 8;
 
@@ -70,19 +70,19 @@ struct Group {
   }
 };
 
-// Builds a block of the target, `columns` whole groups, from 16-byte windows on the source.
+// Builds a block of the target, `columns` whole groups, from 16-byte segments of the source.
 struct Shuffle {
-  struct Window {
+  struct Segment {
     std::int64_t offset;
-    // For each byte of the block, its place in this window, or 0x80 if it is in another.
+    // For each byte of the block, its place in this segment, or 0x80 if it is in another.
     std::array<std::uint8_t, kBlockBytes> picks;
   };
 
   std::int64_t columns = 0;
-  // How many more columns a row must have for the block and the windows to stay within it.
+  // How many more columns a row must have for the block and the segments to stay within it.
   std::int64_t margin = 0;
-  int window_count = 0;
-  std::array<Window, kMaxWindows> windows;
+  int segment_count = 0;
+  std::array<Segment, kMaxSegments> segments;
 };
 
 struct Pattern {
@@ -104,7 +104,7 @@ TileKernel rows_kernel(bool non_temporal);
 // Columns are dense in the target and one cell, of 1, 2, 4, 8 or 16 bytes, in the source.
 TileKernel fill_kernel(std::int64_t cell_bytes);
 // Columns are groups, and dense in the target.
-TileKernel shuffle_kernel(int window_count);
+TileKernel shuffle_kernel(int segment_count);
 // Rows are 2 to 4 channels, and columns are pixels. Cells have 1, 2, 4 or 8 bytes. Interleaving
 // packs dense planes into dense pixels.
 TileKernel interleave_kernel(std::int64_t cell_bytes, std::int64_t channels, bool non_temporal);

@@ -16,14 +16,14 @@ namespace {
 constexpr std::int64_t kLine = kCacheLineBytes;
 constexpr std::int64_t kAhead = 1024;
 
-template <int kWindows, class D>
+template <int kSegments, class D>
 class Shuffler {
  public:
   explicit Shuffler(const Shuffle& shuffle) {
-    for (int i = 0; i < kWindows; ++i) {
-      const auto* picks = reinterpret_cast<const std::byte*>(shuffle.windows[i].picks.data());
+    for (int i = 0; i < kSegments; ++i) {
+      const auto* picks = reinterpret_cast<const std::byte*>(shuffle.segments[i].picks.data());
       picks_[i] = load_blocks(D(), picks, picks);
-      offsets_[i] = shuffle.windows[i].offset;
+      offsets_[i] = shuffle.segments[i].offset;
     }
   }
 
@@ -31,30 +31,30 @@ class Shuffler {
   HWY_INLINE void copy(std::byte* to, const std::byte* first, const std::byte* last) const {
     const D d;
     auto blocks = hn::Zero(d);
-    for (int i = 0; i < kWindows; ++i) {
-      const auto window = load_blocks(d, first + offsets_[i], last + offsets_[i]);
-      blocks = hn::Or(blocks, hn::TableLookupBytesOr0(window, picks_[i]));
+    for (int i = 0; i < kSegments; ++i) {
+      const auto segment = load_blocks(d, first + offsets_[i], last + offsets_[i]);
+      blocks = hn::Or(blocks, hn::TableLookupBytesOr0(segment, picks_[i]));
     }
     store(blocks, d, to);
   }
 
  private:
-  hn::Vec<D> picks_[kWindows];
-  std::int64_t offsets_[kWindows];
+  hn::Vec<D> picks_[kSegments];
+  std::int64_t offsets_[kSegments];
 };
 
 // Covers the first `count` columns of each row. Blocks are stored in ascending order, so each
 // overwrites the bytes that the one before had to spare: five 3-byte pixels leave one.
-template <int kWindows, class D>
+template <int kSegments, class D>
 void shuffle_columns(const Tile tile, const Shuffle& shuffle, std::int64_t count) {
-  const Shuffler<kWindows, D> shuffler(shuffle);
+  const Shuffler<kSegments, D> shuffler(shuffle);
   const std::int64_t step = shuffle.columns * (kLanes<D> / kBlockBytes);
   const std::int64_t to_last = (step - shuffle.columns) * tile.columns.from_stride;
   const std::int64_t from_step = step * tile.columns.from_stride;
   const std::int64_t to_step = step * tile.columns.to_stride;
   // Whole steps that end before the row does. One more, which overlaps them, finishes it.
   const std::int64_t steps = (count - 1) / step;
-  constexpr std::int64_t kUnroll = kWindows <= 4 ? kLine / kLanes<D> : 2;
+  constexpr std::int64_t kUnroll = kSegments <= 4 ? kLine / kLanes<D> : 2;
   // The processor's own prefetcher loses track at each new row, and lags within one.
   const std::int64_t along = from_step > 0 ? kAhead : -kAhead;
   const std::int64_t ahead = tile.rows.size > 1 ? tile.rows.from_stride : along;
@@ -73,7 +73,7 @@ void shuffle_columns(const Tile tile, const Shuffle& shuffle, std::int64_t count
     };
     std::int64_t left = steps;
     for (; left >= kUnroll; left -= kUnroll) {
-      for (int i = 0; i < std::min(kWindows, 4); ++i) {
+      for (int i = 0; i < std::min(kSegments, 4); ++i) {
         prefetch<kSecondLevelCache>(from, ahead + i * kLine);
       }
 #pragma GCC unroll 4
@@ -85,7 +85,7 @@ void shuffle_columns(const Tile tile, const Shuffle& shuffle, std::int64_t count
   }
 }
 
-template <int kWindows>
+template <int kSegments>
 void shuffle_rows(const Tile& tile, const Pattern& pattern) {
   const Shuffle& shuffle = pattern.shuffle;
   const Group& group = pattern.group;
@@ -93,9 +93,9 @@ void shuffle_rows(const Tile& tile, const Pattern& pattern) {
   if (done < shuffle.columns) {
     done = 0;
   } else if (done >= 2 * shuffle.columns && shuffle.columns * group.bytes() == kBlockBytes) {
-    shuffle_columns<kWindows, hn::ScalableTag<std::uint8_t>>(tile, shuffle, done);
+    shuffle_columns<kSegments, hn::ScalableTag<std::uint8_t>>(tile, shuffle, done);
   } else {
-    shuffle_columns<kWindows, hn::Full128<std::uint8_t>>(tile, shuffle, done);
+    shuffle_columns<kSegments, hn::Full128<std::uint8_t>>(tile, shuffle, done);
   }
   if (done == tile.columns.size) return;
   Tile rest = tile;
@@ -107,11 +107,11 @@ void shuffle_rows(const Tile& tile, const Pattern& pattern) {
 
 }  // namespace
 
-TileKernel shuffle_kernel(int window_count) {
-  constexpr TileKernel kKernels[kMaxWindows] = {shuffle_rows<1>, shuffle_rows<2>, shuffle_rows<3>,
-                                                shuffle_rows<4>, shuffle_rows<5>, shuffle_rows<6>,
-                                                shuffle_rows<7>, shuffle_rows<8>};
-  return kKernels[window_count - 1];
+TileKernel shuffle_kernel(int segment_count) {
+  constexpr TileKernel kKernels[kMaxSegments] = {shuffle_rows<1>, shuffle_rows<2>, shuffle_rows<3>,
+                                                 shuffle_rows<4>, shuffle_rows<5>, shuffle_rows<6>,
+                                                 shuffle_rows<7>, shuffle_rows<8>};
+  return kKernels[segment_count - 1];
 }
 
 }  // namespace foveal::layout::HWY_NAMESPACE
@@ -120,8 +120,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace foveal::layout {
 
-TileKernel shuffle_kernel(int window_count) {
-  return FOVEAL_DISPATCH(shuffle_kernel)(window_count);
+TileKernel shuffle_kernel(int segment_count) {
+  return FOVEAL_DISPATCH(shuffle_kernel)(segment_count);
 }
 
 }  // namespace foveal::layout
