@@ -114,10 +114,10 @@ void mark_by_class(const Selection<T, B>& selection, std::span<const KeyedIndex>
                });
 }
 
-// The whole answer, in place. A grid needs no order, so then only the survivors are sorted.
+// The whole answer, in place. A grid needs no order, so then only the kept boxes are sorted.
 template <class T, class B>
-std::span<KeyedIndex> survivors(const Selection<T, B>& selection, std::span<KeyedIndex> ranks,
-                                const Context& context) {
+std::span<KeyedIndex> kept_among(const Selection<T, B>& selection, std::span<KeyedIndex> ranks,
+                                 const Context& context) {
   if (iou_limit<T>(selection.iou_threshold) == 1) {
     sort_by_key(ranks, context);
     return ranks;
@@ -135,20 +135,20 @@ std::span<KeyedIndex> survivors(const Selection<T, B>& selection, std::span<Keye
 }
 
 // What happens to the best candidates does not depend on the rest. So where few results are wanted,
-// this tries ever more of the best, and returns the first survivors that suffice, in scratch.
+// this tries ever more of the best, and returns the first kept boxes that suffice, in scratch.
 template <class T, class B>
-std::span<KeyedIndex> survivors_of_best(const Selection<T, B>& selection,
-                                        std::span<const KeyedIndex> candidates,
-                                        Scratch<KeyedIndex>& room, const Context& context) {
+std::span<KeyedIndex> kept_among_best(const Selection<T, B>& selection,
+                                      std::span<const KeyedIndex> candidates,
+                                      Scratch<KeyedIndex>& room, const Context& context) {
   const auto wanted = static_cast<double>(selection.max_output);
   for (double count = 2 * wanted + 32; 3 * count < static_cast<double>(candidates.size());) {
     if (room.size() == 0) room = Scratch<KeyedIndex>(context, std::ssize(candidates));
     const KeyedIndex cutoff = estimate_cutoff(candidates, static_cast<std::int64_t>(count));
     const std::span<KeyedIndex> best =
         filter_ranks(candidates, room.data(), [=](KeyedIndex rank) { return rank <= cutoff; });
-    const std::span<KeyedIndex> kept = survivors(selection, best, context);
+    const std::span<KeyedIndex> kept = kept_among(selection, best, context);
     if (std::ssize(kept) >= selection.max_output) return kept;
-    // Worse candidates survive less often, so this aims well past the rate so far.
+    // Worse candidates are kept less often, so this aims well past the rate so far.
     count = 3 * std::max(count, static_cast<double>(best.size()) * wanted /
                                     static_cast<double>(kept.size()));
   }
@@ -162,8 +162,8 @@ std::span<KeyedIndex> select_boxes(const Selection<T, B>& selection,
                                    std::span<KeyedIndex> candidates, const Context& context) {
   if (candidates.empty() || selection.max_output == 0) return {};
   Scratch<KeyedIndex> room;
-  std::span<KeyedIndex> kept = survivors_of_best(selection, candidates, room, context);
-  if (kept.empty()) kept = survivors(selection, candidates, context);
+  std::span<KeyedIndex> kept = kept_among_best(selection, candidates, room, context);
+  if (kept.empty()) kept = kept_among(selection, candidates, context);
   const std::int64_t count = std::min<std::int64_t>(std::ssize(kept), selection.max_output);
   if (kept.data() != candidates.data()) std::copy_n(kept.begin(), count, candidates.begin());
   return candidates.first(static_cast<std::size_t>(count));

@@ -130,10 +130,10 @@ void suppress(const DecodeDetectionsPlan& plan, const Head<T>& head,
                                       plan.iou_threshold, plan.max_output};
   const std::span<KeyedIndex> kept = boxes::select_boxes(
       selection, boxes::rank_scores<T>(scores.span(), {}, room.data(), context), context);
-  std::vector<Candidate<T>> survivors(kept.size());
-  std::transform(kept.begin(), kept.end(), survivors.begin(),
+  std::vector<Candidate<T>> chosen(kept.size());
+  std::transform(kept.begin(), kept.end(), chosen.begin(),
                  [&](KeyedIndex rank) { return candidates[index_of(rank)]; });
-  candidates = std::move(survivors);
+  candidates = std::move(chosen);
 }
 
 template <class T>
@@ -217,7 +217,7 @@ class Slices {
 };
 
 // All the candidates at once could take many times the memory of the predictions. But only the
-// survivors of one slice bear on the next, and the first slice usually fills the result.
+// kept boxes of one slice bear on the next, and the first slice usually fills the result.
 template <class T>
 std::vector<Candidate<T>> decode_all_classes(const DecodeDetectionsPlan& plan, const Head<T>& head,
                                              const Context& context) {
