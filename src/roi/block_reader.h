@@ -19,7 +19,7 @@ class ReadSchedule {
   ReadSchedule(std::string_view op, const Planes& input, const Planes& output,
                std::span<Footprint> footprints, const Context& context);
 
-  // Of the windows.
+  // Of the blocks that a BlockReader gives.
   DType dtype() const { return dtype_; }
   int block_width() const { return block_width_; }
   int lanes() const { return lanes_; }
@@ -36,7 +36,7 @@ class ReadSchedule {
 
   static constexpr std::int64_t kChannelsPerRoiPiece = 256;
 
-  // Regions of one image that share repacked rows.
+  // RoIs of one image that share repacked rows.
   struct Sweep {
     std::span<const Footprint> footprints;
     IndexRange columns;

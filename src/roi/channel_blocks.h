@@ -147,7 +147,7 @@ struct BinTable {
   int channels;
 };
 
-// A BinTable on their way to or from the planes of a result.
+// A BinTable on its way to or from the planes of a result.
 class BinBuffer {
  public:
   BinBuffer(const Planes& planes, int lanes, DType dtype, const Context& context);

@@ -7,7 +7,7 @@
 #include "boxes/box.h"
 #include "core/host_device.h"
 
-// Where the bins and samples of a footprint of interest (RoI) lie. The expressions round as
+// Where the bins and samples of a region of interest (RoI) lie. The expressions round as
 // torchvision's do, so that the same pixels take part.
 namespace foveal::roi {
 
