@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cmath>
-#include <mutex>
 #include <numeric>
 #include <random>
 
@@ -13,6 +12,7 @@
 #include "foveal/ops/roi_pool.h"
 #include "support/guarded_buffer.h"
 #include "support/helpers.h"
+#include "support/metered_allocator.h"
 
 namespace foveal::test {
 namespace {
@@ -68,30 +68,6 @@ std::vector<std::int64_t> plain_nms(const Scene& scene, double threshold) {
   return kept;
 }
 
-// Records the most scratch memory that was in use at once.
-class MeteredAllocator final : public Allocator {
- public:
-  std::shared_ptr<void> allocate_scratch(std::size_t bytes, Placement where) override {
-    std::shared_ptr<void> memory = default_allocator().allocate_scratch(bytes, where);
-    const std::lock_guard lock(mutex_);
-    peak_ = std::max(peak_, in_use_ += bytes);
-    return {memory.get(), [this, memory, bytes](void* /*data*/) {
-              const std::lock_guard release(mutex_);
-              in_use_ -= bytes;
-            }};
-  }
-  Tensor allocate_result(const Shape& shape, DType dtype, Placement where) override {
-    return default_allocator().allocate_result(shape, dtype, where);
-  }
-
-  std::size_t peak() const { return peak_; }
-
- private:
-  std::mutex mutex_;
-  std::size_t in_use_ = 0;
-  std::size_t peak_ = 0;
-};
-
 double dot(const TensorView& a, const TensorView& b) {
   return std::inner_product(a.data<float>(), a.data<float>() + a.element_count(), b.data<float>(),
                             0.0);
@@ -139,7 +115,7 @@ TEST(Nms, EqualsThePlainLoopInCrowds) {
   }
 }
 
-TEST(SortRanks, EqualsTheStandardSort) {
+TEST(SortByKey, EqualsTheStandardSort) {
   std::mt19937 engine(1);
   for (const std::uint32_t count : {33U, 5000U, 20'000U, 70'000U}) {
     for (const int bits : {0, 3, 12, 32}) {

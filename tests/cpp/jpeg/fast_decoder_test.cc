@@ -12,6 +12,7 @@
 #include "support/helpers.h"
 #include "support/jpeg_outcome.h"
 #include "support/make_jpeg.h"
+#include "support/metered_allocator.h"
 
 namespace foveal::test {
 namespace {
@@ -109,28 +110,10 @@ TEST(FastJpeg, LeavesDamageToLibjpeg) {
   EXPECT_GT(handed_over, 50);
 }
 
-// Counts the scratch memory in use.
-class PeakAllocator final : public Allocator {
- public:
-  std::shared_ptr<void> allocate_scratch(std::size_t bytes, Placement where) override {
-    peak_ = std::max(peak_, in_use_ += bytes);
-    const std::shared_ptr<void> memory = default_allocator().allocate_scratch(bytes, where);
-    return {memory.get(), [this, bytes, memory](void*) { in_use_ -= bytes; }};
-  }
-  Tensor allocate_result(const Shape& shape, DType dtype, Placement where) override {
-    return default_allocator().allocate_result(shape, dtype, where);
-  }
-  std::size_t peak() const { return peak_; }
-
- private:
-  std::size_t in_use_ = 0;
-  std::size_t peak_ = 0;
-};
-
 TEST(FastJpeg, NeedsNoMoreMemoryForMoreRows) {
   for (const JpegScript script : {JpegScript::kInterleaved, JpegScript::kProgressive}) {
     const auto peak = [&](int height) {
-      PeakAllocator allocator;
+      MeteredAllocator allocator;
       decode_jpeg(make_jpeg({.height = height, .width = 256, .script = script, .quality = 100}), {},
                   serial({.allocator = &allocator}));
       return allocator.peak();

@@ -41,7 +41,7 @@ Bytes crop(const Bytes& pixels, std::int64_t width, const Region& region) {
   return part;
 }
 
-TEST(Jpeg, TheProbeAndTheRuleDescribeTheResult) {
+TEST(Jpeg, TheProbeAndTheShapeFunctionDescribeTheResult) {
   for (const JpegRecipe& recipe : varied_jpeg_recipes(43, 61)) {
     const Bytes file = make_jpeg(recipe);
     const JpegInfo info = probe_jpeg(file);
