@@ -4,7 +4,7 @@
 #include "layout/copy.h"
 #include "ops/decode_image/plan.h"
 
-namespace foveal {
+namespace foveal::ops {
 namespace {
 
 std::int64_t strip_rows_for(const Region& region, const Context& context) {
@@ -54,4 +54,4 @@ void decode_image_cpu(const DecodeImagePlan& plan, const Context& context) {
                           plan.stored_region.height);
 }
 
-}  // namespace foveal
+}  // namespace foveal::ops

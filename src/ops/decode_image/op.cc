@@ -17,7 +17,7 @@ constexpr std::string_view kAttributes[] = {"color", "apply_orientation", "regio
                                             "allow_truncated", "max_pixels"};
 constexpr DType kDtypes[] = {DType::kUInt8};
 
-using DecodeOperator = Descriptor<DecodeImagePlan>;
+using DecodeOperator = Descriptor<ops::DecodeImagePlan>;
 
 template <Spec (*kInfer)(const Spec&, const DecodeImageOptions&)>
 constexpr DecodeOperator decode_operator(std::string_view name) {
@@ -26,7 +26,7 @@ constexpr DecodeOperator decode_operator(std::string_view name) {
            .attributes = kAttributes,
            .dtypes = kDtypes,
            .rule = type_erased<kInfer>},
-          decode_image_cpu};
+          ops::decode_image_cpu};
 }
 
 constexpr DecodeOperator kDecodeJpeg = decode_operator<infer_decode_jpeg>("decode_jpeg");

@@ -5,7 +5,7 @@
 #include "foveal/tensor.h"
 #include "image/orientation.h"
 
-namespace foveal {
+namespace foveal::ops {
 
 struct DecodeImagePlan {
   codec::Decoder* decoder;  // Not yet started.
@@ -17,4 +17,4 @@ struct DecodeImagePlan {
 
 void decode_image_cpu(const DecodeImagePlan& plan, const Context& context);
 
-}  // namespace foveal
+}  // namespace foveal::ops

@@ -10,7 +10,7 @@
 #include "ops/load_batch/slot.h"
 #include "resample/resampler.h"
 
-namespace foveal {
+namespace foveal::ops {
 namespace {
 
 using resample::drop_unused_ends;
@@ -228,4 +228,4 @@ void load_frames_cpu(const LoadFramesPlan& plan, const Context& context) {
   });
 }
 
-}  // namespace foveal
+}  // namespace foveal::ops

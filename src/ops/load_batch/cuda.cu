@@ -12,6 +12,12 @@
 namespace foveal::cuda {
 namespace {
 
+using ops::AxisGeometry;
+using ops::BatchTarget;
+using ops::converted_sample;
+using ops::Frame;
+using ops::LoadFramesPlan;
+using ops::ResultFormat;
 using resample::AxisFilter;
 using resample::NearestWalk;
 using resample::TapSpan;
@@ -263,7 +269,7 @@ void load_frames(const LoadFramesPlan& plan, const Context& context) {
 }  // namespace
 }  // namespace foveal::cuda
 
-namespace foveal {
+namespace foveal::ops {
 
 void load_frames_cuda(const LoadFramesPlan& plan, const Context& context) {
   const int channels = plan.target.format.channels;
@@ -273,4 +279,4 @@ void load_frames_cuda(const LoadFramesPlan& plan, const Context& context) {
   cuda::load_frames<4>(plan, context);
 }
 
-}  // namespace foveal
+}  // namespace foveal::ops

@@ -10,7 +10,7 @@
 #include "ops/load_batch/slot.h"
 #include "resample/blend.h"
 
-namespace foveal {
+namespace foveal::ops {
 namespace {
 
 // The most that the decoder may reduce an image. The DCT's own filter is poor, so twice the
@@ -147,4 +147,4 @@ LoadedFile load_file(const ImageSource& source, std::int64_t index, const LoadBa
   return {geometry, {}};
 }
 
-}  // namespace foveal
+}  // namespace foveal::ops

@@ -9,7 +9,7 @@
 #include "foveal/ops/load_batch.h"
 #include "ops/load_batch/plan.h"
 
-namespace foveal {
+namespace foveal::ops {
 
 inline constexpr std::string_view kLoadBatchName = "load_batch";
 
@@ -40,4 +40,4 @@ struct LoadedFile {
 LoadedFile load_file(const ImageSource& source, std::int64_t index, const LoadBatchOptions& options,
                      const BatchTarget& target, const Context& context);
 
-}  // namespace foveal
+}  // namespace foveal::ops

@@ -5,7 +5,7 @@
 
 #include "resample/resize_filter.h"
 
-namespace foveal {
+namespace foveal::ops {
 namespace {
 
 using resample::is_vertical_first;
@@ -108,4 +108,4 @@ std::array<double, 6> source_transform(const ImageGeometry& geometry, std::int64
   return {x.scale, 0, x.shift, 0, y.scale, y.shift};
 }
 
-}  // namespace foveal
+}  // namespace foveal::ops

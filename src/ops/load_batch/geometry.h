@@ -7,7 +7,7 @@
 #include "foveal/ops/load_batch.h"
 #include "ops/load_batch/plan.h"
 
-namespace foveal {
+namespace foveal::ops {
 
 // The geometry of sources[index], whose oriented size is `height` by `width`. It throws if that
 // source's crop does not lie inside it.
@@ -17,4 +17,4 @@ ImageGeometry plan_geometry(const LoadBatchOptions& options, std::int64_t index,
 // The 2x3 matrix of Batch::transforms.
 std::array<double, 6> source_transform(const ImageGeometry& geometry, std::int64_t result_width);
 
-}  // namespace foveal
+}  // namespace foveal::ops

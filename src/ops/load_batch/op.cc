@@ -18,7 +18,7 @@
 namespace foveal {
 namespace {
 
-constexpr std::string_view kOp = kLoadBatchName;
+constexpr std::string_view kOp = ops::kLoadBatchName;
 constexpr std::string_view kInputs[] = {"sources"};
 constexpr std::string_view kAttributes[] = {"size",
                                             "crops",
@@ -44,16 +44,17 @@ constexpr DType kSourceDTypes[] = {DType::kUInt8};
 constexpr DType kResultDTypes[] = {DType::kUInt8, DType::kFloat16, DType::kBFloat16,
                                    DType::kFloat32};
 
-constexpr Descriptor<LoadFramesPlan> kLoadBatch({.name = kOp,
-                                                 .inputs = kInputs,
-                                                 .attributes = kAttributes,
-                                                 .dtypes = kSourceDTypes,
-                                                 .rule = type_erased<infer_load_batch>},
-                                                load_frames_cpu, FOVEAL_IF_CUDA(load_frames_cuda));
+constexpr Descriptor<ops::LoadFramesPlan> kLoadBatch({.name = kOp,
+                                                      .inputs = kInputs,
+                                                      .attributes = kAttributes,
+                                                      .dtypes = kSourceDTypes,
+                                                      .rule = type_erased<infer_load_batch>},
+                                                     ops::load_frames_cpu,
+                                                     FOVEAL_IF_CUDA(ops::load_frames_cuda));
 
 // Any number, if the sources decide.
 Dim channels_of(Color color) {
-  return color == Color::kUnchanged ? Dim(1, ResultFormat::kMaxChannels)
+  return color == Color::kUnchanged ? Dim(1, ops::ResultFormat::kMaxChannels)
                                     : Dim(image::color_channels(color, 0));
 }
 
@@ -129,8 +130,9 @@ int channel_count(std::span<const BatchSource> sources, const LoadBatchOptions& 
   for (std::int64_t index = 0; options.color == Color::kUnchanged && index < std::ssize(sources);
        ++index) {
     const std::optional<std::int64_t> channels =
-        probe_channels(sources.data()[index], index, options);
-    if (channels && *channels <= ResultFormat::kMaxChannels) return static_cast<int>(*channels);
+        ops::probe_channels(sources.data()[index], index, options);
+    if (channels && *channels <= ops::ResultFormat::kMaxChannels)
+      return static_cast<int>(*channels);
   }
   return static_cast<int>(inferred.lo);
 }
@@ -139,8 +141,8 @@ int channel_axis(const LoadBatchOptions& options) {
   return options.output_layout == Layout::kChannelsFirst ? 1 : 3;
 }
 
-ResultFormat result_format(const LoadBatchOptions& options, std::int64_t channels) {
-  ResultFormat format{{.channels = static_cast<int>(channels), .scaling = options.scaling}};
+ops::ResultFormat result_format(const LoadBatchOptions& options, std::int64_t channels) {
+  ops::ResultFormat format{{.channels = static_cast<int>(channels), .scaling = options.scaling}};
   for (int channel = 0; channel < format.channels; ++channel) {
     const auto pick = [=](const auto& values) {
       return values.data()[values.size() > 1 ? channel : 0];
@@ -156,10 +158,10 @@ ResultFormat result_format(const LoadBatchOptions& options, std::int64_t channel
 void check_sources(std::span<const BatchSource> sources, Color color, Device device,
                    const Output& out) {
   for (std::int64_t index = 0; index < std::ssize(sources); ++index) {
-    const std::string argument = source_argument(index);
+    const std::string argument = ops::source_argument(index);
     const codec::SourceName name{kOp, argument, {}};
     const auto* frame = std::get_if<TensorView>(&sources.data()[index]);
-    if (frame != nullptr) checked_frame(*frame, color, name);
+    if (frame != nullptr) ops::checked_frame(*frame, color, name);
     const auto bytes = frame != nullptr ? std::span<const std::uint8_t>()
                                         : std::get<ImageSource>(sources.data()[index]).bytes();
     const TensorView memory =
@@ -180,14 +182,14 @@ class Loader {
       : sources_(sources), options_(options), batch_(batch), context_(context) {}
 
   void load(const MutableTensorView& images) {
-    const BatchTarget target{images,
-                             options_.output_layout,
-                             options_.height,
-                             options_.width,
-                             result_format(options_, images.size(channel_axis(options_))),
-                             options_.interpolation,
-                             options_.fast};
-    std::vector<Frame> frames;
+    const ops::BatchTarget target{images,
+                                  options_.output_layout,
+                                  options_.height,
+                                  options_.width,
+                                  result_format(options_, images.size(channel_axis(options_))),
+                                  options_.interpolation,
+                                  options_.fast};
+    std::vector<ops::Frame> frames;
     std::vector<std::int64_t> files;
     for (std::int64_t index = 0; index < std::ssize(sources_); ++index) {
       if (const auto* pixels = std::get_if<TensorView>(&sources_.data()[index])) {
@@ -203,35 +205,36 @@ class Loader {
   }
 
  private:
-  Frame plan_frame(const TensorView& pixels, std::int64_t index, const BatchTarget& target) {
-    const std::string argument = source_argument(index);
+  ops::Frame plan_frame(const TensorView& pixels, std::int64_t index,
+                        const ops::BatchTarget& target) {
+    const std::string argument = ops::source_argument(index);
     const codec::SourceName name{kOp, argument, {}};
-    Frame frame{.pixels = checked_frame(pixels, options_.color, name), .slot = index};
+    ops::Frame frame{.pixels = ops::checked_frame(pixels, options_.color, name), .slot = index};
     frame.failed = !attempt(index, [&] {
-      check_channels(frame.pixels.size(2), options_.color, target, name);
-      frame.geometry = plan_geometry(options_, index, pixels.size(0), pixels.size(1), name);
+      ops::check_channels(frame.pixels.size(2), options_.color, target, name);
+      frame.geometry = ops::plan_geometry(options_, index, pixels.size(0), pixels.size(1), name);
       return frame.geometry;
     });
     return frame;
   }
 
-  void load_files(std::span<const std::int64_t> files, const BatchTarget& target) {
+  void load_files(std::span<const std::int64_t> files, const ops::BatchTarget& target) {
     constexpr double kNanosecondsPerFile = 100'000;
     parallel_tasks(context_, std::ssize(files), kNanosecondsPerFile, [&](TaskQueue& queue) {
       while (const auto task = queue.next()) {
         check_interrupted(kOp, context_);
         const std::int64_t index = files.data()[*task];
         if (attempt(index, [&] { return load_one_file(index, target); })) continue;
-        clear_slot(target, index);
+        ops::clear_slot(target, index);
         // The files before it have all started, so the first error is the same on any threads.
         if (options_.on_error == OnError::kThrow) queue.cancel();
       }
     });
   }
 
-  ImageGeometry load_one_file(std::int64_t index, const BatchTarget& target) {
+  ops::ImageGeometry load_one_file(std::int64_t index, const ops::BatchTarget& target) {
     const auto& source = std::get<ImageSource>(sources_.data()[index]);
-    LoadedFile file = load_file(source, index, options_, target, context_);
+    ops::LoadedFile file = ops::load_file(source, index, options_, target, context_);
     const std::lock_guard lock(mutex_);
     if (file.flaws.truncated) batch_.truncated.emplace(index, std::move(*file.flaws.truncated));
     if (file.flaws.suspect) batch_.suspect.emplace(index, std::move(*file.flaws.suspect));
@@ -239,13 +242,13 @@ class Loader {
   }
 
   // Records the transform of the geometry that `step` returns, or the error that it throws.
-  bool attempt(std::int64_t index, FunctionRef<ImageGeometry()> step) {
+  bool attempt(std::int64_t index, FunctionRef<ops::ImageGeometry()> step) {
     double* const transform = batch_.transforms.data<double>() + 6 * index;
     try {
-      std::ranges::copy(source_transform(step(), options_.width), transform);
+      std::ranges::copy(ops::source_transform(step(), options_.width), transform);
       return true;
     } catch (const Error& error) {
-      if (!is_fault_of_source(error)) throw;
+      if (!ops::is_fault_of_source(error)) throw;
       std::fill_n(transform, 6, std::numeric_limits<double>::quiet_NaN());
       const std::lock_guard lock(mutex_);
       batch_.errors.emplace(index, error);

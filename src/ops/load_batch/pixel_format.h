@@ -6,7 +6,7 @@
 #include "image/color.h"
 #include "image/normalize.h"
 
-namespace foveal {
+namespace foveal::ops {
 
 // Channel `channel` of Pillow's convert("RGB"), or convert("L") if `channels` is 1, for a frame's
 // pixel. That has `frame_channels` samples, `stride` bytes apart: grey, RGB or RGBA. One with as
@@ -24,4 +24,4 @@ struct ResultFormat : image::Normalization {
   std::uint8_t fill[kMaxChannels] = {};  // The pixel outside the geometry's window.
 };
 
-}  // namespace foveal
+}  // namespace foveal::ops

@@ -9,7 +9,7 @@
 #include "foveal/tensor.h"
 #include "ops/load_batch/pixel_format.h"
 
-namespace foveal {
+namespace foveal::ops {
 
 // One axis of an image's way into the result: a crop of the source is resized, and a window of that
 // is placed. Result pixel `offset + i`, for i below `window_size`, is resized pixel
@@ -59,4 +59,4 @@ struct LoadFramesPlan {
 void load_frames_cpu(const LoadFramesPlan& plan, const Context& context);
 void load_frames_cuda(const LoadFramesPlan& plan, const Context& context);
 
-}  // namespace foveal
+}  // namespace foveal::ops

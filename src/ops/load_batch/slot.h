@@ -8,7 +8,7 @@
 #include "resample/taps.h"
 
 // Fills one image's place in the batch, on the CPU.
-namespace foveal {
+namespace foveal::ops {
 
 // One axis of a source that the decoder has reduced: pixel p lies at p / factor + shift.
 struct AxisReduction {
@@ -41,4 +41,4 @@ void fill_slot(const BatchTarget& target, const Frame& frame, const Context& con
 
 void clear_slot(const BatchTarget& target, std::int64_t slot);
 
-}  // namespace foveal
+}  // namespace foveal::ops
