@@ -1,19 +1,14 @@
-#include <algorithm>
 #include <cmath>
-#include <limits>
-#include <mutex>
 
 #include "core/checks.h"
 #include "core/overlap.h"
-#include "core/parallel.h"
 #include "foveal/ops/load_batch.h"
 #include "image/color.h"
 #include "layout/copy.h"
 #include "ops/call.h"
 #include "ops/descriptor.h"
 #include "ops/load_batch/files.h"
-#include "ops/load_batch/geometry.h"
-#include "ops/load_batch/slot.h"
+#include "ops/load_batch/loader.h"
 
 namespace foveal {
 namespace {
@@ -174,101 +169,6 @@ void check_sources(std::span<const BatchSource> sources, Color color, Device dev
   }
 }
 
-// Fills a batch whose tensors have been allocated.
-class Loader {
- public:
-  Loader(std::span<const BatchSource> sources, const LoadBatchOptions& options, Batch& batch,
-         const Context& context)
-      : sources_(sources), options_(options), batch_(batch), context_(context) {}
-
-  void load(const MutableTensorView& images) {
-    const ops::BatchTarget target{images,
-                                  options_.output_layout,
-                                  options_.height,
-                                  options_.width,
-                                  result_format(options_, images.size(channel_axis(options_))),
-                                  options_.interpolation,
-                                  options_.fast};
-    std::vector<ops::Frame> frames;
-    std::vector<std::int64_t> files;
-    for (std::int64_t index = 0; index < std::ssize(sources_); ++index) {
-      if (const auto* pixels = std::get_if<TensorView>(&sources_.data()[index])) {
-        frames.push_back(plan_frame(*pixels, index, target));
-      } else {
-        files.push_back(index);
-      }
-    }
-    throw_first_error();
-    load_files(files, target);
-    throw_first_error();
-    if (!frames.empty()) kLoadBatch.launch(images.device(), {frames, target}, context_);
-  }
-
- private:
-  ops::Frame plan_frame(const TensorView& pixels, std::int64_t index,
-                        const ops::BatchTarget& target) {
-    const std::string argument = ops::source_argument(index);
-    const codec::SourceName name{kOp, argument, {}};
-    ops::Frame frame{.pixels = ops::checked_frame(pixels, options_.color, name), .slot = index};
-    frame.failed = !attempt(index, [&] {
-      ops::check_channels(frame.pixels.size(2), options_.color, target, name);
-      frame.geometry = ops::plan_geometry(options_, index, pixels.size(0), pixels.size(1), name);
-      return frame.geometry;
-    });
-    return frame;
-  }
-
-  void load_files(std::span<const std::int64_t> files, const ops::BatchTarget& target) {
-    constexpr double kNanosecondsPerFile = 100'000;
-    parallel_tasks(context_, std::ssize(files), kNanosecondsPerFile, [&](TaskQueue& queue) {
-      while (const auto task = queue.next()) {
-        check_interrupted(kOp, context_);
-        const std::int64_t index = files.data()[*task];
-        if (attempt(index, [&] { return load_one_file(index, target); })) continue;
-        ops::clear_slot(target, index);
-        // The files before it have all started, so the first error is the same on any threads.
-        if (options_.on_error == OnError::kThrow) queue.cancel();
-      }
-    });
-  }
-
-  ops::ImageGeometry load_one_file(std::int64_t index, const ops::BatchTarget& target) {
-    const auto& source = std::get<ImageSource>(sources_.data()[index]);
-    ops::LoadedFile file = ops::load_file(source, index, options_, target, context_);
-    const std::lock_guard lock(mutex_);
-    if (file.flaws.truncated) batch_.truncated.emplace(index, std::move(*file.flaws.truncated));
-    if (file.flaws.suspect) batch_.suspect.emplace(index, std::move(*file.flaws.suspect));
-    return file.geometry;
-  }
-
-  // Records the transform of the geometry that `step` returns, or the error that it throws.
-  bool attempt(std::int64_t index, FunctionRef<ops::ImageGeometry()> step) {
-    double* const transform = batch_.transforms.data<double>() + 6 * index;
-    try {
-      std::ranges::copy(ops::source_transform(step(), options_.width), transform);
-      return true;
-    } catch (const Error& error) {
-      if (!ops::is_fault_of_source(error)) throw;
-      std::fill_n(transform, 6, std::numeric_limits<double>::quiet_NaN());
-      const std::lock_guard lock(mutex_);
-      batch_.errors.emplace(index, error);
-      return false;
-    }
-  }
-
-  void throw_first_error() const {
-    if (options_.on_error == OnError::kThrow && !batch_.errors.empty()) {
-      throw Error(batch_.errors.begin()->second);
-    }
-  }
-
-  std::span<const BatchSource> sources_;
-  const LoadBatchOptions& options_;
-  Batch& batch_;
-  const Context& context_;
-  std::mutex mutex_;
-};
-
 }  // namespace
 
 const Operator& load_batch_operator() { return kLoadBatch; }
@@ -295,7 +195,16 @@ Batch load_batch(std::span<const BatchSource> sources, const LoadBatchOptions& o
               {}};
   if (count == 0) return batch;
   write_dense(batch.images, context, [&](const MutableTensorView& images) {
-    Loader(sources, options, batch, context).load(images);
+    const ops::BatchTarget target{images,
+                                  options.output_layout,
+                                  options.height,
+                                  options.width,
+                                  result_format(options, images.size(channel_axis(options))),
+                                  options.interpolation,
+                                  options.fast};
+    const std::vector<ops::Frame> frames =
+        ops::load_files_and_plan_frames(sources, options, target, batch, context);
+    if (!frames.empty()) kLoadBatch.launch(images.device(), {frames, target}, context);
   });
   return batch;
 }
