@@ -2,13 +2,14 @@
 
 #include <optional>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "foveal/context.h"
 #include "foveal/tensor.h"
 #include "image/pixels.h"
 
-// What the operators that augment a batch of images share.
+// What the operators that resize or augment a batch of images share.
 namespace foveal::ops {
 
 // How an operator reads its argument's shape, and its result's.
@@ -16,9 +17,12 @@ struct Layouts {
   Layout from;
   Layout to;
 
+  // A backward operator has the options of the forward call, and goes the other way.
   template <class Options>
-  explicit Layouts(const Options& options)
-      : from(options.layout), to(options.output_layout.value_or(options.layout)) {}
+  explicit Layouts(const Options& options, bool is_backward = false)
+      : from(options.layout), to(options.output_layout.value_or(options.layout)) {
+    if (is_backward) std::swap(from, to);
+  }
 };
 
 // A batch's shape in the order N, C, .... Without a rank it stays so, unless it must be 4-D.
@@ -64,8 +68,8 @@ struct ImagePart {
   image::MutablePixels to;
 };
 
-// Calls `body` for the parts of a 4-D batch, in a form that kernels take. With
-// `needs_rgb`, three channels come together, with a step of 4.
+// Calls `body` for the parts of a 4-D batch, in a form that kernels take. With `needs_rgb`, three
+// channels come together, with a step of 4.
 void for_each_part(std::string_view op, const ImageBatch& batch, bool needs_rgb,
                    double nanoseconds_per_sample, const Context& context,
                    FunctionRef<void(const ImagePart&, const Context&)> body);

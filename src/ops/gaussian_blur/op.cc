@@ -33,9 +33,7 @@ constexpr Blur kBlurBackward({.name = "gaussian_blur_backward",
                              ops::gaussian_blur_cpu);
 
 ops::Layouts layouts_of(const Blur& op, const GaussianBlurOptions& options) {
-  ops::Layouts layouts(options);
-  if (&op == &kBlurBackward) std::swap(layouts.from, layouts.to);
-  return layouts;
+  return ops::Layouts(options, &op == &kBlurBackward);
 }
 
 void check_axes(std::string_view op, std::string_view argument, std::int64_t values,

@@ -3,6 +3,7 @@
 #include "foveal/ops/resize.h"
 #include "ops/call.h"
 #include "ops/descriptor.h"
+#include "ops/image_batch.h"
 #include "ops/resize/plan.h"
 
 namespace foveal {
@@ -36,17 +37,6 @@ constexpr Descriptor<ops::ResizePlan> kResizeBackward({.name = "resize_backward"
                                                        .rule = type_erased<infer_resize_backward>},
                                                       ops::resize_cpu);
 
-// How the operator's argument is read, and how its result is.
-struct Layouts {
-  Layout from;
-  Layout to;
-
-  Layouts(const ResizeOptions& options, bool is_backward)
-      : from(options.layout), to(options.output_layout.value_or(options.layout)) {
-    if (is_backward) std::swap(from, to);
-  }
-};
-
 void check_options(std::string_view op, const ResizeOptions& options, const Shape& size) {
   if (*std::min_element(size.begin(), size.end()) < 1) {
     fail_argument(op, "size must be at least ", options.depth ? "(1, 1, 1)" : "(1, 1)", ", got ",
@@ -63,7 +53,8 @@ void check_options(std::string_view op, const ResizeOptions& options, const Shap
   }
 }
 
-Spec resized(const Operator& op, const Spec& image, const ResizeOptions& options, Layouts layouts) {
+Spec resized(const Operator& op, const Spec& image, const ResizeOptions& options) {
+  const ops::Layouts layouts(options, &op == &kResizeBackward);
   const Shape size = options.depth ? Shape{*options.depth, options.height, options.width}
                                    : Shape{options.height, options.width};
   const bool is_first = layouts.from == Layout::kChannelsFirst;
@@ -87,22 +78,13 @@ Spec resized(const Operator& op, const Spec& image, const ResizeOptions& options
   return {result, image.dtype};
 }
 
-template <class View>
-View channels_first(const View& view, Layout layout) {
-  if (layout == Layout::kChannelsFirst) return view;
-  return view.rank() == 4 ? view.permute({0, 3, 1, 2}) : view.permute({0, 4, 1, 2, 3});
-}
-
 Tensor run(const Descriptor<ops::ResizePlan>& op, const Spec& spec, const TensorView& image,
            const ResizeOptions& options, const Output& out, const Context& context) {
   Tensor result = prepare_output(op, spec, {image}, out, context);
   if (result.empty()) return result;
   const bool is_backward = &op == &kResizeBackward;
-  const Layouts layouts(options, is_backward);
-  op.launch(image.device(),
-            {channels_first(image, layouts.from),
-             channels_first<MutableTensorView>(result, layouts.to), options, is_backward},
-            context);
+  const ops::ImageBatch batch(image, result, ops::Layouts(options, is_backward));
+  op.launch(image.device(), {batch.input, batch.output, options, is_backward}, context);
   return result;
 }
 
@@ -114,12 +96,12 @@ const Operator& resize_backward_operator() { return kResizeBackward; }
 Spec infer_resize(const Spec& input, const ResizeOptions& options) {
   check_dtype(kResize.name, "input", input.dtype,
               options.mode == ResizeMode::kNearest ? kResize.dtypes : kBlendedDTypes);
-  return resized(kResize, input, options, {options, false});
+  return resized(kResize, input, options);
 }
 
 Spec infer_resize_backward(const Spec& grad, const ResizeOptions& options) {
   check_dtype(kResizeBackward.name, "grad", grad.dtype, kFloatDTypes);
-  return resized(kResizeBackward, grad, options, {options, true});
+  return resized(kResizeBackward, grad, options);
 }
 
 Tensor resize(const TensorView& input, const ResizeOptions& options, const Output& out,
