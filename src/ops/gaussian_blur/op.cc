@@ -49,6 +49,9 @@ Spec blurred(const Blur& op, const Spec& input, const GaussianBlurOptions& optio
   const ops::Layouts layouts = layouts_of(op, options);
   const auto& kernel_size = options.kernel_size;
   check_dtype(op.name, op.inputs[0], input.dtype, op.dtypes);
+  if (!kernel_size && &op == &kBlurBackward) {
+    fail_argument(op.name, "kernel_size must be given, since Pillow's blur has no gradient");
+  }
   if (!kernel_size && input.dtype != DType::kUInt8) {
     fail_type(op.name, op.inputs[0], " must be uint8 unless there is a kernel_size, got ",
               input.dtype);

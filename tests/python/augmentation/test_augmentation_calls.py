@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import foveal
+from foveal import _core
 
 SHEAR = (1, 0.3, 0, 0.1, 1, 0)
 # A call's arguments for each of three images.
@@ -112,6 +113,10 @@ REFUSALS = [
     (lambda: foveal.gaussian_blur(RGB, 1, kernel_size=4), "kernel_size must be odd"),
     (lambda: foveal.gaussian_blur(RGB, 1, kernel_size=-3), "kernel_size must be odd"),
     (lambda: foveal.gaussian_blur(RGB, 1, kernel_size=(3, 3, 3)), "kernel_size must have one"),
+    (
+        lambda: _core.gaussian_blur_backward(RGB / 2, 1, None, "channels_first", None, None),
+        "gaussian_blur_backward: kernel_size must be given",
+    ),
     (lambda: foveal.pillow_transform(RGB, SHEAR[:5]), "rows of 6 or 8, got 5"),
     (lambda: foveal.pillow_transform(RGB, [np.inf] * 6), "coefficients must be finite"),
     (lambda: foveal.pillow_transform(RGB, SHEAR, (3,)), r"size must be \(height, width\)"),
