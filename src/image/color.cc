@@ -85,15 +85,6 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace foveal::image {
-namespace {
-
-PixelFormat format_with(int channels) {
-  return channels == 1   ? PixelFormat::kGray
-         : channels == 3 ? PixelFormat::kRgb
-                         : PixelFormat::kCmyk;
-}
-
-}  // namespace
 
 void convert_row(const void* from, PixelFormat from_format, void* to, PixelFormat to_format,
                  std::int64_t count, int precision) {
@@ -109,11 +100,6 @@ void convert_row(const void* from, PixelFormat from_format, void* to, PixelForma
     convert_bytes(static_cast<const std::uint8_t*>(from), from_format,
                   static_cast<std::uint8_t*>(to), to_format, count, white);
   }
-}
-
-void convert_pixels(const std::uint8_t* from, int from_channels, std::uint8_t* to, int to_channels,
-                    std::int64_t count) {
-  convert_row(from, format_with(from_channels), to, format_with(to_channels), count, 8);
 }
 
 }  // namespace foveal::image

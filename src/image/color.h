@@ -19,11 +19,6 @@ FOVEAL_HOST_DEVICE constexpr std::uint32_t luma(std::uint32_t red, std::uint32_t
   return (red * 19595 + green * 38470 + blue * 7471 + 0x8000) >> 16;
 }
 
-// Pillow's convert() on a row of `count` pixels: from 1 (grey), 3 (RGB) or 4 (CMYK) channels to 1
-// or 3, or to the same number. The rows do not overlap, and nothing outside them is touched.
-void convert_pixels(const std::uint8_t* from, int from_channels, std::uint8_t* to, int to_channels,
-                    std::int64_t count);
-
 // How the samples of a row are laid out and what they mean.
 enum class PixelFormat {
   kGray,
@@ -37,8 +32,9 @@ constexpr int samples_per_pixel(PixelFormat format) {
   return format == PixelFormat::kGray ? 1 : format == PixelFormat::kRgb ? 3 : 4;
 }
 
-// Samples of more than 8 bits are uint16. No format but kInvertedCmyk converts to kCmyk, and none
-// to kInvertedCmyk. A fourth sample that is added is white.
+// Pillow's convert() on a row of `count` pixels. The rows do not overlap, and nothing outside them
+// is touched. Samples of more than 8 bits are uint16. No format but kInvertedCmyk converts to
+// kCmyk, and none to kInvertedCmyk. A fourth sample that is added is white.
 void convert_row(const void* from, PixelFormat from_format, void* to, PixelFormat to_format,
                  std::int64_t count, int precision);
 

@@ -70,8 +70,8 @@ class FrameRows final : public image::RowStream<std::uint8_t> {
     }
     const DenseView rgb(colors, context());
     for (std::int64_t y = 0; y < count; ++y) {
-      image::convert_pixels(rgb.data<std::uint8_t>() + y * width * 3, 3, rows + y * stride, 1,
-                            width);
+      image::convert_row(rgb.data<std::uint8_t>() + y * width * 3, image::PixelFormat::kRgb,
+                         rows + y * stride, image::PixelFormat::kGray, width, 8);
     }
   }
 

@@ -136,15 +136,16 @@ TEST(Jpeg, TextIsAPath) {
 TEST(Color, ConversionsStayInsideTheirRows) {
   on_each_simd_target([] {
     for (int count = 1; count < 100; ++count) {
-      for (const int from_channels : {1, 3, 4}) {
-        for (const int to_channels : {1, 3}) {
-          const GuardedBuffer<std::uint8_t> from(count * from_channels);
-          const GuardedBuffer<std::uint8_t> to(count * to_channels);
+      using enum image::PixelFormat;
+      for (const image::PixelFormat from_format : {kGray, kRgb, kCmyk}) {
+        for (const image::PixelFormat to_format : {kGray, kRgb}) {
+          const int samples = count * samples_per_pixel(to_format);
+          const GuardedBuffer<std::uint8_t> from(count * samples_per_pixel(from_format));
+          const GuardedBuffer<std::uint8_t> to(samples);
           std::ranges::fill(from.span(), 100);
-          image::convert_pixels(from.data(), from_channels, to.data(), to_channels, count);
+          image::convert_row(from.data(), from_format, to.data(), to_format, count, 8);
           // Inks of 100 leave 155 * 155 / 255 of the light.
-          EXPECT_EQ(std::ranges::count(to.span(), from_channels == 4 ? 94 : 100),
-                    count * to_channels);
+          EXPECT_EQ(std::ranges::count(to.span(), from_format == kCmyk ? 94 : 100), samples);
         }
       }
     }
