@@ -1,10 +1,10 @@
 // Transposes between a strip of rows, one per lane, and its columns, one per vector.
 
-#if defined(FOVEAL_RESAMPLE_STRIP_INL_H) == defined(HWY_TARGET_TOGGLE)
-#ifdef FOVEAL_RESAMPLE_STRIP_INL_H
-#undef FOVEAL_RESAMPLE_STRIP_INL_H
+#if defined(FOVEAL_RESAMPLE_STRIP_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef FOVEAL_RESAMPLE_STRIP_INL_H_
+#undef FOVEAL_RESAMPLE_STRIP_INL_H_
 #else
-#define FOVEAL_RESAMPLE_STRIP_INL_H
+#define FOVEAL_RESAMPLE_STRIP_INL_H_
 #endif
 
 #include <hwy/highway.h>
@@ -93,10 +93,11 @@ HWY_NOINLINE void rows_to_columns(const T* const* rows, std::int64_t first, std:
     }
     return;
   }
+  constexpr bool kHasManyRows = 8 < kLanes<T>;
   // The last tile overlaps the one before it.
   for (std::int64_t next = 0; next < count; next += kTileWidth<T>) {
     const std::int64_t i = std::min(next, count - kTileWidth<T>);
-    if constexpr (kLanes < T >> 8) prefetch_quarter(rows, first + i, next / kTileWidth<T> % 4);
+    if constexpr (kHasManyRows) prefetch_quarter(rows, first + i, next / kTileWidth<T> % 4);
     read_tile(rows, first + i, columns + i * kLanes<T>);
   }
 }

@@ -1,10 +1,10 @@
 // One vector of a pass's output: the sum over the taps of a vector of samples times a weight.
 
-#if defined(FOVEAL_RESAMPLE_WEIGHTED_SUM_INL_H) == defined(HWY_TARGET_TOGGLE)
-#ifdef FOVEAL_RESAMPLE_WEIGHTED_SUM_INL_H
-#undef FOVEAL_RESAMPLE_WEIGHTED_SUM_INL_H
+#if defined(FOVEAL_RESAMPLE_WEIGHTED_SUM_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef FOVEAL_RESAMPLE_WEIGHTED_SUM_INL_H_
+#undef FOVEAL_RESAMPLE_WEIGHTED_SUM_INL_H_
 #else
-#define FOVEAL_RESAMPLE_WEIGHTED_SUM_INL_H
+#define FOVEAL_RESAMPLE_WEIGHTED_SUM_INL_H_
 #endif
 
 #include <hwy/highway.h>
