@@ -11,7 +11,6 @@ foreach(source ${fuzzers})
   target_link_libraries(${name} PRIVATE foveal::foveal JPEG::JPEG)
   target_link_options(${name} PRIVATE -fsanitize=fuzzer)
 endforeach()
-target_include_directories(decode_png_fuzzer PRIVATE ../cpp)
 target_link_libraries(decode_png_fuzzer PRIVATE PNG::PNG)
 
 add_executable(write_jpeg_seeds write_jpeg_seeds.cc)

@@ -1,11 +1,8 @@
-// Holds our own JPEG decoder to libjpeg-turbo: the same pixels, errors and warnings. The request
-// and the SIMD target come from a hash of the input, so that the corpus is plain JPEG files.
+// Holds our own JPEG decoder to libjpeg-turbo: the same pixels, errors and warnings.
 
-#include <string_view>
-
-#include "../cpp/support/jpeg_outcome.h"
-#include "foveal/runtime.h"
+#include "hashed_choices.h"
 #include "require.h"
+#include "support/jpeg_outcome.h"
 
 namespace foveal::test {
 namespace {
@@ -23,12 +20,10 @@ bool is_for_our_decoder(std::span<const std::uint8_t> bytes) try {
 
 void compare(std::span<const std::uint8_t> file) {
   if (!is_for_our_decoder(file)) return;
-  const std::string_view text(reinterpret_cast<const char*>(file.data()), file.size());
-  std::minstd_rand random(std::hash<std::string_view>()(text));
-  static const std::vector<std::string> targets = simd_targets();
-  set_simd_target(targets[random() % targets.size()]);
+  HashedChoices choices(file);
+  choices.choose_simd_target();
 
-  const JpegRequest request = random_jpeg_request(random);
+  const JpegRequest request = random_jpeg_request(choices.random());
   const JpegOutcome ours = jpeg_outcome(file, JpegDecoder::kChosen, request);
   const JpegOutcome theirs = jpeg_outcome(file, JpegDecoder::kLibjpeg, request);
   require(ours.messages == theirs.messages, "the errors and warnings are libjpeg-turbo's");

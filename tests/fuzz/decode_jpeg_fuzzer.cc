@@ -1,13 +1,11 @@
-// The decoder, on the whole image and on a region. The options come from a hash of the input, so
-// that the corpus is plain JPEG files.
+// The decoder, on the whole image and on a region.
 
 #include <cstring>
 #include <optional>
-#include <random>
-#include <string_view>
 
 #include "foveal/error.h"
 #include "foveal/ops/decode_jpeg.h"
+#include "hashed_choices.h"
 #include "require.h"
 
 namespace foveal::test {
@@ -37,24 +35,19 @@ bool is_crop(const Tensor& part, const Tensor& whole, const Region& region) {
 }
 
 void decode_whole_and_part(std::span<const std::uint8_t> file) {
-  const std::string_view text(reinterpret_cast<const char*>(file.data()), file.size());
-  std::minstd_rand random(std::hash<std::string_view>()(text));
-  const auto below = [&](std::int64_t limit) { return std::int64_t(random() >> 8) % limit; };
-
+  HashedChoices choices(file);
   bool is_damaged = false;
-  DecodeJpegOptions options{.color = static_cast<Color>(below(3)),
-                            .apply_orientation = below(4) != 0,
-                            .allow_truncated = below(4) != 0,
+  DecodeJpegOptions options{.color = static_cast<Color>(choices.below(4)),
+                            .apply_orientation = choices.below(4) != 0,
+                            .allow_truncated = choices.below(4) != 0,
                             .max_pixels = kMaxPixels,
                             .on_truncated = [&](const std::string&) { is_damaged = true; },
-                            .strict = below(8) == 0};
+                            .strict = choices.below(8) == 0};
   const std::optional<Tensor> whole = try_decode(file, options);
   if (!whole) return;
   require(whole->spec() == infer_decode_jpeg(probe_jpeg(file), options), "the probe has the size");
 
-  Region region{.top = below(whole->size(0)), .left = below(whole->size(1))};
-  region.height = 1 + below(whole->size(0) - region.top);
-  region.width = 1 + below(whole->size(1) - region.left);
+  const Region region = choices.region_within(whole->size(0), whole->size(1));
   options.region = region;
   const std::optional<Tensor> part = try_decode(file, options);
   require(part.has_value(), "a region decodes if the whole does");

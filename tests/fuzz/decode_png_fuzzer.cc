@@ -2,15 +2,13 @@
 // of a sound file. So it needs no seeds: the mutator turns recipes into files, and mends checksums.
 
 #include <optional>
-#include <random>
-#include <string_view>
 
 #include "codec/formats.h"
 #include "codec/png/chunks.h"
 #include "draw.h"
 #include "foveal/error.h"
 #include "foveal/ops/decode_image.h"
-#include "foveal/runtime.h"
+#include "hashed_choices.h"
 #include "require.h"
 #include "support/libpng.h"
 #include "support/make_png.h"
@@ -77,15 +75,11 @@ std::optional<Tensor> try_decode(Bytes file, const DecodeImageOptions& options,
 }
 
 void compare_with_libpng(Bytes file, bool is_sound) {
-  const std::string_view text(reinterpret_cast<const char*>(file.data()), file.size());
-  std::minstd_rand random(std::hash<std::string_view>()(text));
-  const auto below = [&](std::int64_t limit) { return std::int64_t(random() >> 8) % limit; };
-
-  static const std::vector<std::string> targets = simd_targets();
-  set_simd_target(targets[below(std::ssize(targets))]);
+  HashedChoices choices(file);
+  choices.choose_simd_target();
   constexpr Color kColors[] = {Color::kRgb, Color::kRgba, Color::kUnchanged};
   DecodeImageOptions options{
-      .color = kColors[below(3)], .apply_orientation = false, .max_pixels = kMaxPixels};
+      .color = kColors[choices.below(3)], .apply_orientation = false, .max_pixels = kMaxPixels};
   const Libpng reference(file, options.color, kMaxPixels);
   const bool is_clean = reference.error.empty() && reference.warning.empty();
   require(is_clean || !is_sound, "libpng reads a sound file");
@@ -110,16 +104,15 @@ void compare_with_libpng(Bytes file, bool is_sound) {
     require(whole->size(0) == reference.height && whole->size(1) == reference.width,
             "it has libpng's size");
     require(reference.matches(*whole), "it has libpng's pixels");
-    Region region{.top = below(whole->size(0)), .left = below(whole->size(1))};
-    region.height = 1 + below(whole->size(0) - region.top);
-    region.width = 1 + below(whole->size(1) - region.left);
+    const Region region = choices.region_within(whole->size(0), whole->size(1));
     options.region = region;
     require(reference.matches(decode_image(file, options), region.top, region.left),
             "a region is a crop");
   }
 
-  options = {
-      .color = static_cast<Color>(below(4)), .allow_truncated = true, .max_pixels = kMaxPixels};
+  options = {.color = static_cast<Color>(choices.below(4)),
+             .allow_truncated = true,
+             .max_pixels = kMaxPixels};
   const std::optional<Tensor> salvaged = try_decode(file, options, refusal);
   require(salvaged || !whole, "allow_truncated refuses no more");
   require(!salvaged || salvaged->spec() == infer_decode_image(probe_image(file), options),

@@ -16,21 +16,25 @@ namespace foveal::test {
 
 using Input = FuzzedDataProvider;
 
-// Choices are drawn from the end of an input, and are all the first of their range once it runs
-// out. With noise in front, even the first few inputs make varied calls.
-inline std::vector<std::uint8_t> with_noise(std::span<const std::uint8_t> data) {
-  std::seed_seq seed(data.begin(), data.end());
-  std::vector<std::uint8_t> bytes(128);
-  std::ranges::generate(bytes, std::minstd_rand(seed));
-  bytes.insert(bytes.end(), data.begin(), data.end());
-  return bytes;
-}
-
 inline unsigned draw_seed(Input& input) { return input.ConsumeIntegral<std::uint16_t>(); }
 
 inline void draw_simd_target(Input& input) {
   static const std::vector<std::string> targets = simd_targets();
   set_simd_target(targets[input.ConsumeIntegral<std::uint8_t>() % targets.size()]);
+}
+
+// Calls body(input) on a SIMD target that is drawn first. Choices are drawn from the end of an
+// input, and are all the first of their range once it runs out. With noise in front, even the first
+// few inputs make varied calls.
+template <class Body>
+void run_with_noise(std::span<const std::uint8_t> data, const Body& body) {
+  std::seed_seq seed(data.begin(), data.end());
+  std::vector<std::uint8_t> bytes(128);
+  std::ranges::generate(bytes, std::minstd_rand(seed));
+  bytes.insert(bytes.end(), data.begin(), data.end());
+  Input input(bytes.data(), bytes.size());
+  draw_simd_target(input);
+  body(input);
 }
 
 // Mostly small, and otherwise anything or near a limit.

@@ -175,10 +175,6 @@ void load(Input& input) {
 }  // namespace foveal::test
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  using namespace foveal::test;
-  const std::vector<std::uint8_t> choices = with_noise({data, size});
-  Input input(choices.data(), choices.size());
-  draw_simd_target(input);
-  load(input);
+  foveal::test::run_with_noise({data, size}, foveal::test::load);
   return 0;
 }

@@ -303,9 +303,6 @@ class Case {
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace foveal::test;
-  const std::vector<std::uint8_t> choices = with_noise({data, size});
-  Input input(choices.data(), choices.size());
-  draw_simd_target(input);
-  Case(input).run();
+  run_with_noise({data, size}, [](Input& input) { Case(input).run(); });
   return 0;
 }
