@@ -22,8 +22,23 @@ double draw_real(Input& input) {
   return input.PickValueInArray<double>({0.5, 0, 1, -1, 1e300, INFINITY, NAN});
 }
 
+// One, or one for each of a few items.
+template <class Draw>
+auto draw_list(Input& input, const Draw& draw) {
+  std::vector<decltype(draw(input))> values(input.PickValueInArray<std::size_t>({1, 0, 2, 3}));
+  std::ranges::generate(values, [&] { return draw(input); });
+  return values;
+}
+
+std::vector<double> draw_reals(Input& input) { return draw_list(input, draw_real); }
+
+std::vector<double> draw_coefficients(Input& input) {
+  return std::vector(input.ConsumeIntegralInRange<std::size_t>(6, 8), draw_real(input));
+}
+
 DType draw_dtype(Input& input) {
-  return input.ConsumeBool() ? draw_enum(input, DType::kComplex128) : DType::kFloat32;
+  if (input.ConsumeBool()) return draw_enum(input, DType::kComplex128);
+  return input.ConsumeBool() ? DType::kUInt8 : DType::kFloat32;
 }
 
 Shape draw_sizes(Input& input) {
@@ -60,17 +75,26 @@ Options draw_fields(Input& input) {
   FOVEAL_DRAW(antialias, input.ConsumeBool());
   FOVEAL_DRAW(color, draw_enum(input, Color::kUnchanged));
   FOVEAL_DRAW(dtype, draw_dtype(input));
+  FOVEAL_DRAW(adjustment, draw_enum(input, Adjustment::kInvert));
+  FOVEAL_DRAW(parameter, draw_reals(input));
+  FOVEAL_DRAW(sigma, draw_list(input, draw_reals));
+  FOVEAL_DRAW(coefficients, draw_list(input, draw_coefficients));
   FOVEAL_DRAW(forward, draw_fields<decltype(options.forward)>(input));
   if constexpr (requires { options.dilation; }) {
     for (auto* pair : {&options.stride, &options.padding, &options.dilation}) {
       if (input.ConsumeBool()) *pair = {draw_integer(input), draw_integer(input)};
     }
-  } else if constexpr (requires { options.padding; }) {
-    options.mode = draw_enum(input, SampleMode::kBicubic);
+  } else if constexpr (std::is_same_v<Options, NormalizeOptions>) {
+    options.mean = draw_reals(input);
+    options.std = draw_reals(input);
+  } else if constexpr (std::is_same_v<Options, ResizeOptions>) {
+    options.mode = draw_enum(input, ResizeMode::kHamming);
   } else {
-    FOVEAL_DRAW(mode, draw_enum(input, ResizeMode::kLanczos));
+    FOVEAL_DRAW(mode, draw_enum(input, SampleMode::kBicubic));
   }
   if (input.ConsumeBool()) return options;
+  FOVEAL_DRAW(depth, draw_integer(input));
+  FOVEAL_DRAW(kernel_size, draw_sizes(input));
   FOVEAL_DRAW(max_output, draw_integer(input));
   FOVEAL_DRAW(score_threshold, draw_real(input));
   FOVEAL_DRAW(resize_shorter, draw_integer(input));
@@ -86,15 +110,20 @@ std::any draw_any(Input& input) {
 
 // An operator takes the options of the first entry that its name starts with.
 constexpr std::pair<std::string_view, std::any (*)(Input&)> kOptionsByName[] = {
+    {"adjust", draw_any<AdjustOptions>},
     {"affine_grid", draw_any<AffineGridOptions>},
     {"batched_nms", draw_any<NmsOptions>},
     {"decode_detections", draw_any<DecodeDetectionsOptions>},
+    {"decode_image", draw_any<DecodeImageOptions>},
     {"decode_jpeg", draw_any<DecodeJpegOptions>},
     {"deform_conv2d", draw_any<DeformConv2dOptions>},
+    {"gaussian_blur", draw_any<GaussianBlurOptions>},
     {"grid_sample", draw_any<GridSampleOptions>},
     {"load_batch", draw_any<LoadBatchOptions>},
     {"nms", draw_any<NmsOptions>},
+    {"normalize", draw_any<NormalizeOptions>},
     {"onnx_nms", draw_any<OnnxNmsOptions>},
+    {"pillow_transform", draw_any<PillowTransformOptions>},
     {"resize", draw_any<ResizeOptions>},
     {"roi_align_backward", draw_any<RoiAlignBackwardOptions>},
     {"roi_align", draw_any<RoiAlignOptions>},
@@ -120,8 +149,11 @@ std::optional<Spec> try_infer(const Operator& op, std::span<const Spec> inputs,
     require(
         error.code() == ErrorCode::kInvalidArgument || error.code() == ErrorCode::kUnsupportedType,
         "a refusal is a bad argument or a bad type");
-    require(std::string_view(error.what()).starts_with(op.name.substr(0, op.name.find("_back"))),
-            "a refusal names the operator");
+    // Those of adjust name its function, such as posterize.
+    require(
+        op.name == "adjust" ||
+            std::string_view(error.what()).starts_with(op.name.substr(0, op.name.find("_back"))),
+        "a refusal names the operator");
     return std::nullopt;
   }
 }

@@ -137,8 +137,9 @@ void load(Input& input) {
       .width = input.ConsumeIntegralInRange(1, 70),
       .flips = std::vector<bool>(),
       .color = input.PickValueInArray({Color::kRgb, Color::kRgb, Color::kGray}),
-      .interpolation = input.PickValueInArray(
-          {ResizeMode::kBilinear, ResizeMode::kBicubic, ResizeMode::kLanczos}),
+      .interpolation =
+          input.PickValueInArray({ResizeMode::kBilinear, ResizeMode::kBicubic, ResizeMode::kLanczos,
+                                  ResizeMode::kBox, ResizeMode::kHamming}),
       .dtype = input.PickValueInArray({DType::kUInt8, DType::kFloat32}),
       .output_layout = input.PickValueInArray({Layout::kChannelsFirst, Layout::kChannelsLast}),
       .apply_orientation = input.ConsumeBool(),
