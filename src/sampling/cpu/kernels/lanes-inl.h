@@ -16,11 +16,8 @@
 #include "core/arithmetic.h"
 #include "core/visit_dtype.h"
 #include "sampling/cpu/kernels/kernels.h"
+#include "sampling/cpu/kernels/lambda.h"
 #include "simd/elements-inl.h"
-
-// Clang does not compile a lambda for the target of the function around it.
-#undef FOVEAL_LAMBDA
-#define FOVEAL_LAMBDA HWY_ATTR __attribute__((always_inline))
 
 HWY_BEFORE_NAMESPACE();
 namespace foveal::sampling::HWY_NAMESPACE {

@@ -12,8 +12,7 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#undef FOVEAL_LAMBDA
-#define FOVEAL_LAMBDA HWY_ATTR __attribute__((always_inline))
+#include "sampling/cpu/kernels/lambda.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace foveal::sampling::HWY_NAMESPACE {

@@ -14,10 +14,7 @@
 #include <type_traits>
 
 #include "sampling/cpu/kernels/kernels.h"
-
-// Clang does not compile a lambda for the target of the function around it.
-#undef FOVEAL_LAMBDA
-#define FOVEAL_LAMBDA HWY_ATTR __attribute__((always_inline))
+#include "sampling/cpu/kernels/lambda.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace foveal::sampling::HWY_NAMESPACE {
