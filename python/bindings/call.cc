@@ -67,8 +67,7 @@ Output Call::output() {
     const nb::object expected = source.attr("dtype");
     const nb::object given = nb::getattr(out, "dtype", nb::none());
     if (!expected.equal(given)) {
-      argument("out").refuse(ErrorCode::kUnsupportedType, nb::str(nb::handle(expected)).c_str(),
-                             given);
+      argument("out").refuse(ErrorCode::kUnsupportedType, to_text(expected), given);
     }
   }
   other_owners_.push_back(std::move(borrowed.owner));

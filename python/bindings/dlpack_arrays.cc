@@ -9,7 +9,7 @@ namespace foveal::python {
 namespace {
 
 [[noreturn]] void refuse_export(Argument argument, const nb::python_error& error) {
-  const std::string reason = nb::str(error.value()).c_str();
+  const std::string reason = to_text(error.value());
   argument.refuse(ErrorCode::kUnsupportedType,
                   "cannot be read through DLPack: " + reason.substr(0, reason.find('\n')));
 }

@@ -41,8 +41,16 @@ void Argument::refuse(ErrorCode code, std::string_view problem) const {
 }
 
 void Argument::refuse(ErrorCode code, std::string_view expected, nb::handle value) const {
-  const nb::str abridged(nb::module_::import_("reprlib").attr("repr")(value));
-  refuse(code, std::string("must be ").append(expected).append(", got ").append(abridged.c_str()));
+  const std::string abridged = to_text(nb::module_::import_("reprlib").attr("repr")(value));
+  refuse(code, std::string("must be ").append(expected).append(", got ").append(abridged));
+}
+
+std::string to_text(nb::handle value) {
+  const nb::str text(value);
+  const auto bytes =
+      nb::steal<nb::bytes>(PyUnicode_AsEncodedString(text.ptr(), "utf-8", "backslashreplace"));
+  if (!bytes.is_valid()) throw nb::python_error();
+  return {bytes.c_str(), bytes.size()};
 }
 
 nb::object to_exception(const Error& error) {

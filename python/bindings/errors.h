@@ -22,6 +22,10 @@ struct Argument {
   [[noreturn]] void refuse(ErrorCode code, std::string_view expected, nb::handle value) const;
 };
 
+// str(value) in UTF-8. Lone surrogates, as in a file name that is not UTF-8, are escaped: for them
+// nb::str::c_str gives null.
+std::string to_text(nb::handle value);
+
 // The instance of foveal.Error's subclass that stands for `error`.
 nb::object to_exception(const Error& error);
 

@@ -27,7 +27,7 @@ nb::object ask_pillow(const char* function, Argument argument, const ImageSource
   argument.refuse(ErrorCode::kDecode,
                   (source.is_path() ? "'" + path + "' " : "") +
                       (format.empty() ? "is not a JPEG or a PNG" : "has the format " + format) +
-                      ", and " + nb::str(result).c_str());
+                      ", and " + to_text(result));
 }
 
 }  // namespace foveal::python

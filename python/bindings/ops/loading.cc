@@ -191,9 +191,9 @@ class BorrowedSources {
       return read_from_file(argument, file, -1);
     } catch (const nb::python_error& cause) {
       if (!cause.matches(PyExc_Exception) || cause.matches(PyExc_MemoryError)) throw;
-      const nb::object error = to_exception(
-          Error(ErrorCode::kFileAccess, std::string(op_) + ": " + std::string(argument.name) +
-                                            " cannot be read: " + nb::repr(cause.value()).c_str()));
+      const nb::object error = to_exception(Error(
+          ErrorCode::kFileAccess, std::string(op_) + ": " + std::string(argument.name) +
+                                      " cannot be read: " + to_text(nb::repr(cause.value()))));
       error.attr("__cause__") = cause.value();
       read_errors_[nb::int_(sources_.size())] = error;
       return {std::span<const std::uint8_t>(), {}};
@@ -212,7 +212,7 @@ class BorrowedSources {
       return;
     }
     const std::string message = std::string(op_) + ": " + std::string(argument.name) +
-                                " is a Pillow image, and " + nb::str(frame).c_str();
+                                " is a Pillow image, and " + to_text(frame);
     if (options.on_error != OnError::kRecord) throw Error(ErrorCode::kDecode, message);
     read_errors_[nb::int_(sources_.size())] = to_exception(Error(ErrorCode::kDecode, message));
     keep({std::span<const std::uint8_t>(), {}});

@@ -132,8 +132,7 @@ Array new_torch_tensor(std::string_view op, const Shape& shape, DType dtype, Dev
   if (!tensor.is_valid()) {
     if (PyErr_ExceptionMatches(PyExc_RuntimeError) == 0) throw nb::python_error();
     const nb::python_error error;
-    result.refuse(ErrorCode::kOutOfMemory,
-                  std::string("could not be allocated: ") + nb::str(error.value()).c_str());
+    result.refuse(ErrorCode::kOutOfMemory, "could not be allocated: " + to_text(error.value()));
   }
   return borrow_memory(result, tensor, Access::kWrite);
 }
