@@ -21,7 +21,7 @@ nb::handle Arguments::operator[](std::string_view name) const {
 std::int64_t Arguments::integer(std::string_view name, nb::handle value) const {
   const nb::object index = nb::steal(PyNumber_Index(value.ptr()));
   if (!index.is_valid()) {
-    PyErr_Clear();
+    clear_conversion_error();
     argument(name).refuse(ErrorCode::kUnsupportedType, "an integer", value);
   }
   int overflow = 0;
@@ -33,7 +33,7 @@ std::int64_t Arguments::integer(std::string_view name, nb::handle value) const {
 double Arguments::real(std::string_view name, nb::handle value) const {
   const double result = PyFloat_AsDouble(value.ptr());
   if (result == -1.0 && PyErr_Occurred() != nullptr) {
-    PyErr_Clear();
+    clear_conversion_error();
     argument(name).refuse(ErrorCode::kUnsupportedType, "a number", value);
   }
   return result;
@@ -43,7 +43,7 @@ bool Arguments::flag(std::string_view name, nb::handle value) const {
   // Any truth value but a string's, since "false" would count as true.
   const int truth = PyUnicode_Check(value.ptr()) ? -1 : PyObject_IsTrue(value.ptr());
   if (truth < 0) {
-    PyErr_Clear();
+    clear_conversion_error();
     argument(name).refuse(ErrorCode::kUnsupportedType, "True or False", value);
   }
   return truth != 0;
@@ -72,7 +72,7 @@ std::array<std::int64_t, 2> Arguments::pair(std::string_view name) const {
   const nb::handle value = (*this)[name];
   // Arrays have __index__ too, so only the length tells a pair from a number.
   if (PyLong_Check(value.ptr()) || PyObject_Length(value.ptr()) < 0) {
-    PyErr_Clear();
+    clear_conversion_error();
     const std::int64_t both = integer(name, value);
     return {both, both};
   }
@@ -86,9 +86,12 @@ std::array<std::int64_t, 2> Arguments::pair(std::string_view name) const {
 std::size_t Arguments::choice_index(std::string_view name, nb::handle value,
                                     std::span<const std::string_view> names) const {
   if (PyUnicode_Check(value.ptr())) {
-    const char* text = PyUnicode_AsUTF8AndSize(value.ptr(), nullptr);
-    if (text == nullptr) PyErr_Clear();
-    const auto found = std::find(names.begin(), names.end(), text != nullptr ? text : "");
+    Py_ssize_t size = 0;
+    const char* text = PyUnicode_AsUTF8AndSize(value.ptr(), &size);
+    if (text == nullptr) clear_conversion_error();
+    const std::string_view given =
+        text != nullptr ? std::string_view(text, static_cast<std::size_t>(size)) : "";
+    const auto found = std::find(names.begin(), names.end(), given);
     if (found != names.end()) return static_cast<std::size_t>(found - names.begin());
   }
   std::string expected;

@@ -53,6 +53,12 @@ std::string to_text(nb::handle value) {
   return {bytes.c_str(), bytes.size()};
 }
 
+void clear_conversion_error() {
+  if (PyErr_Occurred() == nullptr) return;
+  if (PyErr_ExceptionMatches(PyExc_Exception) == 0) throw nb::python_error();
+  PyErr_Clear();
+}
+
 nb::object to_exception(const Error& error) {
   // A message may quote a file name, which need not be UTF-8.
   const std::string_view text = error.what();

@@ -26,6 +26,10 @@ struct Argument {
 // nb::str::c_str gives null.
 std::string to_text(nb::handle value);
 
+// Clears the Python error of a failed conversion, if there is one, so that a refusal can take its
+// place. One that is no Exception, such as KeyboardInterrupt, is thrown instead.
+void clear_conversion_error();
+
 // The instance of foveal.Error's subclass that stands for `error`.
 nb::object to_exception(const Error& error);
 

@@ -25,7 +25,7 @@ BorrowedSource borrow_path(Argument argument, nb::handle object) {
     path = nb::steal(PyUnicode_EncodeFSDefault(path.ptr()));
   }
   if (!path.is_valid()) {
-    PyErr_Clear();
+    clear_conversion_error();
     argument.refuse(ErrorCode::kInvalidArgument, "a path that the file system can encode", object);
   }
   const auto size = static_cast<std::size_t>(PyBytes_Size(path.ptr()));

@@ -25,7 +25,7 @@ std::vector<double> read_numbers(Argument argument, nb::handle value) {
     }
     numbers.push_back(PyFloat_AsDouble(item.ptr()));
     if (numbers.back() == -1.0 && PyErr_Occurred() != nullptr) {
-      PyErr_Clear();
+      clear_conversion_error();
       argument.refuse(ErrorCode::kUnsupportedType, "a number or a sequence of numbers", value);
     }
   }

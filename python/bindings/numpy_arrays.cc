@@ -71,7 +71,7 @@ nb::object as_numpy_array(Argument argument, nb::handle object) {
   import_numpy();
   nb::object array = nb::steal(PyArray_FromAny(object.ptr(), nullptr, 0, 0, 0, nullptr));
   if (!array.is_valid() || PyArray_ISOBJECT(as_array(array))) {
-    PyErr_Clear();
+    clear_conversion_error();
     argument.refuse(ErrorCode::kUnsupportedType, "an array", object);
   }
   return array;

@@ -131,6 +131,8 @@ nb::list list_sources(const Call& call) {
   }
   const nb::object iterator = nb::steal(is_one_source ? nullptr : PyObject_GetIter(sources.ptr()));
   if (!iterator.is_valid()) {
+    // Any other error is that of the caller's own __iter__.
+    if (!is_one_source && PyErr_ExceptionMatches(PyExc_TypeError) == 0) throw nb::python_error();
     PyErr_Clear();
     call.argument("sources").refuse(ErrorCode::kUnsupportedType,
                                     "a sequence of files or frames, even for one image", sources);
@@ -246,7 +248,7 @@ nb::object infer_images(const Call& call, const LoadBatchOptions& options) {
 std::pair<std::int64_t, std::int64_t> read_size(const Call& call) {
   const nb::handle size = call["size"];
   const bool is_number = PyIndex_Check(size.ptr()) != 0 && PyObject_Size(size.ptr()) < 0;
-  PyErr_Clear();
+  clear_conversion_error();
   return is_number ? std::pair(call.integer("size"), call.integer("size")) : read_image_size(call);
 }
 

@@ -1,5 +1,6 @@
 """What the extension makes of arguments whose own methods raise, or give awkward text."""
 
+import numpy as np
 import pytest
 from PIL import Image
 
@@ -7,6 +8,8 @@ import foveal
 
 # As os.listdir gives a name that is not UTF-8.
 NAME, ESCAPED = "caf\udce9", r"caf\\udce9"
+BOXES, SCORES = np.zeros((1, 4), np.float32), np.zeros(1, np.float32)
+IMAGE = np.zeros((1, 1, 2, 2), np.float32)
 
 
 class Named:
@@ -43,3 +46,30 @@ def test_a_reason_of_pillows_that_is_not_utf8_is_escaped():
     image.load = raising("load", OSError(NAME)).load
     with pytest.raises(foveal.DecodeError, match=ESCAPED):
         foveal.load_batch([image], (2, 2))
+
+
+CONVERSIONS = {
+    "__index__": lambda value: foveal.nms(BOXES, SCORES, 0.5, max_output=value),
+    "__float__": lambda value: foveal.nms(BOXES, SCORES, value),
+    "__bool__": lambda value: foveal.resize(IMAGE, (1, 1), antialias=value),
+    "__array__": foveal.contiguous,
+    "__fspath__": foveal.decode_image,
+}
+
+
+@pytest.mark.parametrize("method", CONVERSIONS)
+def test_a_failed_conversion_is_refused_unless_it_was_interrupted(method):
+    with pytest.raises(foveal.Error, match="must be"):
+        CONVERSIONS[method](raising(method, ValueError()))
+    with pytest.raises(KeyboardInterrupt):
+        CONVERSIONS[method](raising(method, KeyboardInterrupt()))
+
+
+def test_the_error_of_iterating_over_sources_is_kept():
+    with pytest.raises(FileNotFoundError, match="no list"):
+        foveal.load_batch(raising("__iter__", FileNotFoundError("no list")), (2, 2))
+
+
+def test_a_choice_is_compared_in_full():
+    with pytest.raises(foveal.InvalidArgument, match="mode must be"):
+        foveal.resize(IMAGE, (1, 1), mode="nearest\0")
