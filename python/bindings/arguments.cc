@@ -4,6 +4,8 @@
 #include <stdexcept>
 #include <string>
 
+#include "numbers.h"
+
 namespace foveal::python {
 
 nb::handle Arguments::find(std::string_view name) const {
@@ -50,11 +52,8 @@ bool Arguments::flag(std::string_view name, nb::handle value) const {
 }
 
 std::vector<std::int64_t> Arguments::integers(std::string_view name, nb::handle value) const {
-  const bool is_plain = PyList_Check(value.ptr()) || PyTuple_Check(value.ptr());
-  const nb::object items =
-      !is_plain && nb::hasattr(value, "tolist") ? value.attr("tolist")() : nb::borrow(value);
-  if (PySequence_Check(items.ptr()) == 0 || PyUnicode_Check(items.ptr()) ||
-      PyBytes_Check(items.ptr())) {
+  const nb::object items = as_builtin(value);
+  if (!is_sequence(items)) {
     argument(name).refuse(ErrorCode::kUnsupportedType, "a sequence of integers", value);
   }
   std::vector<std::int64_t> result;
@@ -66,6 +65,14 @@ std::vector<std::int64_t> Arguments::integers(std::string_view name, nb::handle 
     result.push_back(integer(name, item));
   }
   return result;
+}
+
+Shape Arguments::shape(std::string_view name) const {
+  const std::vector<std::int64_t> sizes = integers(name);
+  if (sizes.size() > kMaxRank) {
+    argument(name).refuse(ErrorCode::kInvalidArgument, "one size for each axis", (*this)[name]);
+  }
+  return Shape(sizes);
 }
 
 std::array<std::int64_t, 2> Arguments::pair(std::string_view name) const {

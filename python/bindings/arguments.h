@@ -10,6 +10,7 @@
 
 #include "errors.h"
 #include "foveal/registry.h"
+#include "foveal/sampling.h"
 #include "foveal/shape.h"
 
 namespace foveal::python {
@@ -19,6 +20,9 @@ using Choice = std::pair<std::string_view, Enum>;
 
 inline constexpr Choice<Layout> kLayouts[] = {{"channels_first", Layout::kChannelsFirst},
                                               {"channels_last", Layout::kChannelsLast}};
+inline constexpr Choice<SampleMode> kSampleModes[] = {{"bilinear", SampleMode::kBilinear},
+                                                      {"nearest", SampleMode::kNearest},
+                                                      {"bicubic", SampleMode::kBicubic}};
 
 // The parameters of one of the extension's functions.
 struct Signature {
@@ -47,6 +51,8 @@ class Arguments {
   std::vector<std::int64_t> integers(std::string_view name) const {
     return integers(name, (*this)[name]);
   }
+  // The same, with at most kMaxRank of them.
+  Shape shape(std::string_view name) const;
   // One integer for both axes, or (height, width).
   std::array<std::int64_t, 2> pair(std::string_view name) const;
   template <class Enum, std::size_t kCount>

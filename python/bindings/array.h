@@ -22,6 +22,12 @@ struct Array {
 // `stream`'s.
 Array borrow_array(Argument argument, nb::handle object, Access access, void* stream = nullptr);
 
+// For a view of memory that is known to be writable.
+inline MutableTensorView writable(const TensorView& view) {
+  return {const_cast<void*>(view.data()), view.dtype(), view.shape(), view.byte_strides(),
+          view.device()};
+}
+
 // The limit on rank, in an error that names the argument.
 void check_rank_limit(Argument argument, int rank);
 

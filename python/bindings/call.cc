@@ -20,11 +20,6 @@ struct PythonOwner {
   }
 };
 
-MutableTensorView writable(const TensorView& view) {
-  return {const_cast<void*>(view.data()), view.dtype(), view.shape(), view.byte_strides(),
-          view.device()};
-}
-
 Tensor adopt(Array array) {
   const MutableTensorView view = writable(array.view);
   return {view, std::shared_ptr<void>(view.data(), PythonOwner{array.owner.release().ptr()})};

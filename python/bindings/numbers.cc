@@ -1,9 +1,8 @@
 #include "numbers.h"
 
 namespace foveal::python {
-namespace {
 
-nb::object plain(nb::handle value) {
+nb::object as_builtin(nb::handle value) {
   const bool is_builtin = PyFloat_Check(value.ptr()) || PyLong_Check(value.ptr()) ||
                           PyList_Check(value.ptr()) || PyTuple_Check(value.ptr());
   return !is_builtin && nb::hasattr(value, "tolist") ? value.attr("tolist")() : nb::borrow(value);
@@ -14,10 +13,8 @@ bool is_sequence(nb::handle value) {
          !PyBytes_Check(value.ptr());
 }
 
-}  // namespace
-
 std::vector<double> read_numbers(Argument argument, nb::handle value) {
-  const nb::object items = plain(value);
+  const nb::object items = as_builtin(value);
   std::vector<double> numbers;
   for (const nb::handle item : is_sequence(items) ? items : nb::make_tuple(items)) {
     if (PyList_Check(item.ptr()) || PyTuple_Check(item.ptr())) {
@@ -33,9 +30,9 @@ std::vector<double> read_numbers(Argument argument, nb::handle value) {
 }
 
 std::vector<std::vector<double>> read_rows(Argument argument, nb::handle value, Flat flat) {
-  const nb::object items = plain(value);
+  const nb::object items = as_builtin(value);
   if (!is_sequence(items)) return {read_numbers(argument, items)};
-  if (flat == Flat::kRow && nb::len(items) > 0 && !is_sequence(plain(items[0]))) {
+  if (flat == Flat::kRow && nb::len(items) > 0 && !is_sequence(as_builtin(items[0]))) {
     return {read_numbers(argument, items)};
   }
   std::vector<std::vector<double>> rows;

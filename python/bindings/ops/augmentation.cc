@@ -9,9 +9,6 @@
 namespace foveal::python {
 namespace {
 
-constexpr Choice<SampleMode> kModes[] = {{"bilinear", SampleMode::kBilinear},
-                                         {"nearest", SampleMode::kNearest},
-                                         {"bicubic", SampleMode::kBicubic}};
 constexpr Choice<DType> kFloats[] = {{"float16", DType::kFloat16},
                                      {"bfloat16", DType::kBFloat16},
                                      {"float32", DType::kFloat32},
@@ -31,12 +28,7 @@ std::vector<double> numbers(const Call& call, std::string_view name) {
 std::optional<Shape> read_sizes(const Call& call, std::string_view name) {
   const nb::handle value = call[name];
   if (value.is_none()) return std::nullopt;
-  if (PySequence_Check(value.ptr()) == 0) return Shape{call.integer(name)};
-  const std::vector<std::int64_t> sizes = call.integers(name);
-  if (sizes.size() > kMaxRank) {
-    call.argument(name).refuse(ErrorCode::kInvalidArgument, "one size for each axis", value);
-  }
-  return Shape(sizes);
+  return PySequence_Check(value.ptr()) != 0 ? call.shape(name) : Shape{call.integer(name)};
 }
 
 nb::object adjust_images(Call& call) {
@@ -69,7 +61,7 @@ GaussianBlurOptions read_blur(const Call& call) {
 nb::object transform_images(Call& call) {
   PillowTransformOptions options{
       read_rows(call.argument("coefficients"), call["coefficients"], Flat::kRow),
-      read_sizes(call, "size"), call.choice("mode", kModes)};
+      read_sizes(call, "size"), call.choice("mode", kSampleModes)};
   if (!call["fill"].is_none()) options.fill = numbers(call, "fill");
   return call.apply(pillow_transform, with_layouts(call, std::move(options)));
 }

@@ -111,8 +111,7 @@ void bind_detection(nb::module_& module) {
   define_operator(module, "roi_align", {"out"},
                   [](Call& call) { return call.apply(roi_align, roi_align_options(call)); });
   define_operator(module, "roi_align_backward", {}, [](Call& call) {
-    const RoiAlignBackwardOptions options{Shape(call.integers("input_shape")),
-                                          roi_align_options(call)};
+    const RoiAlignBackwardOptions options{call.shape("input_shape"), roi_align_options(call)};
     return call.apply(roi_align_backward, options);
   });
 
@@ -121,7 +120,7 @@ void bind_detection(nb::module_& module) {
   });
   define_variant(module, "roi_pool_with_argmax", "roi_pool", {}, pool_with_argmax);
   define_operator(module, "roi_pool_backward", {}, [](Call& call) {
-    const RoiPoolBackwardOptions options{Shape(call.integers("input_shape")),
+    const RoiPoolBackwardOptions options{call.shape("input_shape"),
                                          roi_options<RoiPoolOptions>(call)};
     return call.apply(roi_pool_backward, options);
   });

@@ -54,10 +54,8 @@ StridedSliceOptions read_slice(const Call& call) {
 nb::object write_slice(Call& call) {
   const StridedSliceOptions options = read_slice(call);
   const TensorView source = call.input("x");
-  const TensorView part = strided_slice_view(call.output().value(), options);
-  const MutableTensorView writable(const_cast<void*>(part.data()), part.dtype(), part.shape(),
-                                   part.byte_strides(), part.device());
-  call.run([&](const Context& context) { return contiguous(source, writable, context); });
+  const MutableTensorView part = writable(strided_slice_view(call.output().value(), options));
+  call.run([&](const Context& context) { return contiguous(source, part, context); });
   return nb::none();
 }
 

@@ -5,6 +5,7 @@
 #include "foveal/ops/contiguous.h"
 #include "foveal/ops/load_batch.h"
 #include "image_sources.h"
+#include "numbers.h"
 #include "other_formats.h"
 #include "package.h"
 #include "resize_arguments.h"
@@ -21,8 +22,7 @@ constexpr Choice<Scaling> kScalings[] = {{"divide", Scaling::kDivide},
 // The items of a sequence or an array. With `allows_scalar`, a number is a sequence of one.
 nb::list items_of(Argument argument, nb::handle value, std::string_view expected,
                   bool allows_scalar = false) {
-  const nb::object plain =
-      nb::hasattr(value, "tolist") ? value.attr("tolist")() : nb::borrow(value);
+  const nb::object plain = as_builtin(value);
   if (allows_scalar && PyNumber_Check(plain.ptr()) != 0) return nb::list(nb::make_tuple(plain));
   if (PySequence_Check(plain.ptr()) == 0 || PyUnicode_Check(plain.ptr())) {
     argument.refuse(ErrorCode::kUnsupportedType, expected, value);

@@ -7,22 +7,10 @@
 namespace foveal::python {
 namespace {
 
-constexpr Choice<SampleMode> kModes[] = {{"bilinear", SampleMode::kBilinear},
-                                         {"nearest", SampleMode::kNearest},
-                                         {"bicubic", SampleMode::kBicubic}};
 constexpr Choice<Padding> kPaddings[] = {
     {"zeros", Padding::kZeros}, {"border", Padding::kBorder}, {"reflection", Padding::kReflection}};
 constexpr Choice<Coordinates> kCoordinates[] = {{"normalized", Coordinates::kNormalized},
                                                 {"pixel", Coordinates::kPixel}};
-
-Shape read_size(const Call& call) {
-  const std::vector<std::int64_t> values = call.integers("size");
-  if (values.size() > kMaxRank) {
-    call.argument("size").refuse(ErrorCode::kInvalidArgument, "one size for each axis",
-                                 call["size"]);
-  }
-  return Shape(values);
-}
 
 std::vector<double> read_fills(const Call& call) {
   std::vector<double> fills = read_numbers(call.argument("fill"), call["fill"]);
@@ -33,7 +21,7 @@ std::vector<double> read_fills(const Call& call) {
 // The options that grid_sample and every warp have.
 template <class Options>
 Options read_options(const Call& call) {
-  return {.mode = call.choice("mode", kModes),
+  return {.mode = call.choice("mode", kSampleModes),
           .padding = call.choice("padding_mode", kPaddings),
           .layout = call.choice("layout", kLayouts),
           .output_layout = call.optional_choice("output_layout", kLayouts)};
@@ -48,7 +36,7 @@ GridSampleOptions read_grid_options(const Call& call) {
 
 WarpOptions read_matrix_options(const Call& call) {
   auto options = read_options<WarpOptions>(call);
-  options.size = read_size(call);
+  options.size = call.shape("size");
   options.inverse = call.flag("inverse");
   options.channel_fills = read_fills(call);
   return options;
@@ -87,7 +75,7 @@ void define_sampler(nb::module_& module, const std::string& name, Forward forwar
 
 void define_affine_grid(nb::module_& module, const char* name, decltype(&affine_grid) function) {
   define_operator(module, name, {}, [=](Call& call) {
-    return call.apply(function, AffineGridOptions{read_size(call), call.flag("align_corners")});
+    return call.apply(function, AffineGridOptions{call.shape("size"), call.flag("align_corners")});
   });
 }
 

@@ -189,15 +189,12 @@ bool meets_horizon(const image::Transform& map, const MutablePixels& result) {
 }
 
 nb::object transform(const Call& call) {
-  static constexpr Choice<SampleMode> kModes[] = {{"nearest", SampleMode::kNearest},
-                                                  {"bilinear", SampleMode::kBilinear},
-                                                  {"bicubic", SampleMode::kBicubic}};
   const MutablePixels from = read_pixels(call, "core");
   const MutablePixels to = read_pixels(call, "result");
   const MutablePixels fill = read_pixels(call, "fill");
   require(call, "result", to.channels == from.channels && fill.channels == from.channels);
   image::Transform map{.is_perspective = nb::len(call["coefficients"]) == 8,
-                       .mode = call.choice("mode", kModes)};
+                       .mode = call.choice("mode", kSampleModes)};
   read_each(call, "coefficients", map.is_perspective ? 8 : 6,
             [&](int i, double coefficient) { map.coefficients[i] = coefficient; });
   require(call, "coefficients", !meets_horizon(map, to));

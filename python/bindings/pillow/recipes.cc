@@ -104,8 +104,7 @@ nb::object as_tensor(const Call& call) {
                              : Shape{recipe.y.size, recipe.x.size, recipe.bands};
   const Array tensor =
       new_torch_tensor("to_tensor", shape, scales ? DType::kFloat32 : DType::kUInt8, {}, {});
-  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): the tensor is new, and ours to fill.
-  void* const data = const_cast<void*>(static_cast<const void*>(tensor.view.data()));
+  void* const data = writable(tensor.view).data();
   {
     const WithoutGil no_gil;
     scales ? render_planes(recipe, static_cast<float*>(data), one_thread())
