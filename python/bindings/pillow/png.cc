@@ -1,6 +1,7 @@
 #include <limits>
 
 #include "codec/png/decoder.h"
+#include "core/arithmetic.h"
 #include "core/parallel.h"
 #include "define.h"
 #include "pillow/memory.h"
@@ -36,7 +37,8 @@ nb::object decode_stream(const Call& call) {
 
   if (call["core"].is_none()) {
     const std::int64_t stride = image.width * pixel_bytes;
-    nb::object words = nb::steal(PyBytes_FromStringAndSize(nullptr, image.height * stride));
+    nb::object words =
+        nb::steal(PyBytes_FromStringAndSize(nullptr, saturating_multiply(image.height, stride)));
     if (!words.is_valid()) throw nb::python_error();
     auto* const rows = reinterpret_cast<std::uint8_t*>(PyBytes_AsString(words.ptr()));
     {

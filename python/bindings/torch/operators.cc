@@ -57,7 +57,8 @@ nb::object affine_grid(Call& call) {
   const int dims = grid.rank() - 2;
   require(call, (dims == 2 || dims == 3) && theta.shape() == Shape{grid.size(0), dims, dims + 1} &&
                     grid.size(dims + 1) == dims && grid.is_contiguous() &&
-                    grid.dtype() == theta.dtype());
+                    grid.dtype() == theta.dtype() &&
+                    (grid.dtype() == DType::kFloat32 || grid.dtype() == DType::kFloat64));
   const bool align_corners = call.flag("align_corners");
   const Summation summation = call.choice("summation", kSummations);
   call.run([&](const Context& context) {
