@@ -24,7 +24,7 @@ auto product_for(const Call& call) {
 }
 
 template <class... Gradients>
-nb::object to_tuple(const Call& call, const Gradients&... gradients) {
+nb::object results_or_none(const Call& call, const Gradients&... gradients) {
   return nb::make_tuple((gradients ? call.result(*gradients) : nb::none())...);
 }
 
@@ -57,7 +57,7 @@ nb::object convolve_backward(Call& call) {
     return deform_conv2d_backward(views[0], views[1], views[2], views[3], bias, mask, options,
                                   product_for(call), wanted, context);
   });
-  return to_tuple(call, all.input, all.offset, all.weight, all.bias, all.mask);
+  return results_or_none(call, all.input, all.offset, all.weight, all.bias, all.mask);
 }
 
 nb::object attend(Call& call) {
@@ -77,7 +77,7 @@ nb::object attend_backward(Call& call) {
     return deformable_attention_backward(views[0], views[1], views[2], views[3], views[4], wanted,
                                          context);
   });
-  return to_tuple(call, all.value, all.locations, all.weights);
+  return results_or_none(call, all.value, all.locations, all.weights);
 }
 
 }  // namespace

@@ -64,7 +64,7 @@ DecodeImageOptions read_decode_options(const Call& call, Color color, bool stric
 }
 
 // An array goes through the call, which then gives a result of its kind.
-BorrowedSource borrow_input(Call& call) {
+BorrowedSource borrow_source_argument(Call& call) {
   const nb::handle source = call["source"];
   const Argument argument = call.argument("source");
   return is_array(source) ? borrow_source(argument, call.input("source", source))
@@ -87,7 +87,8 @@ nb::object run_decoder(Call& call, decltype(decode_image) decode, const ImageSou
 nb::object decode_only_jpeg(Call& call) {
   const DecodeImageOptions options =
       read_decode_options(call, call.choice("color", kColors), false);
-  if (!call.infers()) return run_decoder(call, decode_jpeg, borrow_input(call).source, options);
+  if (!call.infers())
+    return run_decoder(call, decode_jpeg, borrow_source_argument(call).source, options);
   if (is_spec(call["source"])) return call.infer(options);
   return to_python(
       infer_decode_jpeg(read_jpeg_info(call.argument("source"), call["source"]), options));
@@ -123,7 +124,7 @@ nb::object decode_any_image(Call& call, bool strict) {
   const DecodeImageOptions options =
       read_decode_options(call, call.choice("color", kColorsWithAlpha), strict);
   if (call.infers() && is_spec(call["source"])) return call.infer(options);
-  const BorrowedSource borrowed = borrow_input(call);
+  const BorrowedSource borrowed = borrow_source_argument(call);
   try {
     if (call.infers()) return to_python(infer_decode_image(probe_image(borrowed.source), options));
     return run_decoder(call, decode_image, borrowed.source, options);

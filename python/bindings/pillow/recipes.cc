@@ -24,15 +24,15 @@ void require(bool condition) {
   if (!condition) throw Error(ErrorCode::kInvalidArgument, "Image.load: the recipe is not valid");
 }
 
-Window read_window(nb::handle window, std::int64_t limit = std::numeric_limits<int>::max()) {
-  const Window read{nb::cast<std::int64_t>(window[0]), nb::cast<std::int64_t>(window[1]),
-                    nb::cast<bool>(window[2])};
+Crop read_crop(nb::handle crop, std::int64_t limit = std::numeric_limits<int>::max()) {
+  const Crop read{nb::cast<std::int64_t>(crop[0]), nb::cast<std::int64_t>(crop[1]),
+                  nb::cast<bool>(crop[2])};
   require(read.start >= 0 && read.size > 0 && read.size <= limit - read.start);
   return read;
 }
 
 ResizedAxis read_axis(nb::handle axis) {
-  const ResizedAxis read{read_window(axis[0]), nb::cast<float>(axis[1]), nb::cast<float>(axis[2]),
+  const ResizedAxis read{read_crop(axis[0]), nb::cast<float>(axis[1]), nb::cast<float>(axis[2]),
                          nb::cast<int>(axis[3])};
   require(read.begin >= 0 && read.begin < read.end &&
           read.end <= static_cast<float>(read.input.size));
@@ -56,8 +56,8 @@ Recipe read_recipe(const Call& call) {
           (recipe.bands == 4 && recipe.source.index() == 1));
   const nb::object resize = fields[1];
   if (resize.is_none()) {
-    recipe.x = read_window(fields[2]);
-    recipe.y = read_window(fields[3]);
+    recipe.x = read_crop(fields[2]);
+    recipe.y = read_crop(fields[3]);
     return recipe;
   }
   const ResizedAxis x = read_axis(resize[2]);
@@ -69,8 +69,8 @@ Recipe read_recipe(const Call& call) {
   const bool is_transposed = nb::cast<bool>(resize[4]);
   const bool vertical_first = is_transposed ? !starts_with(x, y) : starts_with(y, x);
   recipe.resize = {call.choice("filter", resize[0], kResizeModes), vertical_first, x, y};
-  recipe.x = read_window(fields[2], x.size);
-  recipe.y = read_window(fields[3], y.size);
+  recipe.x = read_crop(fields[2], x.size);
+  recipe.y = read_crop(fields[3], y.size);
   return recipe;
 }
 

@@ -95,11 +95,11 @@ void flip_inputs(resample::ExactTaps& taps) {
 
 // One axis from the source's pixels to the result's, both in rising order.
 struct AxisPlan {
-  AxisPlan(ResizeMode filter, const ResizedAxis& axis, const Window& window)
+  AxisPlan(ResizeMode filter, const ResizedAxis& axis, const Crop& crop)
       : taps(resample::pillow_taps(filter,
                                    {axis.input.size, axis.size, axis.begin, axis.end - axis.begin},
-                                   {window.start, window.size})),
-        is_flipped(window.is_flipped != axis.input.is_flipped) {
+                                   {crop.start, crop.size})),
+        is_flipped(crop.is_flipped != axis.input.is_flipped) {
     if (axis.input.is_flipped) {
       flip_inputs(taps);
       resample::mirror(taps);
@@ -113,8 +113,8 @@ struct AxisPlan {
   resample::TapSpan used;
 };
 
-ResizedAxis unresized(const Window& window) {
-  const std::int64_t size = window.start + window.size;
+ResizedAxis unresized(const Crop& crop) {
+  const std::int64_t size = crop.start + crop.size;
   return {{0, size, false}, 0, static_cast<float>(size), size};
 }
 
@@ -161,13 +161,13 @@ void resample_into(const Recipe& recipe, Sink sink, const Context& context) {
   });
 }
 
-Region window_of(const Recipe& recipe) {
+Region region_of(const Recipe& recipe) {
   return {recipe.y.start, recipe.x.start, recipe.y.size, recipe.x.size};
 }
 
 void render(const Recipe& recipe, Sink sink, const Context& context) {
   if (recipe.resize || recipe.x.is_flipped) return resample_into(recipe, sink, context);
-  const Region region = window_of(recipe);
+  const Region region = region_of(recipe);
   if (const auto* image = std::get_if<PillowMemory>(&recipe.source)) {
     check_source(recipe, region, image->height, image->width, image->bands);
     const PillowRows rows(*image, region, context);
@@ -201,7 +201,7 @@ void render_image(const Recipe& recipe, const PillowMemory& image, const Context
     return render(recipe, write, context);
   }
   const FileDecoder decoder(std::get<0>(recipe.source), context);
-  start(*decoder, recipe, window_of(recipe),
+  start(*decoder, recipe, region_of(recipe),
         image.bands == 1 ? codec::RowFormat::kGray : codec::RowFormat::kRgbx);
   for (std::int64_t y = 0, count = 0; y < image.height; y += count) {
     count = image.evenly_spaced_rows(y);
@@ -219,7 +219,7 @@ void render_bytes(const Recipe& recipe, std::uint8_t* samples, const Context& co
     return render(recipe, write, context);
   }
   const FileDecoder decoder(std::get<0>(recipe.source), context);
-  start(*decoder, recipe, window_of(recipe),
+  start(*decoder, recipe, region_of(recipe),
         recipe.bands == 1 ? codec::RowFormat::kGray : codec::RowFormat::kRgb);
   decoder->read_rows(samples, width * recipe.bands, recipe.y.size);
   decoder->finish();

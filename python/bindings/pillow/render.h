@@ -14,14 +14,14 @@
 namespace foveal::python {
 
 // What crops and flips have left of one axis.
-struct Window {
+struct Crop {
   std::int64_t start = 0;
   std::int64_t size = 0;
   bool is_flipped = false;
 };
 
 struct ResizedAxis {
-  Window input;
+  Crop input;
   // Pillow's box, within the input.
   float begin = 0;
   float end = 0;
@@ -42,8 +42,8 @@ struct Recipe {
   int downscale = 1;  // Of a file, by its decoder.
   std::optional<Resize> resize;
   // Of the resized image if there is one, and otherwise of the source.
-  Window x;
-  Window y;
+  Crop x;
+  Crop y;
   int bands = 0;           // A grey source may give three.
   std::uint8_t spare = 0;  // The fourth byte of a pixel in Pillow's RGB.
 };

@@ -18,16 +18,16 @@ namespace {
 using like_torch::Rescaling;
 using like_torch::Transforms;
 
-enum class Adjustment { kGrayscale, kBlend, kSaturation, kHue, kSharpness };
+enum class Operation { kGrayscale, kBlend, kSaturation, kHue, kSharpness };
 
 constexpr Choice<Rescaling> kRescalings[] = {{"quotient", Rescaling::kQuotient},
                                              {"product", Rescaling::kProduct}};
 constexpr Choice<Transforms> kTransforms[] = {{"v1", Transforms::kV1}, {"v2", Transforms::kV2}};
-constexpr Choice<Adjustment> kAdjustments[] = {{"grayscale", Adjustment::kGrayscale},
-                                               {"blend", Adjustment::kBlend},
-                                               {"saturation", Adjustment::kSaturation},
-                                               {"hue", Adjustment::kHue},
-                                               {"sharpness", Adjustment::kSharpness}};
+constexpr Choice<Operation> kOperations[] = {{"grayscale", Operation::kGrayscale},
+                                             {"blend", Operation::kBlend},
+                                             {"saturation", Operation::kSaturation},
+                                             {"hue", Operation::kHue},
+                                             {"sharpness", Operation::kSharpness}};
 
 // A list or tuple of one Python number, or of one for each channel.
 std::vector<float> statistic(const Call& call, std::string_view name, std::int64_t channels) {
@@ -90,10 +90,10 @@ nb::object adjust(Call& call) {
   }
   const like_torch::ColorImages images{input, new_output(call),
                                        call.choice("transforms", kTransforms)};
-  const Adjustment adjustment = call.choice("adjustment", kAdjustments);
+  const Operation adjustment = call.choice("adjustment", kOperations);
   const double factor = call.real("factor");
-  const bool makes_gray = adjustment == Adjustment::kGrayscale;
-  const bool takes_gray = adjustment == Adjustment::kBlend || adjustment == Adjustment::kSharpness;
+  const bool makes_gray = adjustment == Operation::kGrayscale;
+  const bool takes_gray = adjustment == Operation::kBlend || adjustment == Operation::kSharpness;
   Shape shape = input.shape();
   if (makes_gray) shape[rank - 3] = 1;
   const DType dtype = images.output.dtype();
@@ -101,14 +101,14 @@ nb::object adjust(Call& call) {
                     (channels == 3 || (channels == 1 && takes_gray)) &&
                     (dtype == input.dtype() || (makes_gray && dtype == DType::kFloat32)));
   return nb::bool_(call.run([&](const Context& context) {
-    if (adjustment == Adjustment::kHue) return like_torch::adjust_hue(images, factor, context);
-    if (adjustment == Adjustment::kSharpness) {
+    if (adjustment == Operation::kHue) return like_torch::adjust_hue(images, factor, context);
+    if (adjustment == Operation::kSharpness) {
       return std::min(shape[rank - 2], shape[rank - 1]) >= 3 &&
              like_torch::adjust_sharpness(images, factor, context);
     }
     if (makes_gray) {
       like_torch::to_grayscale(images, context);
-    } else if (adjustment == Adjustment::kSaturation) {
+    } else if (adjustment == Operation::kSaturation) {
       like_torch::adjust_saturation(images, factor, context);
     } else {
       like_torch::blend_with_levels(images, factor, levels, context);
