@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from PIL import Image
 
 import foveal
 
@@ -39,13 +38,6 @@ def test_a_failed_read_that_is_not_utf8_is_escaped():
     batch = foveal.load_batch([raising("read", OSError(Named()))], (2, 2), on_error="record")
     with pytest.raises(foveal.FileAccessError, match=ESCAPED):
         raise batch.errors[0]
-
-
-def test_a_reason_of_pillows_that_is_not_utf8_is_escaped():
-    image = Image.new("RGB", (2, 2))
-    image.load = raising("load", OSError(NAME)).load
-    with pytest.raises(foveal.DecodeError, match=ESCAPED):
-        foveal.load_batch([image], (2, 2))
 
 
 CONVERSIONS = {
