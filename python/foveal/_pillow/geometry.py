@@ -6,7 +6,7 @@ from typing import Any
 from PIL import Image
 
 from foveal._pillow.deferred import Deferred, derive, peek_recipe, take_recipe
-from foveal._pillow.hook import ImageHook
+from foveal._pillow.hook import BAD_ARGUMENTS, ImageHook
 from foveal._pillow.recipe import TURNS, Recipe
 from foveal._takeover import AS_FAST, Decline, Example, Function, Reason, example
 from foveal._takeover.example_jpeg import example_jpegs
@@ -28,7 +28,7 @@ class _Step(ImageHook):
             if core is None or type(core) is Deferred:
                 try:
                     is_accepted = accepts(image, *arguments, **keywords)
-                except (TypeError, ValueError, OverflowError):
+                except BAD_ARGUMENTS:
                     is_accepted = False
                 if is_accepted:
                     if core is None:

@@ -11,6 +11,9 @@ from foveal._pillow.deferred import Deferred, peek_recipe
 from foveal._pillow.render import render_core
 from foveal._takeover import Comparison, Example, FunctionHook, worst_of
 
+# What a look at a call's unchecked arguments may raise. Pillow has its own words for it.
+BAD_ARGUMENTS = (AttributeError, LookupError, OverflowError, TypeError, ValueError)
+
 
 class ImageHook(FunctionHook):
     """On a function that takes or gives images. It must leave those that it takes as they are."""

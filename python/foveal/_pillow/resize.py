@@ -1,6 +1,7 @@
 """`Image.resize`."""
 
 import operator
+from array import array
 from collections.abc import Iterator
 from typing import Any, get_args
 
@@ -8,7 +9,7 @@ from PIL import Image
 
 from foveal._pillow.deferred import derive, is_deferred, peek_recipe, take_recipe
 from foveal._pillow.geometry import deferred_example
-from foveal._pillow.hook import ImageHook, noise
+from foveal._pillow.hook import BAD_ARGUMENTS, ImageHook, noise
 from foveal._pillow.passes import pass_order
 from foveal._pillow.recipe import Recipe
 from foveal._pillow.render import new_core
@@ -55,7 +56,7 @@ class Resize(ImageHook):
         def resize(image: Image.Image, /, *arguments: Any, **keywords: Any) -> Any:
             try:
                 reason = _nothing_to_gain(image, *arguments, **keywords)
-            except (AttributeError, TypeError, ValueError):
+            except BAD_ARGUMENTS:
                 reason = None
             if reason is not None:
                 if reason:
@@ -71,7 +72,7 @@ class Resize(ImageHook):
     def serve(self, image: Image.Image, *arguments: Any, **keywords: Any) -> Image.Image | Reason:
         try:
             call = _parse(image, *arguments, **keywords)
-        except ValueError:
+        except BAD_ARGUMENTS:
             return INVALID
         if isinstance(call, str):
             return call
@@ -129,7 +130,7 @@ def _nothing_to_gain(
         return AS_FAST
     if mode == "RGBA":  # Pillow resizes it as RGBa.
         return ""
-    (width, height), (old_width, old_height) = size[:], image.size
+    (width, height), (old_width, old_height) = map(operator.index, size[:]), image.size
     samples = (width * height + old_width * old_height) * len(mode)
     is_small = samples < _MIN_SAMPLES or min(old_width, old_height) < _MIN_SIDE
     return SMALL if is_small and settings.thresholds else None
@@ -149,8 +150,12 @@ def _parse(
         return "a filter that foveal does not have"
     if len(size) != 2 or not isinstance(box, tuple | list | None):
         return INVALID
+    if reducing_gap is not None and not _are_pythons(*size, *(box or ()), reducing_gap):
+        return "a reducing gap with numbers that have their own arithmetic"
+    # As Python's own numbers: NumPy's narrow ones would overflow, and a tensor's may change.
     (width, height), (old_width, old_height) = map(operator.index, size), image.size
-    left, top, right, bottom = box = (0, 0, old_width, old_height) if box is None else tuple(box)
+    box = (0, 0, old_width, old_height) if box is None else tuple(array("d", box))
+    left, top, right, bottom = box
     if not (0 <= left <= right - 1 < old_width and 0 <= top <= bottom - 1 < old_height):
         return INVALID
     if right > old_width or bottom > old_height or not min(width, height) > 0:
@@ -175,6 +180,10 @@ def _parse(
     return (width, height), _FILTERS[resample], box, factors
 
 
+def _are_pythons(*numbers: Any) -> bool:
+    return all(isinstance(number, int | float) for number in numbers)
+
+
 def _takes_two_passes(old: tuple[int, int], new: tuple[int, int], box: tuple[float, ...]) -> bool:
     return all(
         (old[axis], box[axis], box[axis + 2]) != (new[axis], 0, new[axis]) for axis in (0, 1)
@@ -184,5 +193,5 @@ def _takes_two_passes(old: tuple[int, int], new: tuple[int, int], box: tuple[flo
 def _is_served(image: Image.Image, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> bool:
     try:
         return not isinstance(_parse(image, *arguments, **keywords), str)
-    except (AttributeError, TypeError, ValueError):
+    except BAD_ARGUMENTS:
         return False

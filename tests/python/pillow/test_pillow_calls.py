@@ -96,6 +96,29 @@ def test_a_size_may_be_any_sequence():
     assert_unchanged(lambda: [image.resize(size) for size in ([9, 8], np.array([9, 8]))])
 
 
+@pytest.mark.parametrize("dtype", [np.int16, np.uint16, np.int64])
+def test_sizes_and_boxes_of_numpys_integers(dtype):
+    image = noise("RGB", (320, 240))
+    size, box = (tuple(np.array(numbers, dtype)) for numbers in ([300, 230], [5, 9, 290, 235]))
+    tilt = Image.Transform.AFFINE, (1, 0.2, 0, 0, 1, 0)
+    assert_unchanged(
+        lambda: [image.resize(size), image.resize(size, box=box), image.transform(size, *tilt)],
+        thresholds=True,
+    )
+    assert (served(RESIZE), served("PIL.Image.transform")) == (2, 1)
+    assert_unchanged(lambda: image.resize((30, 20), box=box, reducing_gap=np.float32(2)))
+
+
+def test_a_box_may_change_after_a_resize():
+    def run():
+        box = [np.array(edge) for edge in (2.0, 3.0, 50.0, 40.0)]
+        image = opened(file_of()).resize((20, 20), box=box)
+        box[0] += 9
+        return image
+
+    assert_unchanged(run)
+
+
 def test_small_calls_are_left_to_pillow():
     file = file_of(size=(16, 16))
     assert_unchanged(lambda: opened(file).resize((9, 9)).tobytes(), thresholds=True)

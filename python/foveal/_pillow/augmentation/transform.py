@@ -1,5 +1,6 @@
 """`Image.transform`. `rotate` calls it, and so does it itself for RGBA and `ImageTransform`."""
 
+import operator
 from collections.abc import Iterator
 from typing import Any
 
@@ -7,7 +8,7 @@ from PIL import Image
 
 from foveal import _core
 from foveal._pillow.augmentation.hook import MIN_WIDTH, MODES, without_numpy
-from foveal._pillow.hook import ImageHook, noise
+from foveal._pillow.hook import BAD_ARGUMENTS, ImageHook, noise
 from foveal._pillow.render import new_core
 from foveal._takeover import (
     AS_FAST,
@@ -44,7 +45,7 @@ class Transform(ImageHook):
         def transform(image: Any, /, *arguments: Any, **keywords: Any) -> Any:
             try:
                 reason = _why_not(image, *arguments, **keywords)
-            except (LookupError, TypeError, ValueError):
+            except BAD_ARGUMENTS:
                 reason = INVALID
             if reason is None:
                 image.load()
@@ -99,7 +100,7 @@ def _why_not(
     """It is empty for a call that comes back in another form, and is counted then."""
     if not isinstance(method, int) or (image.mode == "RGBA" and resample != _NEAREST):
         return "" if image.mode == "RGBA" or hasattr(method, "transform") else INVALID
-    width, height = size
+    width, height = map(operator.index, size)  # NumPy's narrow integers would overflow below.
     picks = resample == _NEAREST and method == _AFFINE
     least = _MIN_PICKED_PIXELS if picks else _MIN_PIXELS
     # Each of the source's rows costs a little too.
