@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import functools
 import os
 import resource
 import signal
@@ -28,10 +29,11 @@ def run_child(command: Sequence[str], environment: Mapping[str, str]) -> int:
     # A signal that nohup or a shell has ignored stays ignored for the child.
     forwarded = [number for number in _FORWARDED if signal.getsignal(number) != signal.SIG_IGN]
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, [*forwarded, signal.SIGCHLD])
+    # While this one is ignored, the kernel throws the child's exit code away.
+    on_child_exit = signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    prepare = functools.partial(_prepare_child, mask, on_child_exit == signal.SIG_IGN)
     try:
-        child = subprocess.Popen(
-            command, env=environment, close_fds=False, preexec_fn=lambda: _prepare_child(mask)
-        )
+        child = subprocess.Popen(command, env=environment, close_fds=False, preexec_fn=prepare)
         for number in forwarded:
             signal.signal(number, lambda received, _frame: child.send_signal(received))
         if sys.platform == "linux":
@@ -71,7 +73,9 @@ def _forward_until_exit(child: "subprocess.Popen[bytes]", forwarded: Sequence[in
             child.send_signal(info.si_signo)
 
 
-def _prepare_child(mask: Iterable[int]) -> None:
+def _prepare_child(mask: Iterable[int], ignores_children: bool) -> None:
+    if ignores_children:
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     signal.pthread_sigmask(signal.SIG_SETMASK, mask)
     if sys.platform == "linux":  # SIGKILL cannot be forwarded, so the kernel is asked to.
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)

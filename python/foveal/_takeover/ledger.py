@@ -54,6 +54,9 @@ class Ledger:
     def __init__(self, folder: str | None) -> None:
         self._folder = folder
         self._slots: dict[Key, int] = {}
+        # A forked child keeps its parent's too. Freeing a map closes its descriptor, whose number
+        # is another file's by then if the program has closed them all, as a daemon does.
+        self._maps: list[mmap.mmap] = []
         self._open()
         os.register_at_fork(after_in_child=self._open)
 
@@ -75,8 +78,8 @@ class Ledger:
     def _open(self) -> None:
         self._lock = threading.RLock()
         self._keys: Path | None = None
-        memory = self._map_file() or mmap.mmap(-1, _BYTES)
-        self.values: memoryview[float] = memoryview(memory).cast("d")
+        self._maps.append(self._map_file() or mmap.mmap(-1, _BYTES))
+        self.values: memoryview[float] = memoryview(self._maps[-1]).cast("d")
         self._publish(self._slots)
 
     def _map_file(self) -> mmap.mmap | None:

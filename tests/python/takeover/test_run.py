@@ -319,3 +319,24 @@ def test_the_program_may_delete_its_counts(script):
         exit(5)
     """)
     assert run(path).returncode == 5
+
+
+def test_a_daemons_workers_keep_its_files(script):
+    pytest.importorskip("PIL")
+    path = script("""
+        import os
+        import PIL.Image
+
+        os.closerange(3, 64)
+        files = [os.open(os.devnull, os.O_WRONLY) for _ in range(8)]
+        if os.fork() == 0:
+            os._exit(sum(os.write(file, b"x") for file in files))
+        print(os.waitstatus_to_exitcode(os.wait()[1]))
+    """)
+    assert run(path).stdout == "8\n"
+
+
+def test_the_exit_code_outlives_a_parent_that_ignores_its_children(script):
+    path = script("import signal; print(signal.getsignal(signal.SIGCHLD).name); exit(3)")
+    process = run(path, preexec_fn=lambda: signal.signal(signal.SIGCHLD, signal.SIG_IGN))
+    assert (process.returncode, process.stdout) == (3, "SIG_IGN\n")
