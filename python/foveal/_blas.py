@@ -10,7 +10,9 @@ from typing import Any
 from foveal._numpy import np
 
 # OpenBLAS hangs a process that forks while another thread multiplies, so a fork waits for ours.
+# New products wait for the fork in turn, or those of many threads would never all be done.
 _multiplying: set[int] = set()
+_forking: set[int] = set()
 _changed = threading.Condition()
 
 
@@ -18,6 +20,7 @@ _changed = threading.Condition()
 def _holding_off_forks() -> Iterator[None]:
     try:
         with _changed:
+            _changed.wait_for(lambda: _forking <= {threading.get_ident()})
             _multiplying.add(threading.get_ident())
         yield
     finally:
@@ -28,11 +31,23 @@ def _holding_off_forks() -> Iterator[None]:
 
 def _wait_for_products() -> None:
     _changed.acquire()
+    _forking.add(threading.get_ident())
     _changed.wait_for(lambda: _multiplying <= {threading.get_ident()})
 
 
+def _resume_in_parent() -> None:
+    _forking.discard(threading.get_ident())
+    _changed.notify_all()
+    _changed.release()
+
+
+def _resume_in_child() -> None:
+    _forking.clear()
+    _changed.release()
+
+
 os.register_at_fork(
-    before=_wait_for_products, after_in_parent=_changed.release, after_in_child=_changed.release
+    before=_wait_for_products, after_in_parent=_resume_in_parent, after_in_child=_resume_in_child
 )
 
 

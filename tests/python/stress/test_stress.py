@@ -84,3 +84,28 @@ def test_a_fork_waits_for_another_threads_matrix_product():
         thread.join()
     """
     run_python(code, env={"OPENBLAS_NUM_THREADS": "2"})
+
+
+def test_a_fork_gets_its_turn_among_products_that_overlap():
+    run_python("""
+        import os, signal, threading, time
+        from foveal import _blas
+
+        signal.alarm(60)  # Ends a hang.
+        started = threading.Semaphore(0)
+
+        def multiply(seconds):
+            while True:
+                with _blas._holding_off_forks():
+                    started.release()
+                    time.sleep(seconds)
+
+        for index in range(16):
+            threading.Thread(target=multiply, args=[0.02 + index / 997], daemon=True).start()
+        for _ in range(16):
+            started.acquire()
+        if os.fork() == 0:
+            with _blas._holding_off_forks():
+                os._exit(0)
+        assert os.wait()[1] == 0
+    """)
