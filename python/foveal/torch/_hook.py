@@ -27,6 +27,7 @@ from foveal._torch_private import has_function_mode, is_observed, untraced, with
 from foveal.torch._compare import compare_closely, compare_exactly, compare_floats, compare_metadata
 
 DTYPE = "a dtype that foveal does not serve"
+NOT_PLAIN = "not plain CPU tensors"
 
 FULL_FLOATS = (torch.float32, torch.float64)
 
@@ -106,6 +107,10 @@ class TensorFunctionHook(TensorHook, FunctionHook):
             return entry(*arguments, **keywords)
 
         return unless_observed
+
+
+def are_plain(*tensors: Any) -> bool:
+    return all(type(x) is Tensor and x.is_cpu and x.layout is torch.strided for x in tensors)
 
 
 def noise(*shape: int, low: float = 0, high: float = 1, dtype: Any = torch.float32) -> Tensor:

@@ -25,7 +25,7 @@ from foveal._takeover import (
 from foveal._torch_private import has_storage, is_observed
 from foveal._torch_route import wants_gradient
 from foveal.torch._compare import compare_floats, compare_metadata, typical_size
-from foveal.torch._hook import DTYPE, FULL_FLOATS, TensorFunctionHook, TensorHook, noise
+from foveal.torch._hook import DTYPE, FULL_FLOATS, NOT_PLAIN, TensorFunctionHook, TensorHook, are_plain, noise
 
 Levels = list[tuple[int, int]]
 Gradients = tuple[Tensor | None, ...]
@@ -53,8 +53,8 @@ class _Attention(TensorFunctionHook):
         self, value: Tensor, shapes: Any, locations: Tensor, weights: Tensor
     ) -> Tensor | Reason:
         tensors = value, locations, weights
-        if not all(type(x) is Tensor and x.is_cpu and x.layout is torch.strided for x in tensors):
-            return "not plain CPU tensors"
+        if not are_plain(*tensors):
+            return NOT_PLAIN
         if locations.dtype is torch.float32 and torch.is_autocast_enabled("cpu"):
             # grid_sample then widens the maps, and its result widens the weights.
             value, weights = (x.float() if x.dtype in _HALVES else x for x in (value, weights))
@@ -212,6 +212,8 @@ class _FlatFunction(_Attention):
     ) -> Tensor | Reason:
         if method != "default":
             return "discrete sampling"
+        if not are_plain(value, sampling_locations, attention_weights):
+            return NOT_PLAIN  # Before a GPU has been given the padding to do.
         counts = list(num_points_list)
         if min(counts, default=0) < 1 or sampling_locations.shape[3:] != (sum(counts), 2):
             return INVALID

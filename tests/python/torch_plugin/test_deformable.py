@@ -182,6 +182,18 @@ def test_levels_with_unequal_numbers_of_points(counts):
     assert served(ATTENTION) == 2
 
 
+def test_points_on_another_device_are_declined_before_they_are_padded(monkeypatch):
+    module = pytest.importorskip("transformers.models.d_fine.modeling_d_fine")
+    attend = module.multi_scale_deformable_attention_v2
+    value, *points = attention_inputs()
+    points = [x.flatten(3, 4) for x in points]
+    with foveal.enabled():
+        attend(value, LEVELS, *points, [2, 4])  # The self-check.
+        monkeypatch.delattr(_transformers, "_by_level")
+        attend(value.to("meta"), LEVELS, *(x.to("meta") for x in points), [2, 4])
+    assert reasons(ATTENTION) == {"not plain CPU tensors": 1}
+
+
 def test_attention_calls_the_programs_own_grid_sample(attend, monkeypatch):
     inputs, theirs = attention_inputs(), torch.nn.functional.grid_sample
     with foveal.enabled():

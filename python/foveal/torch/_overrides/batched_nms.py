@@ -12,7 +12,7 @@ from torch import Tensor
 
 from foveal import _core
 from foveal._takeover import Example, Reason, example
-from foveal.torch._hook import FULL_FLOATS, TensorFunctionHook, noise
+from foveal.torch._hook import FULL_FLOATS, NOT_PLAIN, TensorFunctionHook, are_plain, noise
 from foveal.torch._overrides.detection import example_boxes
 
 
@@ -24,8 +24,8 @@ class LoopOverClasses(TensorFunctionHook):
     def serve(
         self, boxes: Tensor, scores: Tensor, classes: Tensor, iou_threshold: float
     ) -> Tensor | Reason:
-        if not all(map(_is_plain, (boxes, scores, classes))):
-            return "batched_nms: not plain CPU tensors"
+        if not are_plain(boxes, scores, classes):
+            return f"batched_nms: {NOT_PLAIN}"
         if (
             boxes.dtype not in FULL_FLOATS
             or scores.dtype is not boxes.dtype
@@ -45,7 +45,3 @@ class LoopOverClasses(TensorFunctionHook):
 
     def examples(self) -> Iterator[Example]:
         yield example(example_boxes(24), noise(24), noise(24, high=2, dtype=torch.int64), 0.3)
-
-
-def _is_plain(tensor: Tensor) -> bool:
-    return type(tensor) is Tensor and tensor.is_cpu
