@@ -9,7 +9,7 @@ from foveal._pillow.deferred import Deferred, derive, peek_recipe, take_recipe
 from foveal._pillow.hook import BAD_ARGUMENTS, ImageHook
 from foveal._pillow.recipe import TURNS, Recipe
 from foveal._takeover import AS_FAST, Decline, Example, Function, Reason, example
-from foveal._takeover.example_jpeg import example_jpegs
+from foveal._takeover.example_jpeg import EXAMPLE_JPEG
 
 
 class _Step(ImageHook):
@@ -112,7 +112,7 @@ class Transpose(_Step):
 
 
 def deferred_example(is_transposed: bool = False) -> Image.Image:
-    recipe = Recipe.of(example_jpegs()[0], (19, 17), "RGB")
+    recipe = Recipe.of(EXAMPLE_JPEG, (19, 17), "RGB")
     deferred: Any = Deferred(recipe.turned(False, False, is_transposed))
     image = Image.Image()._new(deferred)
     image.info["comment"] = b"carried over"

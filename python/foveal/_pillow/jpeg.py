@@ -15,7 +15,7 @@ from foveal._pillow.loading import Loaded, LoadHook
 from foveal._pillow.recipe import BANDS, Recipe
 from foveal._pillow.render import JPEG_ROW, new_core, reduced
 from foveal._takeover import Example, Reason, Undo, example, is_from
-from foveal._takeover.example_jpeg import example_jpegs
+from foveal._takeover.example_jpeg import EXAMPLE_JPEG
 
 _END_OF_IMAGE = b"\xff\xd9"
 # What the headers, thumbnails and profiles of a file may take, besides its pixels.
@@ -71,11 +71,10 @@ class LoadJpeg(LoadHook):
         return Loaded(image, offset + min(len(data), -(-end // block) * block))
 
     def examples(self) -> Iterator[Example]:
-        for jpeg in example_jpegs():
-            for side in (17, 8, 4, 2):
-                image = sys.modules[self.module].JpegImageFile(io.BytesIO(jpeg))
-                image.draft(None, (side, side))
-                yield example(image)
+        for side in (17, 8, 4, 2):
+            image = sys.modules[self.module].JpegImageFile(io.BytesIO(EXAMPLE_JPEG))
+            image.draft(None, (side, side))
+            yield example(image)
 
 
 def _read_file(image: Any, offset: int, samples: int) -> bytes:

@@ -15,7 +15,7 @@ from foveal._errors import DecodeError
 from foveal._pillow.hook import compare_results
 from foveal._pillow.loading import Loaded, LoadHook
 from foveal._pillow.render import new_core
-from foveal._takeover import Comparison, Example, Reason, example, is_from
+from foveal._takeover import FLAWED, Comparison, Example, Reason, example, is_from
 from foveal._takeover.example_png import example_png
 from foveal._takeover.hook import is_comparing
 
@@ -72,7 +72,7 @@ class LoadPng(LoadHook):
             else:
                 image.im = _core.decode_png_stream(stream, layout, new_core(mode, size))
         except DecodeError:
-            return "a file that foveal would refuse or repair"
+            return FLAWED
         self.original(image)
         image._PngImageFile__idat = 0  # What is left of the chunk, for `load_end` to skip.
         return Loaded(image, end)

@@ -7,6 +7,7 @@ from foveal._takeover.comparison import Comparison, worst_of
 from foveal._takeover.counts import AS_FAST, SMALL, counter
 from foveal._takeover.function_hook import FunctionHook, is_from
 from foveal._takeover.hook import (
+    FLAWED,
     INVALID,
     Decline,
     Example,
@@ -20,6 +21,7 @@ from foveal._takeover.settings import settings
 
 __all__ = [
     "AS_FAST",
+    "FLAWED",
     "INVALID",
     "SMALL",
     "Comparison",

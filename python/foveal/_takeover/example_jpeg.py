@@ -1,10 +1,10 @@
-"""Files for the self-checks of the hooks that decode JPEG."""
+"""The file for the self-checks of the hooks that decode JPEG."""
 
 import binascii
 
 # 19x17 pixels of noise at quality 90 and 4:2:0, on which IJG's libjpeg and libjpeg-turbo differ.
 # To encode it here would import NumPy into a program that has none.
-_NOISE = binascii.a2b_base64("""
+EXAMPLE_JPEG = binascii.a2b_base64("""
     /9j/4AAQSkZJRgABAQAAAQABAAD/2wBDAAMCAgMCAgMDAwMEAwMEBQgFBQQEBQoHBwYIDAoMDAsKCwsNDhIQDQ4RDgsL
     EBYQERMUFRUVDA8XGBYUGBIUFRT/2wBDAQMEBAUEBQkFBQkUDQsNFBQUFBQUFBQUFBQUFBQUFBQUFBQUFBQUFBQUFBQU
     FBQUFBQUFBQUFBQUFBQUFBQUFBT/wAARCAARABMDASIAAhEBAxEB/8QAGQABAAMBAQAAAAAAAAAAAAAAAAUGBwQI/8QA
@@ -17,7 +17,3 @@ _NOISE = binascii.a2b_base64("""
     oyI/UMTPHP76aOROIOoY2Kmd+7z+ZgzvIB3A07PwxTBtrcndmqhj5gCADuAIB8NbZlfuMZ/W1/eFrz5ivvNyf6u77p+m
     mqcC6vjHqr7F1jlr0t996P8AcazX4s/rd/8ADo+0TpppphY9LS8q/oa7J7N/RLH0qfsGv//Z
 """)
-
-
-def example_jpegs() -> tuple[bytes, ...]:
-    return (_NOISE,)

@@ -19,6 +19,7 @@ Decline: TypeAlias = Callable[[Reason], None]
 Undo: TypeAlias = Callable[[], None]
 
 INVALID = "arguments that foveal refuses"
+FLAWED = "a file that foveal would refuse or repair"
 
 
 class Example(NamedTuple):

@@ -27,12 +27,17 @@ from foveal._torch_private import has_function_mode, is_observed, untraced, with
 from foveal.torch._compare import compare_closely, compare_exactly, compare_floats, compare_metadata
 
 DTYPE = "a dtype that foveal does not serve"
+DEFAULT_DTYPE = "a default dtype other than float32"
+NON_FINITE = "non-finite values"
 NOT_PLAIN = "not plain CPU tensors"
 
 FULL_FLOATS = (torch.float32, torch.float64)
 
 # Beyond this, a sum could overflow in one order and not in another.
 LARGEST_SAMPLE = 1e30
+
+# From here on malloc maps fresh pages each time, and our huge pages gain on any kernel.
+FRESH_BYTES = 32 * 2**20
 
 
 class TensorHook(Hook):

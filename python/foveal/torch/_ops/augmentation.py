@@ -11,9 +11,8 @@ from foveal._augmentation import ADJUSTMENTS
 from foveal._infer import infer
 from foveal._loading import dtype_name
 from foveal.torch._ops.fakes import spec_of, with_stand_ins
-from foveal.torch._ops.operator import Gradient, apply, define, without_out
+from foveal.torch._ops.operator import LAYOUTS, Gradient, apply, define, without_out
 
-_LAYOUTS = 'str layout="channels_first", str? output_layout=None'
 
 
 def _check(name: str, *tensors: Tensor, **options: Any) -> None:
@@ -52,7 +51,7 @@ def _define_adjustment(name: str) -> None:
         return _like(image, layout, output_layout, channels=1 if name == "to_grayscale" else None)
 
     tensors = ", ".join(f"Tensor {argument}" for argument in ("input", *ADJUSTMENTS[name]))
-    define(f"{name}({tensors}, {_LAYOUTS}) -> Tensor", run, fake=fake, gradient=None)
+    define(f"{name}({tensors}, {LAYOUTS}) -> Tensor", run, fake=fake, gradient=None)
 
 
 def _remember(ctx: Any, inputs: Sequence[Any], output: Tensor) -> None:
@@ -98,7 +97,7 @@ def _define_blur(name: str, argument: str, derivative: str, *, is_backward: bool
         return [apply(derivative, grad, *ctx.saved_tensors, *ctx.options)]
 
     define(
-        f"{name}(Tensor {argument}, Tensor sigma, int[1]? kernel_size=None, {_LAYOUTS}) -> Tensor",
+        f"{name}(Tensor {argument}, Tensor sigma, int[1]? kernel_size=None, {LAYOUTS}) -> Tensor",
         without_out(getattr(_core, name)),
         fake=fake,
         gradient=Gradient(_remember, differentiate),
@@ -130,7 +129,7 @@ def _fake_transform(
 for _name in ADJUSTMENTS:
     _define_adjustment(_name)
 define(
-    f'normalize(Tensor input, Tensor mean, Tensor std, str dtype="float32", {_LAYOUTS}) -> Tensor',
+    f'normalize(Tensor input, Tensor mean, Tensor std, str dtype="float32", {LAYOUTS}) -> Tensor',
     without_out(_core.normalize),
     fake=_fake_normalize,
     gradient=Gradient(_remember, _differentiate_normalize),
@@ -139,7 +138,7 @@ _define_blur("gaussian_blur", "input", "gaussian_blur_backward", is_backward=Fal
 _define_blur("gaussian_blur_backward", "grad", "gaussian_blur", is_backward=True)
 define(
     'pillow_transform(Tensor input, Tensor coefficients, SymInt[]? size=None, str mode="bilinear",'
-    f" Tensor? fill=None, {_LAYOUTS}) -> Tensor",
+    f" Tensor? fill=None, {LAYOUTS}) -> Tensor",
     without_out(_core.pillow_transform),
     fake=_fake_transform,
     gradient=None,

@@ -17,6 +17,9 @@ from foveal._torch_private import (
 )
 from foveal.torch._onnx import extend_exporter
 
+# In the schema of each operator on images.
+LAYOUTS = 'str layout="channels_first", str? output_layout=None'
+
 _library = torch.library.Library("foveal", "FRAGMENT")
 
 _HALF_DTYPES = (torch.float16, torch.bfloat16)

@@ -7,11 +7,11 @@ from torch import Tensor
 
 from foveal import _core
 from foveal.torch._ops.fakes import empty_image, spec_of, with_stand_ins
-from foveal.torch._ops.operator import Gradient, apply, define, without_out
+from foveal.torch._ops.operator import LAYOUTS, Gradient, apply, define, without_out
 
 _OPTIONS = (
-    'SymInt[] size, str mode="bilinear", bool antialias=True, str layout="channels_first", '
-    "str? output_layout=None, str? pass_order=None, bool align_corners=False"
+    f'SymInt[] size, str mode="bilinear", bool antialias=True, {LAYOUTS}, '
+    "str? pass_order=None, bool align_corners=False"
 )
 
 

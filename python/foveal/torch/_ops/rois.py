@@ -8,13 +8,12 @@ from torch import Tensor
 
 from foveal import _core
 from foveal.torch._ops.fakes import checked, empty_image
-from foveal.torch._ops.operator import Gradient, apply, define, no_second_derivative, without_out
+from foveal.torch._ops.operator import LAYOUTS, Gradient, apply, define, no_second_derivative, without_out
 
-_LAYOUTS = 'str layout="channels_first", str? output_layout=None'
-_POOL = f"int[2] output_size, float spatial_scale=1.0, {_LAYOUTS}"
+_POOL = f"int[2] output_size, float spatial_scale=1.0, {LAYOUTS}"
 _ALIGN = (
     "int[2] output_size, float spatial_scale=1.0, int sampling_ratio=-1, bool aligned=False, "
-    + _LAYOUTS
+    + LAYOUTS
 )
 
 

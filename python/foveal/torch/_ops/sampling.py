@@ -9,13 +9,12 @@ from torch import Tensor
 
 from foveal import _core
 from foveal.torch._ops.fakes import empty_image, spec_of, with_stand_ins
-from foveal.torch._ops.operator import Gradient, apply, define, no_second_derivative, without_out
+from foveal.torch._ops.operator import LAYOUTS, Gradient, apply, define, no_second_derivative, without_out
 
 _MODES = 'str mode="bilinear", str padding_mode="zeros"'
-_LAYOUTS = 'str layout="channels_first", str? output_layout=None'
-_GRID_OPTIONS = f'{_MODES}, bool align_corners=False, str coordinates="normalized", {_LAYOUTS}'
-_MATRIX_OPTIONS = f"SymInt[] size, {_MODES}, bool inverse=False, float fill=0.0, {_LAYOUTS}"
-_FLOW_OPTIONS = f"{_MODES}, float fill=0.0, {_LAYOUTS}"
+_GRID_OPTIONS = f'{_MODES}, bool align_corners=False, str coordinates="normalized", {LAYOUTS}'
+_MATRIX_OPTIONS = f"SymInt[] size, {_MODES}, bool inverse=False, float fill=0.0, {LAYOUTS}"
+_FLOW_OPTIONS = f"{_MODES}, float fill=0.0, {LAYOUTS}"
 
 
 def _define_sampler(name: str, coordinates_name: str, option_schema: str) -> None:

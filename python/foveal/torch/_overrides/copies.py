@@ -27,13 +27,12 @@ from foveal._torch_private import (
     without_torch_function,
 )
 from foveal.torch._cuda import approved_operators
-from foveal.torch._hook import TensorHook, noise
+from foveal.torch._hook import FRESH_BYTES, TensorHook, noise
+from foveal.torch._overrides.override import OWN_KERNEL
 
 _MIN_ELEMENTS = 32768
 # From this many neighbours in a row, torch copies as fast as memory allows.
 _LONG_RUN = 16
-# From here on malloc maps fresh pages each time, and our huge pages gain on any copy.
-_FRESH_BYTES = 32 * 2**20
 
 # It is just above the dense kernels, below everything else, and torch registers nothing for it.
 _KEY = "FPGA"
@@ -52,7 +51,7 @@ class Clone(TensorHook):
     @classmethod
     def attach(cls) -> Undo | Reason:
         if is_overridden(cls.name, "CPU"):
-            return "the program has its own kernel"
+            return OWN_KERNEL
         hook = cls(_torch_clone)
         _registration().hook = hook
         gate = untraced(hook.gate)
@@ -80,7 +79,7 @@ class Clone(TensorHook):
         return with_dispatch_key(self._key)
 
     def obstacle(self) -> Reason | None:
-        return "the program has its own kernel" if is_overridden(self.name, "CPU") else None
+        return OWN_KERNEL if is_overridden(self.name, "CPU") else None
 
     def serve(self, x: Tensor, memory_format: torch.memory_format | None = None) -> Tensor | Reason:
         if x.is_conj() or x.is_neg() or is_zero_view(x):
@@ -122,7 +121,7 @@ def _torch_clone(x: Tensor, memory_format: torch.memory_format | None = None) ->
 
 
 def _is_plain_copy(x: Tensor, memory_format: torch.memory_format | None) -> bool:
-    return _has_long_runs(x, memory_format) and (x.nbytes < _FRESH_BYTES or not x.is_cpu)
+    return _has_long_runs(x, memory_format) and (x.nbytes < FRESH_BYTES or not x.is_cpu)
 
 
 def _has_long_runs(x: Tensor, memory_format: torch.memory_format | None) -> bool:

@@ -8,12 +8,11 @@ from torch import Tensor
 
 from foveal import _core
 from foveal._takeover import INVALID, SMALL, Decline, Example, Function, Reason, example, settings
-from foveal.torch._hook import DTYPE, FULL_FLOATS, noise
+from foveal.torch._hook import DTYPE, FULL_FLOATS, NON_FINITE, noise
 from foveal.torch._overrides.override import Override
 
 # No product of two such values overflows in float32.
-_MAX_VALUE = 1e18
-_NON_FINITE = "non-finite values"
+_LARGEST_FACTOR = 1e18
 # foveal copies the input and the weights, which pays only if enough samples are taken.
 _MIN_PIXELS = 16
 _MAX_PIXELS_PER_SAMPLE = 64
@@ -60,8 +59,8 @@ class DeformConv2dBackward(_Convolution):
         if grad.dtype is not input.dtype:
             return DTYPE
         # The original skips some taps of weight 0, so it spreads NaN to other places.
-        if not all(_core.is_bounded(x, _MAX_VALUE) for x in (grad, input, weight)):
-            return _NON_FINITE
+        if not all(_core.is_bounded(x, _LARGEST_FACTOR) for x in (grad, input, weight)):
+            return NON_FINITE
         of_input, of_offset, of_weight, of_bias, of_mask = _core.deform_conv2d_backward(
             grad, *ours, True, True, True, True, True
         )
@@ -95,8 +94,8 @@ def _translated(arguments: Sequence[Any]) -> tuple[Any, ...] | Reason:
     if channels != (input.shape[1], offset.shape[1]) or outputs * input.shape[0] == 0:
         return INVALID
     # The original scales each sample, where foveal scales its four weights, some of which are 0.
-    if use_mask and not _core.is_bounded(mask, _MAX_VALUE):
-        return _NON_FINITE
+    if use_mask and not _core.is_bounded(mask, _LARGEST_FACTOR):
+        return NON_FINITE
     pairs = options[:2], options[2:4], options[4:]
     return input, offset, weight, bias, *pairs, mask if use_mask else None
 

@@ -22,11 +22,10 @@ from foveal._takeover import (
     worst_of,
 )
 from foveal.torch._compare import compare_floats, compare_metadata
-from foveal.torch._hook import DTYPE, FULL_FLOATS, noise, serial_after_fork
+from foveal.torch._hook import DTYPE, FULL_FLOATS, LARGEST_SAMPLE, NON_FINITE, noise, serial_after_fork
 from foveal.torch._overrides.override import Override
 
 _LAYOUTS = "channels_first", None
-_NON_FINITE = "non-finite values"
 
 # torchvision's roi_pool holds a box's edges and their differences in 32 bits.
 _MAX_POOL_COORDINATE = 1e9
@@ -36,8 +35,6 @@ _MIN_ROTATED_SIDE = 2
 _MAX_ROTATED_VALUE = 1e9
 # With fewer pairs, looking for such boxes would be a noticeable share of the original's time.
 _MIN_PAIRS = 1024
-# No sum of a bin's samples of such values overflows.
-_MAX_VALUE = 1e30
 # Searching so many takes less time than making a view of a tensor.
 _QUICKLY_SEARCHED_ELEMENTS = 16384
 
@@ -170,14 +167,14 @@ class RoiAlign(_RoiOperator):
         result_elements = rois.numel() // 5 * input.shape[1] * height * width
         searches_input = input.numel() <= max(result_elements, _QUICKLY_SEARCHED_ELEMENTS)
         if searches_input and not _is_finite(input):
-            return _NON_FINITE
+            return NON_FINITE
         pooled: Tensor = _core.roi_align(
             input, rois, (height, width), scale, sampling_ratio, aligned, *_LAYOUTS, None
         )
         # For a sample outside the image it reads each plane's first pixel with that weight.
         if searches_input or (_is_finite(pooled) and _is_finite(input[:, :, :1, :1])):
             return pooled
-        return _NON_FINITE
+        return NON_FINITE
 
     def examples(self) -> Iterator[Example]:
         for sampling_ratio, aligned in (0, True), (2, False):
@@ -207,7 +204,7 @@ class RoiAlignBackward(_RoiOperator):
         if not _are_full_floats(grad, rois):
             return DTYPE
         if not _is_finite(grad):
-            return _NON_FINITE
+            return NON_FINITE
         gradient: Tensor = _core.roi_align_backward(
             grad, rois, input_shape, (height, width), scale, sampling_ratio, aligned, *_LAYOUTS
         )
@@ -293,4 +290,4 @@ def _torch_ops_raise_value_errors() -> bool:
 
 def _is_finite(values: Tensor) -> bool:
     """As far as is known without waiting for a device."""
-    return not values.is_cpu or _core.is_bounded(values, _MAX_VALUE)
+    return not values.is_cpu or _core.is_bounded(values, LARGEST_SAMPLE)

@@ -20,6 +20,8 @@ from foveal._torch_private import (
 from foveal.torch._cuda import approved_operators
 from foveal.torch._hook import TensorHook
 
+OWN_KERNEL = "the program has its own kernel"
+
 _COMPOSITE_KEYS = (
     torch.DispatchKey.CompositeExplicitAutograd,
     torch.DispatchKey.CompositeExplicitAutogradNonFunctional,
@@ -61,7 +63,7 @@ class Override(TensorHook):
         # The program's own override wins, and ours would break when it ended.
         keys = [key for key in keys if not is_overridden(cls.name, key)]
         if not keys:
-            return "the program has its own kernel"
+            return OWN_KERNEL
         on_cpu = cls.original_on_cpu()
         library = torch.library.Library(namespace, "IMPL")
         for key in keys:

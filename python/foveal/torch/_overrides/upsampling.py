@@ -24,7 +24,7 @@ from foveal._takeover import (
 )
 from foveal._torch_private import native_function
 from foveal.torch._compare import compare_exactly
-from foveal.torch._hook import DTYPE, noise, suggests_channels_last
+from foveal.torch._hook import DTYPE, FRESH_BYTES, noise, suggests_channels_last
 from foveal.torch._overrides.override import CompositeOverride
 
 # The name, filter and number of axes of each, and the fewest elements of a result that is worth
@@ -45,8 +45,6 @@ _OPERATORS = (
 _MIN_BYTES = 131072
 # With fewer rows or columns to share them, the tables of weights take most of our time.
 _MIN_LINES = 16
-# From here on malloc maps fresh pages each time, and our huge pages gain on any kernel.
-_FRESH_BYTES = 32 * 2**20
 # The most inputs for each output, without antialiasing.
 _MAX_SHRINKAGE = {"nearest": 1, "nearest-exact": 1, "linear": 8, "cubic": 64}
 # With fewer elements, the original does not hold the GIL for long enough to matter.
@@ -114,7 +112,7 @@ class _Upsampling(CompositeOverride):
             return False
         if self._blends and self.is_backward and outputs >= max(4 * inputs, _MIN_BYTES):
             return False
-        return bool((inputs if self.is_backward else outputs) * tensor.itemsize < _FRESH_BYTES)
+        return bool((inputs if self.is_backward else outputs) * tensor.itemsize < FRESH_BYTES)
 
     def resample(
         self, tensor: Tensor, shape: Sequence[int], options: Sequence[Any]

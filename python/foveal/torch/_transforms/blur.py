@@ -69,7 +69,7 @@ class GaussianBlur(TensorTransform):
 
     @functools.cached_property
     def _rounds_alike(self) -> bool:
-        """Whether this machine's convolution adds in the order that settles our ties."""
+        """Whether this machine's convolution adds in the order that we break ties by."""
         options = [3, 3], [_TIED_SIGMA] * 2
         with originals_only():
             return all(

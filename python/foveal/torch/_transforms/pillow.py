@@ -14,7 +14,7 @@ from foveal._pillow.recipe import BANDS
 from foveal._pillow.render import render
 from foveal._takeover import SMALL, Decline, Example, Function, Reason, example
 from foveal._torch_private import has_function_mode, is_observed
-from foveal.torch._hook import TensorHook
+from foveal.torch._hook import DEFAULT_DTYPE, TensorHook
 
 
 class _Conversion(TensorHook, ImageHook):
@@ -49,7 +49,7 @@ class ToTensor(_Conversion):
 
     def obstacle(self) -> Reason | None:
         is_float32 = torch.get_default_dtype() is torch.float32
-        return None if is_float32 else "a default dtype other than float32"
+        return None if is_float32 else DEFAULT_DTYPE
 
     def serve(self, image: Image.Image) -> Tensor | Reason:
         recipe = recipe_to_export(image)

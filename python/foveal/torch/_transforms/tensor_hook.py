@@ -7,7 +7,7 @@ from torch import Tensor
 
 from foveal._takeover import SMALL, Comparison, Decline, Function, Reason, settings
 from foveal._torch_private import has_function_mode, is_observed
-from foveal.torch._hook import DTYPE, TensorFunctionHook, noise
+from foveal.torch._hook import DEFAULT_DTYPE, DTYPE, TensorFunctionHook, noise
 
 V1 = "torchvision.transforms._functional_tensor"
 # Its kernels get plain tensors: a wrapper strips the class of a `tv_tensors.Image` and restores it.
@@ -62,7 +62,7 @@ class TensorTransform(TensorFunctionHook):
         if self.multiplies_matrices and torch.is_autocast_enabled("cpu"):
             return "autocast"
         if self.uses_default_dtype and torch.get_default_dtype() is not torch.float32:
-            return "a default dtype other than float32"
+            return DEFAULT_DTYPE
         return super().obstacle()
 
     def compare(self, ours: Any, theirs: Any, arguments: tuple[Any, ...]) -> Comparison:

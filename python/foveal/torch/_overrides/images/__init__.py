@@ -1,6 +1,6 @@
 """JPEG and PNG decoding by torchvision and by TorchCodec."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -9,7 +9,7 @@ from torch import Tensor
 from foveal import _core
 from foveal._errors import Error
 from foveal._takeover import INVALID, SMALL, Decline, Example, Function, Reason, example, settings
-from foveal._takeover.example_jpeg import example_jpegs
+from foveal._takeover.example_jpeg import EXAMPLE_JPEG
 from foveal.torch._overrides.images import jpeg, png
 from foveal.torch._overrides.override import CompositeOverride, Override, OverrideAbove
 
@@ -43,7 +43,7 @@ class DecodeJpeg(_Decoder, CompositeOverride):
         return _unless(data, "JPEG") or jpeg.like_torchvision(data, mode, apply_orientation)
 
     def examples(self) -> Iterator[Example]:
-        return (example(data, _RGB, False) for data in _tensors(example_jpegs()))
+        yield example(_as_tensor(EXAMPLE_JPEG), _RGB, False)
 
 
 class DecodePng(_Decoder, CompositeOverride):
@@ -54,7 +54,7 @@ class DecodePng(_Decoder, CompositeOverride):
         return _unless(data, "PNG") or png.like_torchvision(data, mode, apply_orientation)
 
     def examples(self) -> Iterator[Example]:
-        for data in _tensors(png.examples()):
+        for data in map(_as_tensor, png.examples()):
             yield from (example(data, mode, False) for mode in png.MODES)
 
 
@@ -85,7 +85,7 @@ class TorchCodecJpeg(_Decoder, OverrideAbove):
         return _unless(data, "JPEG") or jpeg.like_torchcodec(data, mode)
 
     def examples(self) -> Iterator[Example]:
-        return (example(data, _RGB) for data in _tensors(example_jpegs()))
+        yield example(_as_tensor(EXAMPLE_JPEG), _RGB)
 
 
 class TorchCodecPng(_Decoder, OverrideAbove):
@@ -96,15 +96,15 @@ class TorchCodecPng(_Decoder, OverrideAbove):
         return _unless(data, "PNG") or png.like_torchcodec(data, mode, output_dtype)
 
     def examples(self) -> Iterator[Example]:
-        for data in _tensors(png.examples()):
+        for data in map(_as_tensor, png.examples()):
             yield from (example(data, mode, png.AUTOMATIC_DTYPE) for mode in png.MODES)
 
 
 HOOKS = (DecodeImage, DecodeJpeg, DecodePng, TorchCodecJpeg, TorchCodecPng)
 
 
-def _tensors(files: Iterable[bytes]) -> Iterator[Tensor]:
-    return (torch.frombuffer(bytearray(file), dtype=torch.uint8) for file in files)
+def _as_tensor(file: bytes) -> Tensor:
+    return torch.frombuffer(bytearray(file), dtype=torch.uint8)
 
 
 def _is_file(data: Tensor) -> bool:

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from foveal._errors import DecodeError
 from foveal._jpeg import Color, decode_if_flawless, probe_jpeg
-from foveal._takeover import Reason
+from foveal._takeover import FLAWED, Reason
 from foveal.torch._overrides.images.exif import TURNS, orientation
 
 # By the values of either library's ImageReadMode.
@@ -46,7 +46,7 @@ def _why_not(data: Tensor, mode: int) -> Reason:
             return "CMYK, lossless or deep JPEG"
         if info.channels == 3 and _COLORS[mode] == "gray":
             return "colour to grey"
-    return "a file that foveal would refuse or repair"
+    return FLAWED
 
 
 def _torchvision_tiff(jpeg: memoryview) -> memoryview:

@@ -10,7 +10,7 @@ from torch import Tensor
 from foveal import _core
 from foveal._errors import DecodeError
 from foveal._jpeg import MAX_PIXELS
-from foveal._takeover import Reason
+from foveal._takeover import FLAWED, Reason
 from foveal._takeover.example_png import example_png
 from foveal.torch._overrides.images.exif import TURNS, orientation
 
@@ -28,7 +28,6 @@ _RAW_EXIF = b"Raw profile type exif\0"
 # libpng's default limits.
 _MAX_SIDE, _MAX_CHUNK_BYTES = 1_000_000, 8_000_000
 
-_FLAWED = "a file that foveal would refuse or repair"
 _CONVERSION = "a conversion of PNG that libpng has its own way for"
 
 
@@ -88,7 +87,7 @@ def _decode(data: Tensor, png: _Png, mode: int) -> Tensor | Reason:
     try:
         pixels: Tensor = _core.decode_image_strictly(data, color, False, None, False, MAX_PIXELS)
     except DecodeError:
-        return _FLAWED
+        return FLAWED
     return pixels.permute(2, 0, 1)
 
 
@@ -96,7 +95,7 @@ def _survey(data: Tensor) -> _Png | Reason:
     """It trusts the file, which is checked as it is decoded."""
     file = np.from_dlpack(data).data
     if len(file) < _HEADER.size:
-        return _FLAWED
+        return FLAWED
     width, height, depth, color_type = _HEADER.unpack_from(file)
     is_too_large = max(width, height) > _MAX_SIDE
     has_transparency = may_be_turned = False
