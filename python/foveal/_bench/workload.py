@@ -86,6 +86,13 @@ def peer_module(name: str, settings: Settings) -> Any:
     return module
 
 
+def needed_module(name: str, settings: Settings) -> Any:
+    """`peer_module`, for a row that cannot run without it."""
+    if module := peer_module(name, settings):
+        return module
+    raise Unavailable(f"it needs {name.partition('.')[0]}")
+
+
 def equal(ours: Any, theirs: Any) -> bool:
     return np.array_equal(np.asarray(ours), np.asarray(theirs))
 

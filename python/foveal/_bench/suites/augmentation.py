@@ -16,10 +16,10 @@ from foveal._bench.workload import (
     Peer,
     Settings,
     Target,
-    Unavailable,
     Within,
     Workload,
     equal,
+    needed_module,
     peer_module,
 )
 
@@ -43,9 +43,7 @@ class _Scene:
         self.array = np.array(self.image)
 
     def need(self, name: str) -> Any:
-        if module := peer_module(name, self.settings):
-            return module
-        raise Unavailable(f"{name.partition('.')[0]} is not installed")
+        return needed_module(name, self.settings)
 
     def opencv_filter(self, mode: str) -> Any:
         return getattr(self.cv2, "INTER_" + mode.upper().removeprefix("BI"))

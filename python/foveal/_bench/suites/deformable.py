@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 import foveal
-from foveal._bench.workload import Case, Peer, Settings, Target, Unavailable, Workload, peer_module
+from foveal._bench.workload import Case, Peer, Settings, Target, Workload, needed_module
 
 _LEVELS = [(48, 64), (24, 32), (12, 16), (6, 8)]
 
@@ -18,15 +18,8 @@ def workloads(settings: Settings) -> Iterator[Workload]:
     yield Workload(f"{attention}, with backward", partial(_attention, settings, True, None))
 
 
-def _module(name: str, settings: Settings) -> Any:
-    module = peer_module(name, settings)
-    if module is None:
-        raise Unavailable(f"it needs {name}")
-    return module
-
-
 def _convolution(settings: Settings, backward: bool, target: float) -> Case:
-    torch, torchvision = _module("torch", settings), _module("torchvision", settings)
+    torch, torchvision = needed_module("torch", settings), needed_module("torchvision", settings)
     torch.manual_seed(0)
     shapes = (2, 64, 64, 64), (2, 18, 64, 64), (64, 64, 3, 3), (2, 9, 64, 64)
     inputs = [torch.randn(shape, requires_grad=backward) for shape in shapes]
@@ -39,7 +32,7 @@ def _convolution(settings: Settings, backward: bool, target: float) -> Case:
 
 
 def _attention(settings: Settings, backward: bool, target: float | None) -> Case:
-    torch = _module("torch", settings)
+    torch = needed_module("torch", settings)
     torch.manual_seed(0)
     sizes = [height * width for height, width in _LEVELS]
     count = sum(sizes)

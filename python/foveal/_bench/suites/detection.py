@@ -18,6 +18,7 @@ from foveal._bench.workload import (
     Unavailable,
     Workload,
     equal,
+    needed_module,
     peer_module,
     within,
 )
@@ -150,9 +151,7 @@ def _growth(settings: Settings) -> Case:
 
 
 def _torch(settings: Settings) -> tuple[Any, Any]:
-    torchvision = peer_module("torchvision", settings)
-    if torchvision is None:
-        raise Unavailable("it needs torchvision")
+    torchvision = needed_module("torchvision", settings)
     return peer_module("torch", settings), torchvision.ops
 
 

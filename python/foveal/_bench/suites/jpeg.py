@@ -2,7 +2,6 @@
 
 import io
 import struct
-import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -10,15 +9,16 @@ from typing import Any
 import numpy as np
 
 import foveal
+from foveal._bench.suites._decoders import as_arrays, as_tensors, pillow_decoder, torchvision_io
 from foveal._bench.suites._photos import find_photos
 from foveal._bench.workload import (
     Case,
     Peer,
     Settings,
     Target,
-    Unavailable,
     Workload,
     equal,
+    needed_module,
     peer_module,
 )
 
@@ -81,8 +81,7 @@ def decode_large_photos(settings: Settings) -> Callable[[], Any]:
 
 def _with_restart_markers(settings: Settings) -> list[bytes]:
     """The same photos, with a marker after each row of blocks as many cameras write it."""
-    if not (pillow := peer_module("PIL.Image", settings)):
-        raise Unavailable("Pillow writes the files, and is not installed")
+    pillow = needed_module("PIL.Image", settings)
     files = []
     for photo in _photos(_is_large, settings):
         file = io.BytesIO()
@@ -128,17 +127,10 @@ def _decode(
 
     peers = []
     if pillow := peer_module("PIL.Image", settings):
-
-        def load(file: bytes) -> Any:
-            image = pillow.open(io.BytesIO(file))
-            image.load()
-            return image
-
-        peers.append(peer("Pillow", load, files))
-    arrays = [np.frombuffer(bytearray(file), np.uint8) for file in files]
-    if decoders := peer_module("torchvision.io", settings):
-        warnings.filterwarnings("ignore", ".*deprecated", module="torchvision|foveal")
-        tensors = [peer_module("torch", settings).from_numpy(array) for array in arrays]
+        peers.append(peer("Pillow", pillow_decoder(pillow), files))
+    arrays = as_arrays(files)
+    if decoders := torchvision_io(settings):
+        tensors = as_tensors(arrays, settings)
         peers.append(
             peer("torchvision", lambda t: decoders.decode_jpeg(t).permute(1, 2, 0), tensors)
         )
@@ -146,7 +138,7 @@ def _decode(
         flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION
         peers.append(peer("OpenCV", lambda array: cv2.imdecode(array, flags), arrays))
     if codec := peer_module("torchcodec.decoders", settings):
-        tensors = [peer_module("torch", settings).from_numpy(array) for array in arrays]
+        tensors = as_tensors(arrays, settings)
         peers.append(peer("TorchCodec", lambda t: codec.decode_jpeg(t).permute(1, 2, 0), tensors))
     if kornia := peer_module("kornia_rs", settings):
         peers.append(

@@ -29,7 +29,7 @@ _PAST_BOTH = Target(1.7, _LIBRARIES)
 # No copy may take longer than this share of a library's time, plus these seconds.
 _ALLOWED_RATIO = 1.1
 _ALLOWED_SECONDS = 5e-6
-_LEVEL = Target(1 / _ALLOWED_RATIO, _LIBRARIES)
+_NO_SLOWER = Target(1 / _ALLOWED_RATIO, _LIBRARIES)
 
 _SWEEP_VIEWS = 200
 _SWEEP_BYTES = 16 << 20
@@ -128,15 +128,15 @@ def _rows() -> Iterator[_Row]:
         _PAST_NUMPY,
         lambda cv2, x: cv2.rotate(x, cv2.ROTATE_90_COUNTERCLOCKWISE),
     )
-    yield _Row("crop", "uint8", _HWC, lambda x: x[100:900, 200:1600], _LEVEL)
-    yield _Row("crop", "float32", _NCHW, lambda x: x[..., 8:120, 8:120], _LEVEL)
-    yield _Row("outer select", "float32", _NCHW, lambda x: x[3], _LEVEL)
+    yield _Row("crop", "uint8", _HWC, lambda x: x[100:900, 200:1600], _NO_SLOWER)
+    yield _Row("crop", "float32", _NCHW, lambda x: x[..., 8:120, 8:120], _NO_SLOWER)
+    yield _Row("outer select", "float32", _NCHW, lambda x: x[3], _NO_SLOWER)
     yield _Row(
         "outer broadcast",
         "float32",
         (3, 224, 224),
         lambda x: np.broadcast_to(x, (32, *x.shape)),
-        _LEVEL,
+        _NO_SLOWER,
     )
 
 

@@ -5,7 +5,6 @@ resize of the shorter side to 256 and a centre crop. The peers do not stack thei
 """
 
 import math
-import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -14,6 +13,7 @@ from typing import Any
 import numpy as np
 
 import foveal
+from foveal._bench.suites._decoders import torchvision_io
 from foveal._bench.suites._photos import find_photos
 from foveal._bench.workload import (
     Case,
@@ -108,8 +108,7 @@ def _peers(settings: Settings, samples: list[_Sample], fast: bool) -> list[Peer]
         return []
     v2 = peer_module("torchvision.transforms.v2.functional", settings)
     folder = peer_module("torchvision.datasets.folder", settings)
-    io = peer_module("torchvision.io", settings)
-    warnings.filterwarnings("ignore", ".*deprecated", module="torchvision|foveal")
+    io = torchvision_io(settings)
     roughly = within(_FAST_LEVELS * _LEVEL)
     return [
         _peer(_PILLOW, samples, v1, folder.pil_loader, v1.to_tensor, roughly if fast else equal),

@@ -1,7 +1,6 @@
 """PNG files as segmentation data sets have them, which Pillow writes from the photos."""
 
 import io
-import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -9,15 +8,16 @@ from typing import Any
 import numpy as np
 
 import foveal
+from foveal._bench.suites._decoders import as_arrays, as_tensors, pillow_decoder, torchvision_io
 from foveal._bench.suites._photos import find_photos
 from foveal._bench.workload import (
     Case,
     Peer,
     Settings,
     Target,
-    Unavailable,
     Workload,
     equal,
+    needed_module,
     peer_module,
 )
 
@@ -44,10 +44,9 @@ def _files(pillow: Any, settings: Settings, is_mask: bool) -> Iterator[bytes]:
 
 def _decode(settings: Settings, is_mask: bool) -> Case:
     """From bytes to the stored samples, which each peer leaves in its own kind of image."""
-    if not (pillow := peer_module("PIL.Image", settings)):
-        raise Unavailable("Pillow writes the files, and is not installed")
+    pillow = needed_module("PIL.Image", settings)
     files = list(_files(pillow, settings, is_mask))
-    arrays = [np.frombuffer(bytearray(file), np.uint8) for file in files]
+    arrays = as_arrays(files)
 
     def agrees(ours: list[Any], theirs: list[Any]) -> bool:
         return all(map(equal, ours, map(np.atleast_3d, theirs)))
@@ -59,15 +58,9 @@ def _decode(settings: Settings, is_mask: bool) -> Case:
             name, lambda: [decode(source) for source in sources], agrees if is_same else None
         )
 
-    def load(file: bytes) -> Any:
-        image = pillow.open(io.BytesIO(file))
-        image.load()
-        return image
-
-    peers = [peer("Pillow", load, files)]
-    if decoders := peer_module("torchvision.io", settings):
-        warnings.filterwarnings("ignore", ".*deprecated", module="torchvision|foveal")
-        tensors = [peer_module("torch", settings).from_numpy(array) for array in arrays]
+    peers = [peer("Pillow", pillow_decoder(pillow), files)]
+    if decoders := torchvision_io(settings):
+        tensors = as_tensors(arrays, settings)
         peers.append(
             peer("torchvision", lambda t: decoders.decode_png(t).permute(1, 2, 0), tensors)
         )
