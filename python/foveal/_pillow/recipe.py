@@ -30,24 +30,24 @@ DECODED_SPARE, FILTERED_SPARE = 255, 0
 _make = tuple.__new__
 
 
-class Window(NamedTuple):
+class Crop(NamedTuple):
     """What crops and flips have left of one axis."""
 
     start: int
     size: int
     is_flipped: bool = False
 
-    def cropped(self, begin: int, end: int) -> "Window":
+    def cropped(self, begin: int, end: int) -> "Crop":
         start, size, is_flipped = self
         start += size - end if is_flipped else begin
-        return _make(Window, (start, end - begin, is_flipped))
+        return _make(Crop, (start, end - begin, is_flipped))
 
-    def flipped(self) -> "Window":
-        return _make(Window, (self.start, self.size, not self.is_flipped))
+    def flipped(self) -> "Crop":
+        return _make(Crop, (self.start, self.size, not self.is_flipped))
 
 
 class ResizedAxis(NamedTuple):
-    input: Window
+    input: Crop
     # Pillow's box, within the input.
     begin: float
     end: float
@@ -68,8 +68,8 @@ class Recipe(NamedTuple):
     source: bytes | Any
     resize: Resize | None
     # Of the resized image if there is one, and otherwise of the source.
-    x: Window
-    y: Window
+    x: Crop
+    y: Crop
     # It has a letter for each band.
     mode: str
     spare: int
@@ -82,7 +82,7 @@ class Recipe(NamedTuple):
     def of(
         cls, source: bytes | Any, size: tuple[int, int], mode: str, downscale: int = 1
     ) -> "Recipe":
-        x, y = _make(Window, (0, size[0], False)), _make(Window, (0, size[1], False))
+        x, y = _make(Crop, (0, size[0], False)), _make(Crop, (0, size[1], False))
         return _make(cls, (source, None, x, y, mode, DECODED_SPARE, downscale, False))
 
     @property
@@ -117,6 +117,6 @@ class Recipe(NamedTuple):
         across = _make(ResizedAxis, (x, left, right, width))
         down = _make(ResizedAxis, (y, top, bottom, height))
         resize = _make(Resize, (filter, order, across, down, is_transposed))
-        x, y = _make(Window, (0, width, False)), _make(Window, (0, height, False))
+        x, y = _make(Crop, (0, width, False)), _make(Crop, (0, height, False))
         spare = spare if filter == "nearest" else FILTERED_SPARE
         return _make(Recipe, (source, resize, x, y, mode, spare, downscale, is_transposed))

@@ -8,7 +8,7 @@ from PIL import Image
 
 from foveal import _core
 from foveal._errors import DecodeError
-from foveal._pillow.recipe import BANDS, TURNS, Recipe, Window
+from foveal._pillow.recipe import BANDS, TURNS, Crop, Recipe
 from foveal._takeover import counter
 from foveal._takeover.hook import run_deferred
 
@@ -45,7 +45,7 @@ def render_core(recipe: Recipe) -> Any:
     if not recipe.is_transposed:
         return render(recipe, _core.render_image, _imaging.new(recipe.mode, recipe.size))
     x, y = recipe.x, recipe.y
-    stored = recipe._replace(x=Window(*x[:2]), y=Window(*y[:2]), is_transposed=False)
+    stored = recipe._replace(x=Crop(*x[:2]), y=Crop(*y[:2]), is_transposed=False)
     return render_core(stored).transpose(_METHODS[x.is_flipped, y.is_flipped, True])
 
 
