@@ -25,7 +25,15 @@ from foveal._takeover import (
 from foveal._torch_private import has_storage, is_observed
 from foveal._torch_route import wants_gradient
 from foveal.torch._compare import compare_floats, compare_metadata, typical_size
-from foveal.torch._hook import DTYPE, FULL_FLOATS, NOT_PLAIN, TensorFunctionHook, TensorHook, are_plain, noise
+from foveal.torch._hook import (
+    DTYPE,
+    FULL_FLOATS,
+    NOT_PLAIN,
+    TensorFunctionHook,
+    TensorHook,
+    are_plain,
+    noise,
+)
 
 Levels = list[tuple[int, int]]
 Gradients = tuple[Tensor | None, ...]

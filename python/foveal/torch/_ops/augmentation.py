@@ -14,7 +14,6 @@ from foveal.torch._ops.fakes import spec_of, with_stand_ins
 from foveal.torch._ops.operator import LAYOUTS, Gradient, apply, define, without_out
 
 
-
 def _check(name: str, *tensors: Tensor, **options: Any) -> None:
     """Raises what a real call would, as far as the shapes tell."""
     infer(name, *map(spec_of, tensors), **options)

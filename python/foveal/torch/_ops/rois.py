@@ -8,7 +8,14 @@ from torch import Tensor
 
 from foveal import _core
 from foveal.torch._ops.fakes import checked, empty_image
-from foveal.torch._ops.operator import LAYOUTS, Gradient, apply, define, no_second_derivative, without_out
+from foveal.torch._ops.operator import (
+    LAYOUTS,
+    Gradient,
+    apply,
+    define,
+    no_second_derivative,
+    without_out,
+)
 
 _POOL = f"int[2] output_size, float spatial_scale=1.0, {LAYOUTS}"
 _ALIGN = (

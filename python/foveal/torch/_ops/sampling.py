@@ -9,7 +9,14 @@ from torch import Tensor
 
 from foveal import _core
 from foveal.torch._ops.fakes import empty_image, spec_of, with_stand_ins
-from foveal.torch._ops.operator import LAYOUTS, Gradient, apply, define, no_second_derivative, without_out
+from foveal.torch._ops.operator import (
+    LAYOUTS,
+    Gradient,
+    apply,
+    define,
+    no_second_derivative,
+    without_out,
+)
 
 _MODES = 'str mode="bilinear", str padding_mode="zeros"'
 _GRID_OPTIONS = f'{_MODES}, bool align_corners=False, str coordinates="normalized", {LAYOUTS}'

@@ -22,7 +22,14 @@ from foveal._takeover import (
     worst_of,
 )
 from foveal.torch._compare import compare_floats, compare_metadata
-from foveal.torch._hook import DTYPE, FULL_FLOATS, LARGEST_SAMPLE, NON_FINITE, noise, serial_after_fork
+from foveal.torch._hook import (
+    DTYPE,
+    FULL_FLOATS,
+    LARGEST_SAMPLE,
+    NON_FINITE,
+    noise,
+    serial_after_fork,
+)
 from foveal.torch._overrides.override import Override
 
 _LAYOUTS = "channels_first", None
