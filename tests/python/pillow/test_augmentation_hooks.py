@@ -299,6 +299,8 @@ ODD_CALLS = [
     lambda x: x.filter(ImageFilter.GaussianBlur([0, 0])),
     lambda x: x.filter(ImageFilter.GaussianBlur(-1)),
     lambda x: x.filter(ImageFilter.GaussianBlur(np.float32(1.5))),
+    lambda x: x.filter(ImageFilter.GaussianBlur(np.float64(1.5))),
+    lambda x: x.filter(ImageFilter.GaussianBlur(np.array([1.5, 2]))),
     lambda x: x.filter(ImageFilter.GaussianBlur((1, 2, 3))),
     lambda x: x.filter(ImageFilter.Kernel((3, 3), [1, -1, 0] * 3)),
     lambda x: x.filter(ImageFilter.Kernel((7, 7), [1] * 49)),

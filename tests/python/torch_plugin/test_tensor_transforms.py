@@ -190,6 +190,7 @@ def test_blur_arguments(F):
         assert served(row("gaussian_blur")) == 1
     for options in (4, 1.0), (-3, 1.0), (25, 1.0), (3, 0), ([3], 1), (3, [1, 2, 3]), (3, "1"):
         assert_unchanged(lambda o=options: F.gaussian_blur(x, *o), raises=True)
+    assert_unchanged(lambda: F.gaussian_blur(x, [True, 3], 1.0), raises=True)
 
 
 @either_version

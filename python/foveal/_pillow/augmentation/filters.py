@@ -55,7 +55,9 @@ class _Blur(_Filter):
 
     def serve(self, blur: Any, core: Any) -> Any:
         radius = blur.radius
-        radii = (radius, radius) if isinstance(radius, int | float) else radius
+        radii = (radius, radius) if type(radius) in (int, float) else radius
+        if not isinstance(radii, tuple | list):  # Some releases raise for NumPy's float64.
+            return INVALID
         if type(radii) is tuple and radii == (0, 0):
             return AS_FAST
         return _core.blur_core(core, radii, self.is_gaussian, like(core))

@@ -101,4 +101,8 @@ class GaussianBlurV2(GaussianBlur):
 
 def _is_pair(values: Any, kind: type | tuple[type, ...]) -> bool:
     is_sequence = isinstance(values, list | tuple)
-    return is_sequence and len(values) == 2 and all(isinstance(value, kind) for value in values)
+    return (
+        is_sequence
+        and len(values) == 2
+        and all(isinstance(value, kind) and not isinstance(value, bool) for value in values)
+    )
