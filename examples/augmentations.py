@@ -38,7 +38,7 @@ AUGMENTATIONS: dict[str, Callable[..., Any]] = {
 
 
 def draw(photo: str, path: str) -> None:
-    pixels = foveal.decode_jpeg(photo)
+    pixels = foveal.decode_image(photo)
     side = min(pixels.shape[:2])
     batch = foveal.resize(pixels[None, :side, :side], (SIDE, SIDE), layout="channels_last")
     rows = math.ceil(len(AUGMENTATIONS) / COLUMNS)
@@ -51,4 +51,6 @@ def draw(photo: str, path: str) -> None:
 
 
 if __name__ == "__main__":
+    if len(sys.argv) != 3:
+        sys.exit(__doc__)
     draw(*sys.argv[1:])

@@ -4,10 +4,12 @@ The program, training_views.py, never mentions foveal. PHOTOS are files or folde
 default is some that come with scikit-image.
 """
 
+import itertools
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from importlib import metadata
 from pathlib import Path
 from typing import NamedTuple
@@ -33,22 +35,36 @@ def format_of(path: Path) -> str | None:
     return Image.registered_extensions().get(path.suffix.lower())
 
 
-def find_photos(paths: tuple[Path, ...]) -> list[Path]:
+def candidates(paths: tuple[Path, ...]) -> Iterator[Path]:
     if not paths:
         folder = Path(str(metadata.distribution("scikit-image").locate_file("skimage/data")))
-        return [folder / name for name in SAMPLE_PHOTOS]
-    photos = []
+        yield from (folder / name for name in SAMPLE_PHOTOS)
     for path in paths:
         inside = (file for file in sorted(path.rglob("*")) if format_of(file) in Image.OPEN)
-        photos += inside if path.is_dir() else [path]
+        yield from filter(Path.is_file, inside) if path.is_dir() else [path]
+
+
+def is_readable(path: Path) -> bool:
+    """Reading it here also spares the first run a wait for the disk that the second has not."""
+    try:
+        with Image.open(path) as image:
+            image.load()
+    except Exception as error:  # Each of Pillow's readers has its own.
+        click.echo(f"Skipping {path}: {error}", err=True)
+        return False
+    return True
+
+
+def find_photos(paths: tuple[Path, ...], most: int) -> list[Path]:
+    photos = list(itertools.islice(filter(is_readable, candidates(paths)), most))
     if not photos:
-        raise click.BadParameter("there is no picture in it", param_hint="PHOTOS")
+        raise click.BadParameter("there is no picture that Pillow can read", param_hint="PHOTOS")
     return photos
 
 
 def run(launcher: list[str], photos: list[Path], samples: int) -> Run:
     with tempfile.NamedTemporaryFile(suffix=".bmp") as sheet:
-        command = [sys.executable, *launcher, PROGRAM, str(samples), sheet.name, *photos[:samples]]
+        command = [sys.executable, *launcher, PROGRAM, str(samples), sheet.name, *photos]
         start = time.perf_counter()
         process = subprocess.run(command, capture_output=True, text=True)
         seconds = time.perf_counter() - start
@@ -77,7 +93,7 @@ def draw(runs: dict[str, Run], output: Path) -> None:
 def main(photos: tuple[Path, ...], samples: int, output: Path) -> None:
     if format_of(output) not in Image.SAVE:
         raise click.BadParameter("it must end as a picture's name does", param_hint="--output")
-    files = find_photos(photos)
+    files = find_photos(photos, samples)
     click.echo(f"{PROGRAM.name} makes {samples} training samples with Pillow, twice.\n")
     runs = {name: run(launcher, files, samples) for name, launcher in LAUNCHERS.items()}
     plain, ours = runs.values()
@@ -90,7 +106,7 @@ def main(photos: tuple[Path, ...], samples: int, output: Path) -> None:
     if ours.digest != plain.digest:
         raise click.ClickException(f"The pixels differ. The picture is {output}")
     speedup = plain.loop_seconds / ours.loop_seconds
-    click.echo(f"\nThe same pixels, {speedup:.1f}x as fast. The picture is {output}")
+    click.echo(f"\nThe same pixels, and the loop is {speedup:.1f}x as fast. The picture is {output}")
 
 
 if __name__ == "__main__":

@@ -49,4 +49,6 @@ def main(count: str, sheet_path: str, *photos: str) -> None:
 
 
 if __name__ == "__main__":
+    if len(sys.argv) < 4:
+        sys.exit(__doc__)
     main(*sys.argv[1:])

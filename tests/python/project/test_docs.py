@@ -76,8 +76,14 @@ def test_the_demo_gets_equal_pixels_from_served_calls(demo, tmp_path):
     assert np.array_equal(top[-400:], bottom[-400:])
 
 
-def test_the_demo_names_a_file_that_is_no_photo(demo, photo):
+def test_the_demo_names_and_skips_what_is_no_photo(demo, photo):
     photo.with_name("notes.jpg").write_text("No picture.")
+    photo.with_name("cut.jpg").write_bytes(photo.read_bytes()[:5000])
+    photo.with_name("album.png").mkdir()
     result = demo(photo.parent)
-    assert result.exit_code == 1
-    assert "notes.jpg" in result.output
+    assert result.exit_code == 0, result.output
+    assert re.findall(r"Skipping \S*/(\S+):", result.output) == ["cut.jpg", "notes.jpg"]
+
+    result = demo(photo.with_name("notes.jpg"), photo.with_name("album.png"))
+    assert result.exit_code == 2
+    assert "no picture" in result.output
