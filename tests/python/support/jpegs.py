@@ -38,8 +38,16 @@ def tiff(orientation, order="<", kind=3, count=1, gap=0):
     )
 
 
+def app1(payload):
+    return segment(0xE1, payload)
+
+
 def exif(data):
-    return segment(0xE1, b"Exif\0\0" + data)
+    return app1(b"Exif\0\0" + data)
+
+
+def exif_block(orientation, order=">", as_long=False):
+    return b"Exif\0\0" + tiff(orientation, order, kind=4 if as_long else 3)
 
 
 def oriented(file, orientation):

@@ -75,11 +75,11 @@ def input_gradient(grad, shape, positions, mode, padding, align_corners=False):
 
 def position_gradient(grad, image, positions, *options):
     """By central differences, so the positions must not be close to whole or half pixels."""
-    slopes = [
+    differences = [
         (sample(image, positions + step, *options) - sample(image, positions - step, *options))
         for step in 1e-6 * np.eye(positions.shape[-1])
     ]
-    return np.stack([(grad * slope).sum(axis=1) / 2e-6 for slope in slopes], axis=-1)
+    return np.stack([(grad * d).sum(axis=1) / 2e-6 for d in differences], axis=-1)
 
 
 def own_positions(size):

@@ -7,7 +7,7 @@ from PIL import Image
 from torchvision.io import ImageReadMode, decode_image, decode_jpeg
 
 import foveal
-from support.jpegs import segment, tiff
+from support.jpegs import app1, exif_block
 from support.plugin import assert_same, assert_same_outcome, assert_unchanged, reasons, served
 from support.process import run_python
 
@@ -27,14 +27,6 @@ def as_tensor(data):
     return torch.tensor(np.frombuffer(data, np.uint8))
 
 
-def app1(payload):
-    return segment(0xE1, payload)
-
-
-def exif(orientation, order=">", as_long=False):
-    return b"Exif\0\0" + tiff(orientation, order, kind=4 if as_long else 3)
-
-
 @pytest.mark.parametrize("decode", [decode_jpeg, decode_image])
 @pytest.mark.parametrize(
     ("stored", "mode"), [("RGB", "RGB"), ("RGB", "UNCHANGED"), ("L", "RGB"), ("L", "GRAY")]
@@ -49,12 +41,12 @@ def test_pixels_and_strides(decode, stored, mode):
 @pytest.mark.parametrize(
     "segments",
     [
-        *(app1(exif(orientation, order)) for orientation in range(10) for order in "<>"),
-        app1(exif(6, ">", as_long=True)),
-        app1(exif(6, "<", as_long=True)),
-        app1(b"http://ns.adobe.com/xap/1.0/\0") + app1(exif(6)),
-        b"\xff\xff" + app1(b"Other\0" + exif(6)[6:]),
-        app1(exif(6)[:36]),
+        *(app1(exif_block(orientation, order)) for orientation in range(10) for order in "<>"),
+        app1(exif_block(6, ">", as_long=True)),
+        app1(exif_block(6, "<", as_long=True)),
+        app1(b"http://ns.adobe.com/xap/1.0/\0") + app1(exif_block(6)),
+        b"\xff\xff" + app1(b"Other\0" + exif_block(6)[6:]),
+        app1(exif_block(6)[:36]),
         app1(b""),
     ],
     ids=lambda _: "",
@@ -122,7 +114,7 @@ def test_every_file_of_the_corpus(data):
 def test_get_jpeg_image_shape():
     shape_of = torch.ops.torchvision._get_jpeg_image_shape
     jpeg = encoded()
-    assert shape_of(as_tensor(jpeg[:2] + app1(exif(6)) + jpeg[2:])) == (21, 34, 3)
+    assert shape_of(as_tensor(jpeg[:2] + app1(exif_block(6)) + jpeg[2:])) == (21, 34, 3)
     assert shape_of(as_tensor(encoded("L"))) == (21, 34, 1)
     with pytest.raises(foveal.DecodeError, match="PNG"):
         shape_of(as_tensor(encoded(kind="PNG")))

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 import foveal
-from support.jpegs import segment, tiff
+from support.jpegs import app1, exif_block
 from support.plugin import assert_same_outcome, assert_unchanged, reasons, served
 from support.resizing import encoded, picture
 
@@ -19,14 +19,6 @@ def small_image(mode="RGB", kind="JPEG", **options):
 
 def as_tensor(data):
     return torch.frombuffer(bytearray(data), dtype=torch.uint8)
-
-
-def app1(payload):
-    return segment(0xE1, payload)
-
-
-def exif_block(orientation, order=">", as_long=False):
-    return b"Exif\0\0" + tiff(orientation, order, kind=4 if as_long else 3)
 
 
 @pytest.mark.parametrize("stored", ["RGB", "L"])
