@@ -106,7 +106,7 @@ def main(photos: tuple[Path, ...], samples: int, output: Path) -> None:
     if ours.digest != plain.digest:
         raise click.ClickException(f"The pixels differ. The picture is {output}")
     speedup = plain.loop_seconds / ours.loop_seconds
-    click.echo(f"\nThe same pixels, and the loop is {speedup:.1f}x as fast. The picture is {output}")
+    click.echo(f"\nThe same pixels, in a loop {speedup:.1f}x as fast. The picture is {output}")
 
 
 if __name__ == "__main__":
