@@ -11,7 +11,8 @@ import foveal
 from foveal import _core
 
 torch = pytest.importorskip("torch")
-_cuda = pytest.importorskip("foveal.torch._cuda")
+
+from foveal.torch import _cuda  # noqa: E402
 
 NMS = "torchvision::nms"
 

@@ -7,7 +7,8 @@ import foveal
 from foveal._bench import scenes
 
 torch = pytest.importorskip("torch")
-ops = pytest.importorskip("foveal.torch._ops").ops
+
+from foveal.torch._ops import ops  # noqa: E402
 
 
 def samples():

@@ -297,9 +297,10 @@ def test_many_samples_in_a_bin(rng):
             np.testing.assert_allclose(got, wanted, atol=1e-13)
 
 
-def test_a_non_finite_pixel_spoils_only_the_bins_that_read_it(simd_target, rng):
+@pytest.mark.parametrize("value", [np.inf, np.nan])
+def test_a_non_finite_pixel_spoils_only_the_bins_that_read_it(simd_target, rng, value):
     input, boxes, grad = make(rng, WORKLOADS[4])
-    input[:, :, 5::11, 4::9] = rng.choice([np.inf, np.nan])
+    input[:, :, 5::11, 4::9] = value
     for ratio in (2, -1):
         arguments = "roi_align", input, boxes, grad, 0.5, ratio, True
         np.testing.assert_array_equal(

@@ -1,4 +1,3 @@
-import contextlib
 import io
 import itertools
 import re
@@ -244,10 +243,12 @@ def test_changed_bytes_give_the_probed_size_or_a_decode_error(kind, data):
     changes = st.tuples(st.integers(0, len(file) - 1), st.integers(0, 255))
     for offset, value in data.draw(st.lists(changes, min_size=1, max_size=5)):
         file[offset] = value
-    with contextlib.suppress(foveal.DecodeError):
+    try:
         image = foveal.decode_jpeg(file, allow_truncated=True)
-        info = foveal.probe_jpeg(file)
-        assert image.shape == (info.display_height, info.display_width, 3)
+    except foveal.DecodeError:
+        return
+    info = foveal.probe_jpeg(file)
+    assert image.shape == (info.display_height, info.display_width, 3)
 
 
 def run_with_memory_cap(code):

@@ -6,7 +6,8 @@ import foveal
 from support.slices import INT64_MAX, INT64_MIN
 
 torch = pytest.importorskip("torch")
-ops = pytest.importorskip("foveal.torch._ops").ops
+
+from foveal.torch._ops import ops  # noqa: E402
 
 # x[1, None, ..., 4:0:-2]
 SLICE = [1, 0, 0, 4], [0, 0, 0, 0], [1, 1, 1, -2], 0, 0, 0b100, 0b10, 0b1

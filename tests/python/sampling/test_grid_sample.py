@@ -212,9 +212,9 @@ def test_a_float16_grid_is_read_in_float32(rng, simd_target):
 @pytest.mark.parametrize("dtype", [np.float32, np.float64, np.uint8, np.int16])
 @pytest.mark.parametrize("size", [(5, 9), (1, 1), (4, 4, 5)], ids=str)
 def test_no_access_outside_the_buffers(rng, simd_target, size, dtype, side):
-    # Eight equal positions fill a vector, so that the fast paths go right up to each corner.
+    # Equal positions fill the widest vector, so that the fast paths go right up to each corner.
     steps = [[-1, -0.5, 0, 0.5, 1, 1.5, s - 3.5, s - 2.5, s - 1.5, s - 1, s] for s in size[::-1]]
-    corners = np.repeat(np.array(steps).T, 8, axis=0)
+    corners = np.repeat(np.array(steps).T, 16, axis=0)
     last_row = np.where(np.arange(len(size)) == 0, corners, np.array(size[::-1]) - 1.5)
     wild = rng.choice([np.nan, np.inf, -np.inf, 3e38, -1e10, 2.0**31, 0], (45, len(size)))
     points = np.concatenate([corners, last_row, wild]).astype(np.float32)

@@ -74,10 +74,11 @@ def test_a_fork_waits_for_another_threads_matrix_product():
             while not stop.is_set():
                 foveal.deform_conv2d(x, offset, weight)
 
-        thread = threading.Thread(target=convolve)
+        thread = threading.Thread(target=convolve, daemon=True)
         thread.start()
         for _ in range(40):
             if (child := os.fork()) == 0:
+                signal.alarm(60)  # A child inherits none.
                 os._exit(int(foveal.deform_conv2d(x, offset, weight).min() != 576))
             assert os.waitpid(child, 0)[1] == 0
         stop.set()
