@@ -18,17 +18,17 @@ def test_a_negative_step_on_a_tensor():
     assert torch.equal(result, torch.tensor([5, 3, 1]))
 
 
-def test_opcheck():
-    x = torch.randn(5, 3, 2, requires_grad=True).permute(2, 1, 0).detach().requires_grad_()
+def test_opcheck(rng):
+    x = torch.tensor(rng.random((5, 3, 2), "f4")).permute(2, 1, 0).requires_grad_()
     torch.library.opcheck(ops.contiguous, (x,))
     torch.library.opcheck(ops.strided_slice, (x, [1], [9]))
     torch.library.opcheck(ops.strided_slice, (x, *SLICE))
-    grad = torch.randn(1, 3, 2, requires_grad=True)
+    grad = torch.tensor(rng.random((1, 3, 2), "f4"), requires_grad=True)
     torch.library.opcheck(ops.strided_slice_backward, (grad, x.shape, *SLICE))
 
 
-def test_gradients_of_first_and_second_order():
-    x = torch.randn(2, 3, 5, dtype=torch.float64, requires_grad=True)
+def test_gradients_of_first_and_second_order(rng):
+    x = torch.tensor(rng.normal(size=(2, 3, 5)), requires_grad=True)
 
     def squared(x):
         masks = {"ellipsis_mask": 0b100, "new_axis_mask": 0b10, "shrink_axis_mask": 0b1}
@@ -50,7 +50,7 @@ def test_the_shape_function_agrees_with_python_slices():
         assert result.shape == (len(range(4)[index]),)
 
 
-def test_one_traced_graph_serves_every_size():
+def test_one_traced_graph_serves_every_size(rng):
     graphs = []
 
     def backend(graph, inputs):
@@ -62,7 +62,7 @@ def test_one_traced_graph_serves_every_size():
 
     compiled = torch.compile(tail, backend=backend, fullgraph=True, dynamic=True)
     for shape in ((3, 8), (5, 11)):
-        x = torch.randn(shape)
+        x = torch.tensor(rng.random(shape, "f4"))
         assert torch.equal(compiled(x), x.flip(1)[:, :-2:2] + 1)
     assert len(graphs) == 1
 

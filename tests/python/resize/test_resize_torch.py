@@ -60,7 +60,7 @@ def test_align_corners(rng, options):
             image, size, None, options[0], True, None, options[1]
         )
         result = foveal.resize(image, size, *options, align_corners=True)
-        weights = torch.rand_like(result)
+        weights = torch.from_numpy(rng.random(result.shape))
         gradients = [torch.autograd.grad(y, image, weights)[0] for y in (result, expected)]
         torch.testing.assert_close((result, gradients[0]), (expected, gradients[1]))
 
@@ -141,8 +141,8 @@ def test_gradients_are_as_accurate_as_torchs(rng, simd_target, options):
 
 
 @pytest.mark.parametrize("options", [("lanczos", True), ("bicubic", False), ("nearest", False)])
-def test_gradients_agree_with_finite_differences(options):
-    image = torch.rand(1, 11, 3, 2, dtype=torch.float64, requires_grad=True)
+def test_gradients_agree_with_finite_differences(rng, options):
+    image = torch.tensor(rng.random((1, 11, 3, 2)), requires_grad=True)
 
     def function(image):
         return foveal.resize(
@@ -176,22 +176,22 @@ def test_an_infinite_pixel_spoils_only_its_neighbours():
 
 
 @pytest.mark.parametrize("name", ["resize", "resize_backward"])
-def test_opcheck(name):
+def test_opcheck(rng, name):
     from foveal.torch._ops import ops
 
-    image = torch.rand(2, 3, 5, 4, requires_grad=True)
+    image = torch.tensor(rng.random((2, 3, 5, 4), np.float32), requires_grad=True)
     arguments = (image, [4, 7], "bicubic", True, "channels_first", "channels_last")
     torch.library.opcheck(getattr(ops, name).default, arguments)
 
 
-def test_exports_with_a_dynamic_size():
+def test_exports_with_a_dynamic_size(rng):
     class Doubling(torch.nn.Module):
         def forward(self, image):
             return foveal.resize(image, (2 * image.shape[2], 5))
 
     shapes = ({2: torch.export.Dim("height", max=99)},)
-    program = torch.export.export(Doubling(), (torch.rand(1, 2, 4, 4),), dynamic_shapes=shapes)
-    image = torch.rand(1, 2, 9, 4)
+    program = torch.export.export(Doubling(), (torch.zeros(1, 2, 4, 4),), dynamic_shapes=shapes)
+    image = torch.from_numpy(rng.random((1, 2, 9, 4), np.float32))
     assert torch.equal(program.module()(image), foveal.resize(image, (18, 5)))
 
 

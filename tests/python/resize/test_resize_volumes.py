@@ -31,7 +31,7 @@ def test_equals_trilinear_with_its_gradient(rng, simd_target, align_corners):
         volume.requires_grad_()
         expected = torch.nn.functional.interpolate(volume, size, None, "trilinear", align_corners)
         result = foveal.resize(volume, size, antialias=False, align_corners=align_corners)
-        weights = torch.rand_like(result)
+        weights = torch.from_numpy(rng.random(result.shape))
         gradients = [torch.autograd.grad(y, volume, weights)[0] for y in (result, expected)]
         torch.testing.assert_close((result, gradients[0]), (expected, gradients[1]))
 
@@ -82,8 +82,8 @@ def test_strides_layouts_and_threads_change_nothing(rng, options):
         np.testing.assert_array_equal(out, expected)
 
 
-def test_gradients_of_any_order():
-    volume = torch.rand(1, 4, 3, 2, 2, dtype=torch.float64, requires_grad=True)
+def test_gradients_of_any_order(rng):
+    volume = torch.tensor(rng.random((1, 4, 3, 2, 2)), requires_grad=True)
 
     def function(volume):
         return foveal.resize(volume, (2, 5, 3), "bicubic", layout="channels_last")
