@@ -15,10 +15,9 @@ from support.cuda import (
     to_gpu,
     torch,
 )
+from support.sampling import MODES, PADDINGS
 
 pytestmark = needs_gpu
-
-MODES = ["nearest", "bilinear", "bicubic"]
 
 
 def channels_last(image):
@@ -78,7 +77,7 @@ def test_nms(dtype, count, field):
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("size", [(23, 41), (5, 7, 11)], ids=["2d", "3d"])
 def test_grid_sample(rng, dtype, mode, size):
-    for padding in ("zeros", "border", "reflection"):
+    for padding in PADDINGS:
         for channels in (3, 24):
             image = (torch.rand(2, channels, *size) * (1 if dtype in FLOATS else 255)).to(dtype)
             image = channels_last(image) if rng.random() < 0.5 else image
@@ -102,13 +101,13 @@ def test_grid_sample(rng, dtype, mode, size):
 def test_grid_sample_of_planes(dtype, channels, size):
     image = torch.rand(2, channels, *size).to(dtype)
     grid = torch.rand(2, *size, len(size)) * 2.6 - 1.3
-    for padding in ("zeros", "border", "reflection"):
+    for padding in PADDINGS:
         for positions in (grid, grid.to(dtype), grid[:1].expand_as(grid)):
             assert_close(*on_both(foveal.grid_sample, image, positions, "bilinear", padding))
 
 
 @pytest.mark.parametrize("mode", MODES)
-@pytest.mark.parametrize("padding", ["zeros", "border", "reflection"])
+@pytest.mark.parametrize("padding", PADDINGS)
 def test_grid_sample_with_wild_coordinates(mode, padding):
     wild = torch.tensor([torch.nan, torch.inf, -torch.inf, 3e38, -1e10, 0.3])
     grid = torch.cartesian_prod(wild, wild).reshape(1, 6, 6, 2)

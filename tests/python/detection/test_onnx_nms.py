@@ -1,7 +1,5 @@
 """onnx_nms, and ONNX's own node tests."""
 
-import importlib
-
 import numpy as np
 import pytest
 
@@ -48,7 +46,7 @@ def test_onnx_node_tests_for_roi_align():
 @pytest.mark.parametrize("kind", ["integers", "damaged", "clustered"])
 def test_equals_onnxs_reference(rng, kind, center_point_box):
     onnx = pytest.importorskip("onnx")
-    reference = importlib.import_module("onnx.reference")
+    reference = pytest.importorskip("onnx.reference")
     names = ["boxes", "scores", "limit", "iou", "least"]
     node = onnx.helper.make_node(
         "NonMaxSuppression", names, ["rows"], center_point_box=int(center_point_box)

@@ -8,6 +8,7 @@ import pytest
 
 import foveal
 from support.process import run_python
+from support.sampling import MODES, PADDINGS
 
 torch = pytest.importorskip("torch")
 onnx = pytest.importorskip("onnx")
@@ -17,8 +18,6 @@ pytest.importorskip("onnxscript")
 pytestmark = pytest.mark.usefixtures("one_torch_thread")
 slow = pytest.mark.slow
 
-MODES = ["nearest", "bilinear", "bicubic"]
-PADDINGS = ["zeros", "border", "reflection"]
 LAST = {"layout": "channels_last"}
 
 

@@ -127,17 +127,11 @@ def test_gradients_are_as_accurate_as_torchs(rng, simd_target, options):
     for image, size in cases(rng, 40):
         weights = torch.from_numpy(rng.random((*image.shape[:2], *size), np.float32))
         single = gradient(interpolate, image, size, weights)
-        # In float64 torch picks other nearest pixels.
-        double = (
-            single
-            if options[0] == "nearest"
-            else gradient(interpolate, image.double(), size, weights)
-        )
         ours = gradient(foveal.resize, image, size, weights)
-        if options[0] == "nearest":
+        if options[0] == "nearest":  # In float64 torch picks other pixels.
             torch.testing.assert_close(ours, single)
         else:
-            assert_as_accurate(ours, single, double)
+            assert_as_accurate(ours, single, gradient(interpolate, image.double(), size, weights))
 
 
 @pytest.mark.parametrize("options", [("lanczos", True), ("bicubic", False), ("nearest", False)])

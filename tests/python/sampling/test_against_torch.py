@@ -9,7 +9,9 @@ from support.sampling import MODES, PADDINGS
 torch = pytest.importorskip("torch")
 F = torch.nn.functional
 
-# torch has no 3-D bicubic.
+pytestmark = pytest.mark.usefixtures("one_torch_thread")
+
+# Older releases of torch have no 3-D bicubic.
 SIZES_AND_MODES = [
     *itertools.product([(37, 301), (1, 1), (2, 5)], MODES),
     *itertools.product([(9, 14, 33), (1, 2, 3)], MODES[:2]),
@@ -17,13 +19,8 @@ SIZES_AND_MODES = [
 
 
 @pytest.fixture(autouse=True)
-def _seeded_on_one_thread():
-    """On a busy machine torch's threads take far longer over tensors this small."""
+def _seeded():
     torch.manual_seed(0)
-    before = torch.get_num_threads()
-    torch.set_num_threads(1)
-    yield
-    torch.set_num_threads(before)
 
 
 def with_gradients(function, grad, *tensors):
@@ -67,7 +64,7 @@ def test_nearest_picks_torchs_pixels_at_ties(simd_target, size):
 
 @pytest.mark.parametrize("mode", MODES[1:])
 def test_gradients_at_whole_pixels_and_borders_are_torchs(simd_target, mode):
-    """The slope jumps there, so only torch can say which side counts."""
+    """The derivative jumps there, so only torch can say which side counts."""
     for padding, corners in itertools.product(PADDINGS, [False, True]):
         image = torch.rand(1, 2, 4 + corners, 8 + corners, dtype=torch.float64)
         steps = torch.arange(-56, 57, dtype=torch.float64) / 16
@@ -166,19 +163,18 @@ def test_autocast_widens_as_torchs_grid_sample_does():
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
-@pytest.mark.parametrize("padding", ["zeros", "border", "reflection"])
+@pytest.mark.parametrize("padding", PADDINGS)
 @pytest.mark.parametrize("align_corners", [False, True])
 @pytest.mark.parametrize("size", [(1, 3, 100, 150), (1, 1, 11, 30, 50)])
 def test_an_identity_grid_has_torchs_gradient(dtype, padding, align_corners, size, simd_target):
     """The derivative jumps at a pixel's centre, so the last bit of each position shows."""
     if torch.backends.cpu.get_cpu_capability() not in ("AVX2", "AVX512"):
         pytest.skip("torch rounds otherwise on this processor")
-    functional = torch.nn.functional
-    image = torch.rand(size, dtype=dtype, generator=torch.Generator().manual_seed(0))
+    image = torch.rand(size, dtype=dtype)
     identity = torch.eye(len(size) - 1, dtype=dtype)[None, :-1]
-    grid = functional.affine_grid(identity, size, align_corners).requires_grad_()
+    grid = F.affine_grid(identity, size, align_corners).requires_grad_()
     ours, theirs = (
         torch.autograd.grad(sample(image, grid, "bilinear", padding, align_corners).sum(), grid)
-        for sample in (foveal.grid_sample, functional.grid_sample)
+        for sample in (foveal.grid_sample, F.grid_sample)
     )
     torch.testing.assert_close(ours, theirs, atol=1e-3, rtol=1e-4)

@@ -5,6 +5,7 @@ import pytest
 
 import foveal
 from foveal import _core
+from support.sampling import MODES
 
 FILLS = [124, 116, 116, 3]
 WARPS = {
@@ -14,7 +15,7 @@ WARPS = {
 }
 
 
-@pytest.mark.parametrize("mode", ["nearest", "bilinear", "bicubic"])
+@pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("name", WARPS)
 def test_a_fill_is_a_shift_of_the_image(name, mode, rng):
     """The weights sum to 1, so the fill can be taken off the image and added to the result."""

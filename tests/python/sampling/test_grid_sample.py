@@ -117,7 +117,7 @@ def test_many_tiles_on_any_number_of_threads(rng, shape, size, mode):
 
 
 @pytest.mark.parametrize("output_layout", ["channels_first", "channels_last"])
-def test_a_result_large_enough_to_be_streamed(rng, simd_target, output_layout):
+def test_a_result_large_enough_for_non_temporal_stores(rng, simd_target, output_layout):
     image = sampling.channels_last_in_memory(random_image(rng, (1, 64, 16, 16), np.float32))
     grid = rng.uniform(-1.1, 1.1, (1, 16, 16, 2)).astype(np.float32)
     small = foveal.grid_sample(image, grid, output_layout=output_layout)
@@ -182,7 +182,7 @@ def test_a_nan_pixel_reaches_only_its_own_windows(rng, simd_target, channels, mo
     image = random_image(rng, (1, channels, 9, 13), np.float32)
     image[..., ::8, ::12] = np.nan
     positions = positions_around(rng, 1, (9, 13), 600)
-    for padding in PADDINGS[:: 1 if mode != "bilinear" else 3]:
+    for padding in ["zeros"] if mode == "bilinear" else PADDINGS:
         expected = np.isnan(sampling.sample(image, positions, mode, padding))
         for array in (image, sampling.channels_last_in_memory(image)):
             assert_array_equal(np.isnan(at_pixels(array, positions, mode, padding)), expected)

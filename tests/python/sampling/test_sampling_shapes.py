@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 import foveal
 from foveal import InvalidArgument, Spec, UnsupportedType
 from support.sampling import grid_sample_backward
+from support.slices import hull, shapes_within
 
 LAST_TO_FIRST = {"layout": "channels_last", "output_layout": "channels_first"}
 
@@ -44,14 +45,12 @@ ranges = st.lists(st.integers(0, 3), min_size=2, max_size=2).map(sorted).map(tup
 def test_bounds_are_the_hull_of_all_valid_calls(dims):
     batch, channels, height, grid_batch, rows, last = dims
     results = []
-    for sizes in np.ndindex(*(hi - lo + 1 for lo, hi in dims)):
-        n, c, h, m, r, k = (size + lo for size, (lo, _) in zip(sizes, dims, strict=True))
+    for n, c, h, m, r, k in shapes_within(dims):
         if n == m and h > 0 and k == 2:
             results.append(foveal.grid_sample(np.zeros((n, c, h, 2)), np.zeros((m, r, 1, k))).shape)
     specs = Spec((batch, channels, height, 2)), Spec((grid_batch, rows, 1, last))
     if results:
-        hull = [(min(sizes), max(sizes)) for sizes in zip(*results, strict=True)]
-        assert foveal.infer("grid_sample", *specs) == Spec(hull)
+        assert foveal.infer("grid_sample", *specs) == Spec(hull(results))
     else:
         with pytest.raises(InvalidArgument):
             foveal.infer("grid_sample", *specs)

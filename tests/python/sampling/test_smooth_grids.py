@@ -95,7 +95,7 @@ def test_images_that_are_packed_and_cleared_as_the_samples_advance(rng, simd_tar
 
 
 @pytest.mark.parametrize("size", [(32, 32), (31, 33)], ids=str)
-def test_results_large_enough_to_be_streamed(rng, simd_target, size):
+def test_results_large_enough_for_non_temporal_stores(rng, simd_target, size):
     for channels, dtype in itertools.product([2, 16], [np.float32, np.float64]):
         arrays = [random_image(rng, (1, channels, *size), dtype) for _ in range(2)]
         arrays.append(drifting_positions(size))

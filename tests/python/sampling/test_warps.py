@@ -153,8 +153,8 @@ def test_gradients_match_finite_differences(rng, name, shape, size, output_size,
         backward = getattr(_core, f"{name}_backward")
         by_image, by_matrix = backward(grad, image, matrix, *options, True, True, True)
         steps = 1e-9 * np.eye(matrix.size).reshape(-1, *matrix.shape)
-        slopes = [(loss(image, matrix + s) - loss(image, matrix - s)) / 2e-9 for s in steps]
-        assert_allclose(by_matrix, np.reshape(slopes, matrix.shape), rtol=1e-5, atol=1e-3)
+        derivatives = [(loss(image, matrix + s) - loss(image, matrix - s)) / 2e-9 for s in steps]
+        assert_allclose(by_matrix, np.reshape(derivatives, matrix.shape), rtol=1e-5, atol=1e-3)
         change = rng.normal(size=image.shape)
         difference = loss(image + change, matrix) - loss(image, matrix)
         assert (by_image * change).sum() == pytest.approx(difference)

@@ -238,7 +238,7 @@ def test_the_classes_of_nms_padded_take_part():
         infer(Spec((5,), "complex64"))
 
 
-def test_every_rule_is_covered():
+def test_every_shape_function_is_covered():
     assert set(CALLS) - set(ADJUSTMENTS) == {
         n for n in dir(_core.shape_functions) if n[0] != "_" and hasattr(foveal, n)
     }
@@ -267,7 +267,7 @@ def test_real_results_lie_inside_ever_wider_answers(rng, name):
 
 
 @pytest.mark.parametrize("name", sorted(set(CALLS) - {*DECODERS, "load_batch"}))
-def test_a_rule_refuses_the_shapes_that_a_call_refuses(rng, name):
+def test_a_shape_function_refuses_the_shapes_that_a_call_refuses(rng, name):
     draw = Draw(rng)
 
     def refusal(call, *arguments, **options):
@@ -284,10 +284,10 @@ def test_a_rule_refuses_the_shapes_that_a_call_refuses(rng, name):
         shape = *array.shape[:axis], *draw.sizes(draw.one(0, 1, 1), 0), *array.shape[axis + 1 :]
         arguments[which] = np.zeros(shape, array.dtype)
         by_call = refusal(getattr(foveal, name), *arguments, **options)
-        by_rule = refusal(foveal.infer, name, *specs_of(arguments), **options)
+        by_infer = refusal(foveal.infer, name, *specs_of(arguments), **options)
         # A call also reads the elements, and may refuse a singular matrix or a batch index.
-        reads_data = by_rule is None and name.startswith(("warp_", "roi_", "deformable_"))
-        assert by_call == by_rule or (reads_data and "shape " not in by_call[1])
+        reads_data = by_infer is None and name.startswith(("warp_", "roi_", "deformable_"))
+        assert by_call == by_infer or (reads_data and "shape " not in by_call[1])
 
 
 def test_grid_sample_bounds_are_the_tightest(rng):
