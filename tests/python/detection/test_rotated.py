@@ -201,7 +201,8 @@ def test_four_columns_are_refused():
 
 def test_opcheck(rng):
     torch = pytest.importorskip("torch")
+    from foveal.torch._ops import ops
 
     boxes = torch.tensor(random_boxes(rng, 6))
-    torch.library.opcheck(torch.ops.foveal.rotated_box_iou.default, (boxes.float(), boxes[:4]))
-    torch.library.opcheck(torch.ops.foveal.rotated_nms.default, (boxes, boxes[:, 0], 0.2))
+    torch.library.opcheck(ops.rotated_box_iou.default, (boxes.float(), boxes[:4]))
+    torch.library.opcheck(ops.rotated_nms.default, (boxes, boxes[:, 0], 0.2))

@@ -15,6 +15,8 @@ onnx = pytest.importorskip("onnx")
 onnxruntime = pytest.importorskip("onnxruntime")
 pytest.importorskip("onnxscript")
 
+from foveal.torch._ops import ops  # noqa: E402
+
 pytestmark = pytest.mark.usefixtures("one_torch_thread")
 slow = pytest.mark.slow
 
@@ -253,7 +255,7 @@ def test_a_list_of_boxes_may_come_from_nms():
         pytest.param(
             lambda x: foveal.nms(x[0, 0], x[0, 0, 0], -1.0), "nms: an iou_threshold", marks=slow
         ),
-        (lambda x: torch.ops.foveal.resize_backward(x, [2, 2]), "resize_backward: this operator"),
+        (lambda x: ops.resize_backward(x, [2, 2]), "resize_backward: this operator"),
     ],
 )
 def test_what_has_no_form_is_refused_by_name(call, message):
