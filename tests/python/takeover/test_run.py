@@ -219,7 +219,7 @@ def test_a_program_that_installs_foveal_itself(script):
         ("registration_3d.py --side 32 --steps 1", "aten::grid_sampler_3d_backward"),
         ("faster_rcnn_inference.py --images 1", "torchvision::roi_align"),
         (
-            "deformable_detr_inference.py --images 1 --size 64 96 --layers 1",
+            "deformable_detr_inference.py --images 1 --size 64 96 --layers 2",
             "transformers.deformable_attention",
         ),
     ],
