@@ -18,6 +18,7 @@ void bind_pillow_recipes(nb::module_& module);
 void bind_pillow_png(nb::module_& module);
 void bind_torch_support(nb::module_& module);
 void bind_torch_operators(nb::module_& module);
+void bind_torch_warps(nb::module_& module);
 void bind_torchvision_transforms(nb::module_& module);
 
 }  // namespace foveal::python
@@ -42,5 +43,6 @@ NB_MODULE(_core, module) {
   bind_pillow_png(module);
   bind_torch_support(module);
   bind_torch_operators(module);
+  bind_torch_warps(module);
   bind_torchvision_transforms(module);
 }

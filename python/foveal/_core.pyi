@@ -475,6 +475,17 @@ def upsample_like_torch(
 def affine_grid_like_torch(
     theta: Array, align_corners: bool, summation: str, out: Array
 ) -> None: ...
+def warp_grid_like_torchvision(
+    matrix: Array | Sequence[float], input_size: Sequence[int], summation: str, out: Array
+) -> None: ...
+def warp_like_torchvision(
+    input: Array,
+    grid: Array,
+    is_nearest: bool,
+    fill: Sequence[float] | None,
+    transforms: str,
+    out: Array,
+) -> bool: ...
 def normalize_like_torchvision(
     input: Array, mean: Sequence[float], std: Sequence[float], out: Array
 ) -> bool: ...

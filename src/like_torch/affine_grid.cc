@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <vector>
 
 #include "core/parallel.h"
@@ -51,6 +52,13 @@ class RowTerms {
     }
   }
 
+  HWY_INLINE void write(Summation summation, T y, T z, T* out) const {
+    if (summation == Summation::kInOrder) return write<Summation::kInOrder>(y, z, out);
+    if (summation == Summation::kFused) return write<Summation::kFused>(y, z, out);
+    write<Summation::kPaired>(y, z, out);
+  }
+
+ private:
   template <Summation kSummation>
   HWY_INLINE void write(T y, T z, T* out) const {
     const hn::ScalableTag<T> d;
@@ -60,7 +68,6 @@ class RowTerms {
     write<kSummation>(d, y, z, out);
   }
 
- private:
   template <Summation kSummation, class D>
   HWY_INLINE void write(D tag, T row_y, T row_z, T* HWY_RESTRICT out) const {
     const auto lanes = static_cast<std::int64_t>(hn::Lanes(tag));
@@ -105,22 +112,46 @@ void write_grid(const TensorView& theta, bool align_corners, Summation summation
       std::int64_t y = row % height;
       std::int64_t z = row / height % depth;
       for (; row < end && z < depth; ++row) {
-        const T at_y = rows.data()[y];
-        const T at_z = slices.data()[z];
-        T* const out = grid.data<T>() + row * length;
-        if (summation == Summation::kInOrder) {
-          terms.template write<Summation::kInOrder>(at_y, at_z, out);
-        } else if (summation == Summation::kFused) {
-          terms.template write<Summation::kFused>(at_y, at_z, out);
-        } else {
-          terms.template write<Summation::kPaired>(at_y, at_z, out);
-        }
+        terms.write(summation, rows.data()[y], slices.data()[z], grid.data<T>() + row * length);
         if (++y == height) y = 0, ++z;
       }
     }
   };
   parallel_for(context, grid.size(0) * depth * height, 5 + 0.2 * static_cast<double>(length),
                write);
+}
+
+void write_warp_grid(const WarpMatrix& matrix, Summation summation, const MutableTensorView& grid,
+                     const Context& context) {
+  const std::int64_t height = grid.size(1);
+  const std::int64_t length = 2 * grid.size(2);
+  // A perspective counts from the image's corner, and an affine map from its centre.
+  const auto first_centre = [&](std::int64_t size) {
+    return matrix.is_perspective ? 0.5F : 0.5F * static_cast<float>(1 - size);
+  };
+  std::vector<float> columns(static_cast<std::size_t>(grid.size(2)));
+  std::iota(columns.begin(), columns.end(), first_centre(grid.size(2)));
+  float scaled[6];
+  float divisor[6];
+  for (int i = 0; i < 6; ++i) {
+    const auto size = static_cast<float>(i < 3 ? matrix.width : matrix.height);
+    scaled[i] = matrix.entries.data()[i] / (0.5F * size);
+    divisor[i] = matrix.entries.data()[6 + i % 3];
+  }
+  const RowTerms<float> positions(scaled, 2, columns);
+  const RowTerms<float> divisors(divisor, 2, columns);
+  const auto write = [&](std::int64_t begin, std::int64_t end) HWY_ATTR {
+    std::vector<float> row_divisors(static_cast<std::size_t>(length));
+    for (std::int64_t row = begin; row < end; ++row) {
+      const float y = first_centre(height) + static_cast<float>(row);
+      float* const out = grid.data<float>() + row * length;
+      positions.write(summation, y, 0, out);
+      if (!matrix.is_perspective) continue;
+      divisors.write(summation, y, 0, row_divisors.data());
+      for (std::int64_t i = 0; i < length; ++i) out[i] = out[i] / row_divisors.data()[i] - 1;
+    }
+  };
+  parallel_for(context, height, 5 + 0.3 * static_cast<double>(length), write);
 }
 
 }  // namespace foveal::like_torch::HWY_NAMESPACE
@@ -134,6 +165,11 @@ void affine_grid(const TensorView& theta, bool align_corners, Summation summatio
   visit_real(theta.dtype(), [&]<class T>() {
     FOVEAL_DISPATCH(write_grid<T>)(theta, align_corners, summation, grid, context);
   });
+}
+
+void warp_grid(const WarpMatrix& matrix, Summation summation, const MutableTensorView& grid,
+               const Context& context) {
+  FOVEAL_DISPATCH(write_warp_grid)(matrix, summation, grid, context);
 }
 
 }  // namespace foveal::like_torch

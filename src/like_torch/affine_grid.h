@@ -1,5 +1,8 @@
 #pragma once
 
+#include <array>
+#include <cstdint>
+
 #include "foveal/context.h"
 #include "foveal/tensor.h"
 
@@ -16,5 +19,17 @@ enum class Summation {
 // the grid is not empty.
 void affine_grid(const TensorView& theta, bool align_corners, Summation summation,
                  const MutableTensorView& grid, const Context& context);
+
+// A map of torchvision's, from the result's pixels to the input's.
+struct WarpMatrix {
+  // Rows of x, y and 1, for the input's x and y and then, in a perspective, for their divisor.
+  std::array<float, 9> entries;
+  bool is_perspective;
+  std::int64_t height, width;  // Of the input.
+};
+
+// The grid of torchvision's rotate, affine and perspective: float32 [1, H, W, 2], as above.
+void warp_grid(const WarpMatrix& matrix, Summation summation, const MutableTensorView& grid,
+               const Context& context);
 
 }  // namespace foveal::like_torch

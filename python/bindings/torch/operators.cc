@@ -1,7 +1,6 @@
 #include <optional>
 
 #include "define.h"
-#include "like_torch/affine_grid.h"
 #include "like_torch/upsample.h"
 #include "torch/bounds_check.h"
 #include "torch/hook_arguments.h"
@@ -12,16 +11,12 @@ namespace foveal::python {
 namespace {
 
 using like_torch::Filter;
-using like_torch::Summation;
 
 constexpr Choice<Filter> kFilters[] = {{"nearest", Filter::kNearest},
                                        {"nearest-exact", Filter::kNearestExact},
                                        {"linear", Filter::kLinear},
                                        {"cubic", Filter::kCubic},
                                        {"lanczos", Filter::kLanczos}};
-constexpr Choice<Summation> kSummations[] = {{"in_order", Summation::kInOrder},
-                                             {"fused", Summation::kFused},
-                                             {"paired", Summation::kPaired}};
 // Beyond this, a sum could overflow in one order and not in another.
 constexpr double kLargestSample = 1e30;
 
@@ -51,30 +46,12 @@ nb::object upsample(Call& call) {
   return written ? nb::bool_(*written) : nb::object(nb::none());
 }
 
-nb::object affine_grid(Call& call) {
-  const TensorView theta = dense(call, "theta", 3);
-  const MutableTensorView grid = new_output(call);
-  const int dims = grid.rank() - 2;
-  require(call, (dims == 2 || dims == 3) && theta.shape() == Shape{grid.size(0), dims, dims + 1} &&
-                    grid.size(dims + 1) == dims && grid.is_contiguous() &&
-                    grid.dtype() == theta.dtype() &&
-                    (grid.dtype() == DType::kFloat32 || grid.dtype() == DType::kFloat64));
-  const bool align_corners = call.flag("align_corners");
-  const Summation summation = call.choice("summation", kSummations);
-  call.run([&](const Context& context) {
-    like_torch::affine_grid(theta, align_corners, summation, grid, context);
-  });
-  return nb::none();
-}
-
 }  // namespace
 
 void bind_torch_operators(nb::module_& module) {
   define_function(module, "upsample_like_torch",
                   {"input", "filter", "antialias", "align_corners", "scales", "is_backward", "out"},
                   upsample);
-  define_function(module, "affine_grid_like_torch", {"theta", "align_corners", "summation", "out"},
-                  affine_grid);
 }
 
 }  // namespace foveal::python

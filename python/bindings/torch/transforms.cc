@@ -1,6 +1,4 @@
 #include <algorithm>
-#include <cmath>
-#include <limits>
 #include <span>
 #include <vector>
 
@@ -16,44 +14,24 @@ namespace foveal::python {
 namespace {
 
 using like_torch::Rescaling;
-using like_torch::Transforms;
 
 enum class Operation { kGrayscale, kBlend, kSaturation, kHue, kSharpness };
 
 constexpr Choice<Rescaling> kRescalings[] = {{"quotient", Rescaling::kQuotient},
                                              {"product", Rescaling::kProduct}};
-constexpr Choice<Transforms> kTransforms[] = {{"v1", Transforms::kV1}, {"v2", Transforms::kV2}};
 constexpr Choice<Operation> kOperations[] = {{"grayscale", Operation::kGrayscale},
                                              {"blend", Operation::kBlend},
                                              {"saturation", Operation::kSaturation},
                                              {"hue", Operation::kHue},
                                              {"sharpness", Operation::kSharpness}};
 
-// A list or tuple of one Python number, or of one for each channel.
-std::vector<float> statistic(const Call& call, std::string_view name, std::int64_t channels) {
-  PyObject* const numbers = call[name].ptr();
-  require(call, PyList_CheckExact(numbers) || PyTuple_CheckExact(numbers));
-  const std::int64_t count = PySequence_Size(numbers);
-  require(call, count == 1 || count == channels);
-  std::vector<float> result;
-  result.reserve(static_cast<std::size_t>(channels));
-  for (std::int64_t channel = 0; channel < channels; ++channel) {
-    const nb::object number = nb::handle(numbers)[channel % count];
-    require(call, PyFloat_Check(number.ptr()) || PyLong_CheckExact(number.ptr()));
-    const double value = call.real(name, number);
-    require(call, std::fabs(value) <= std::numeric_limits<float>::max());
-    result.push_back(static_cast<float>(value));
-  }
-  return result;
-}
-
 nb::object normalize(Call& call) {
   const TensorView input = readable(call, "input");
   const MutableTensorView output = new_output(call);
   require(call, input.rank() >= 3 && input.dtype() == DType::kFloat32 &&
                     output.dtype() == input.dtype() && output.shape() == input.shape());
-  const std::vector<float> mean = statistic(call, "mean", input.size(input.rank() - 3));
-  const std::vector<float> std = statistic(call, "std", input.size(input.rank() - 3));
+  const std::vector<float> mean = for_each_channel(call, "mean", input.size(input.rank() - 3));
+  const std::vector<float> std = for_each_channel(call, "std", input.size(input.rank() - 3));
   require(call, std::ranges::count(std, 0.0F) == 0);
   return nb::bool_(call.run([&](const Context& context) {
     return like_torch::normalize(input, mean, std, output, context);

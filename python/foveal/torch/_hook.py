@@ -31,6 +31,9 @@ DEFAULT_DTYPE = "a default dtype other than float32"
 NON_FINITE = "non-finite values"
 NOT_PLAIN = "not plain CPU tensors"
 
+# The orders in which a BLAS may add the terms of a grid.
+SUMMATIONS = ("in_order", "fused", "paired")
+
 FULL_FLOATS = (torch.float32, torch.float64)
 
 # Beyond this, a sum could overflow in one order and not in another.

@@ -17,18 +17,18 @@ from foveal._takeover import (
     example,
 )
 from foveal._torch_private import has_storage, is_observed
-from foveal.torch._hook import DTYPE, FULL_FLOATS, noise
+from foveal.torch._hook import DTYPE, FULL_FLOATS, SUMMATIONS, noise
 from foveal.torch._overrides.override import CompositeOverride, Override
 
-_SUMMATIONS = ("in_order", "fused", "paired")
 _SIZES = {2: [2, 1, 13, 14], 3: [2, 1, 5, 6, 7]}
 
 
 class _Either(Override):
     def obstacle(self) -> Reason | None:
-        return (
-            "autocast, which narrows torch's product" if torch.is_autocast_enabled("cpu") else None
-        )
+        if torch.is_autocast_enabled("cpu"):
+            return "autocast, which narrows torch's product"
+        is_narrow = torch.backends.mkldnn.matmul.fp32_precision == "bf16"
+        return "a matmul precision that may narrow torch's product" if is_narrow else None
 
     def compare(self, ours: Any, theirs: Any, arguments: tuple[Any, ...]) -> Comparison:
         return self.compare_rounded(ours, theirs, arguments)
@@ -61,7 +61,7 @@ class AffineGrid(_Either, CompositeOverride):
         arguments = _theta(dims, dtype), _SIZES[dims], False
         with self.isolated():
             theirs = self.original(*arguments)
-            return min(_SUMMATIONS, key=lambda way: int((_grid(*arguments, way) != theirs).sum()))
+            return min(SUMMATIONS, key=lambda way: int((_grid(*arguments, way) != theirs).sum()))
 
     def examples(self) -> Iterator[Example]:
         for dims, size in _SIZES.items():

@@ -1,7 +1,7 @@
 """The hooks on torchvision's transforms, v1 and v2."""
 
 from foveal._takeover import Hook
-from foveal.torch._transforms import blur, color, conversions, pillow, pillow_color, samples
+from foveal.torch._transforms import blur, color, conversions, pillow, pillow_color, samples, warps
 
 HOOKS: tuple[type[Hook], ...] = (
     pillow.ToTensor,
@@ -13,6 +13,7 @@ HOOKS: tuple[type[Hook], ...] = (
     *color.HOOKS,
     blur.GaussianBlur,
     blur.GaussianBlurV2,
+    *warps.HOOKS,
     *pillow_color.HOOKS,
     samples.CountSamples,
 )
