@@ -30,15 +30,15 @@ class Program(NamedTuple):
     tolerance: float = 0.0  # Relative, between the two results.
 
 
-# "No slower" allows for the tenth by which any input may be.
+NO_SLOWER = 1 / 1.03
 PROGRAMS = [
     Program("ImageFolder epoch", "examples/image_folder_epoch.py", 1.9),
     Program("YOLO post-processing alone", "examples/yolo_validation.py", 10),
     Program("3-D registration", "examples/registration_3d.py", 2.5, 1e-3),
     Program("Faster R-CNN inference", "examples/faster_rcnn_inference.py", 1.15, 1e-4),
     Program("Deformable DETR inference", "examples/deformable_detr_inference.py", 1.15, 1e-4),
-    Program("ResNet-18 training", "bench/training_step.py resnet18", 1 / 1.1),
-    Program("Swin-T training", "bench/training_step.py swin_t", 1 / 1.1),
+    Program("ResNet-18 training", "bench/training_step.py resnet18", NO_SLOWER),
+    Program("Swin-T training", "bench/training_step.py swin_t", NO_SLOWER),
 ]
 
 
@@ -76,7 +76,7 @@ def medians(runs: tuple[Run, ...]) -> tuple[float, float]:
 
 @click.command(help=__doc__)
 @click.argument("pattern", default="")
-@click.option("--rounds", type=click.IntRange(1), default=3, show_default=True)
+@click.option("--rounds", type=click.IntRange(1), default=5, show_default=True)
 @click.option("--threads", type=click.IntRange(1), default=1, show_default=True)
 @click.option(
     "--json", "json_path", type=click.Path(path_type=Path), help="Also write them as JSON."

@@ -1,9 +1,10 @@
-"""Rewrites the tables of docs/performance.md and the README's chart. `make figures` runs it.
+"""Rewrites the tables of docs/performance.md and the README's figures. `make figures` runs it.
 
 FOLDER holds operators.json from `foveal bench`, programs.txt from bench/programs/compare.py, and
 examples.json from bench/examples.py.
 """
 
+import itertools
 import json
 import math
 import re
@@ -44,14 +45,18 @@ PROGRAMS = {
     "deformable_attention": (PARTS, "Deformable attention"),
 }
 COLORS = {LOADERS: "#3b6ea5", PARTS: "#5a9e6f", MODELS: "#c98a3c"}
+# The sampling suite names these peers as their packages.
+PEERS = {"opencv": "OpenCV", "onnxruntime": "ONNX Runtime"}
+# What a call and a program may take, in times the original's.
+ALLOWANCES = (1.1, 1.03)
 VERDICT = re.compile(r"^(\w+) ([\d.]+)x of ([\d.]+)x +plain (\d+) ms$", re.MULTILINE)
 
 Row = dict[str, Any]
 
 
 def format_target(target: float) -> str:
-    """Anything may take a tenth longer than its peer."""
-    return "no slower" if math.isclose(target, 1 / 1.1) else format_ratio(target)
+    is_allowance = any(math.isclose(target, 1 / allowance) for allowance in ALLOWANCES)
+    return "no slower" if is_allowance else format_ratio(target)
 
 
 def describe_mean(mean: Row) -> str:
@@ -62,9 +67,11 @@ def describe_mean(mean: Row) -> str:
     return f"{text} (target {format_ratio(mean['target'])}{missed})"
 
 
-def table_line(row: Row, cold: Row | None) -> str:
+def table_line(row: Row, cold: Row | None, has_floor: bool) -> str:
     def against(peer: Row) -> str:
-        name = f"*{peer['name']}*" if peer["name"] == row["fastest_peer"] else peer["name"]
+        name = PEERS.get(peer["name"], peer["name"])
+        if peer["name"] == row["fastest_peer"]:
+            name = f"*{name}*"
         text = f"{format_ratio(peer['speedup'])} {name}"
         for target in row["targets"]:
             if target["against"] == peer["name"]:
@@ -76,7 +83,7 @@ def table_line(row: Row, cold: Row | None) -> str:
     cells = [
         row["name"],
         format_seconds(row["seconds"]),
-        format_ratio(floor) if floor else "",
+        *[format_ratio(floor) if floor else ""] * has_floor,
         "; ".join(map(against, row["peers"])),
         format_ratio(cold["peers"][0]["speedup"]) if cold and cold["peers"] else "",
     ]
@@ -93,18 +100,18 @@ def operator_tables(run: dict[str, Any]) -> str:
         "",
         f"The geometric mean against each row's fastest peer (in italics): {means}.",
     ]
-    suite = None
-    for row in (row for row in rows if row["allocator"] == "warm"):
-        if row["suite"] != suite:
-            suite = row["suite"]
-            lines += [
-                "",
-                f"### {suite.upper() if suite in ('jpeg', 'png') else suite.capitalize()}",
-                "",
-            ]
-            lines += ["| Workload | foveal | Floor | Speed-up | Default malloc |"]
-            lines += ["| --- | ---: | ---: | --- | ---: |"]
-        lines.append(table_line(row, cold.get(row["name"])))
+    warm = (row for row in rows if row["allocator"] == "warm")
+    for suite, group in itertools.groupby(warm, lambda row: row["suite"]):
+        members = list(group)
+        has_floor = any(row["times_memory_floor"] for row in members)
+        lines += [
+            "",
+            f"### {suite.upper() if suite in ('jpeg', 'png') else suite.capitalize()}",
+            "",
+            f"| Workload | foveal |{' Floor |' * has_floor} Speed-up | Default malloc |",
+            f"| --- | ---: |{' ---: |' * has_floor} --- | ---: |",
+            *(table_line(row, cold.get(row["name"]), has_floor) for row in members),
+        ]
     return "\n".join(lines)
 
 
@@ -124,13 +131,17 @@ def measured_cells(row: Row) -> str:
     return f"{format_seconds(row['plain'])} | {format_ratio(row['speedup'])} | {target}{missed}"
 
 
+def loaders_mean(rows: list[Row]) -> float:
+    loaders = (row for row in rows if PROGRAMS[row["name"]][0] == LOADERS)
+    return statistics.geometric_mean(row["speedup"] for row in loaders)
+
+
 def program_table(rows: list[Row]) -> str:
     lines = ["| Program | Is | Plain | Speed-up | Target |", "| --- | --- | ---: | ---: | --- |"]
     for row in rows:
         lines.append(f"| `{row['name']}` | {PROGRAMS[row['name']][1]} | {measured_cells(row)} |")
-    loaders = [row["speedup"] for row in rows if PROGRAMS[row["name"]][0] == LOADERS]
-    mean = format_ratio(statistics.geometric_mean(loaders))
-    return "\n".join([*lines, "", f"The geometric mean of the {len(loaders)} loaders is {mean}."])
+    mean = format_ratio(loaders_mean(rows))
+    return "\n".join([*lines, "", f"The geometric mean of the loaders is {mean}."])
 
 
 def example_table(rows: list[Row]) -> str:
@@ -182,6 +193,9 @@ def main(folder: Path) -> None:
     page = DOCS / "performance.md"
     between = re.compile(r"(<!-- (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
     page.write_text(between.sub(lambda m: f"{m[1]}{tables[m[2]]}\n{m[3]}", page.read_text()))
+    readme = DOCS.parent / "README.md"
+    headline = f"{loaders_mean(programs):.1f}"
+    readme.write_text(re.sub(r"(?<=loaders run about )[\d.]+", headline, readme.read_text()))
     draw_chart(programs, examples)
 
 
