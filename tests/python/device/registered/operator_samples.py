@@ -31,6 +31,7 @@ def test_operator(op, dtype):
 
     needs_grad = dtype in op.supported_backward_dtypes("cpu") and op.supports_autograd
     samples = op.sample_inputs("cpu", dtype, requires_grad=needs_grad and dtype != torch.int64)
+    compared = 0
     for sample in itertools.islice(samples, 0, 40, 8):
         arguments = torch.empty(0), (sample.input, *sample.args), sample.kwargs
         try:
@@ -38,3 +39,6 @@ def test_operator(op, dtype):
         except RuntimeError:
             continue  # It does not run on the CPU either.
         assert_same_as_on_cpu(call, *arguments, tolerance=1e-4)
+        compared += 1
+    if not compared:
+        pytest.skip("no sample runs on the CPU")
