@@ -15,13 +15,10 @@ from foveal.torch._transforms.tensor_hook import STRIDES, V1, V2, TensorTransfor
 _MAX_FACTOR = 1e6
 
 
-class _Color(TensorTransform):
+class ColorTransform(TensorTransform):
     version: ClassVar[str]
     # Otherwise the original returns one channel as it is.
     changes_gray: ClassVar[bool] = True
-    # Whether the original's result in v2 has the input's stride for a batch of one, which decides
-    # the memory format of later results.
-    keeps_strides: ClassVar[bool] = True
 
     def objection(self, image: Tensor) -> Reason | None:
         """The original's strides and sums follow the order of the axes, of which we know two."""
@@ -34,7 +31,7 @@ class _Color(TensorTransform):
         *batch, channel, row, pixel = image.stride()
         if row < pixel:
             return STRIDES
-        if 1 in shape[:-3] and not (self.keeps_strides and self.version == "v2"):
+        if 1 in shape[:-3] and not self.serves_lone_batch(image):
             return STRIDES
         order = (
             [*batch, channel, row, pixel, 0] if channel > row else [*batch, row, pixel, channel, 0]
@@ -42,8 +39,17 @@ class _Color(TensorTransform):
         is_usual = all(map(int.__gt__, order, order[1:]))
         return None if is_usual or image.movedim(-3, -1).is_contiguous() else STRIDES
 
+    def serves_lone_batch(self, image: Tensor) -> bool:
+        """Whether we know the stride of a batch of one, which decides the memory format of later
+        results. AugMix makes such batches."""
+        return self.version == "v2" or image.dim() == 4
 
-class _Adjustment(_Color):
+    def new_result(self, image: Tensor) -> Tensor:
+        """v2 works in place on a copy, where v1 makes a tensor at each step."""
+        return torch.empty_like(image) if self.version == "v2" else elementwise_result(image)
+
+
+class _Adjustment(ColorTransform):
     """Takes an image and one number."""
 
     # The kernel's name for it.
@@ -64,7 +70,7 @@ class _Adjustment(_Color):
         return self.adjust(image, factor)
 
     def adjust(self, image: Tensor, factor: float) -> Tensor | Reason:
-        return self.run(image, factor, torch.empty_like(image))
+        return self.run(image, factor, self.new_result(image))
 
     def run(
         self, image: Tensor, factor: float, result: Tensor, levels: Tensor | None = None
@@ -97,7 +103,7 @@ class _Contrast(_Adjustment):
         gray = _gray(image, torch.float32, self.version) if image.shape[-3] == 3 else image.float()
         # The mean's last bits depend on the order of torch's sum.
         levels = gray.mean((-3, -2, -1), keepdim=True)
-        return self.run(image, factor, torch.empty_like(image), levels)
+        return self.run(image, factor, self.new_result(image), levels)
 
 
 class _Saturation(_Adjustment):
@@ -132,10 +138,13 @@ class _Sharpness(_Adjustment):
         return super().adjust(image, factor) if min(image.shape[-2:]) > 2 else AS_FAST
 
 
-class _Grayscale(_Color):
+class _Grayscale(ColorTransform):
     function = "rgb_to_grayscale"
     min_elements = 8192
-    changes_gray = keeps_strides = False
+    changes_gray = False
+
+    def serves_lone_batch(self, image: Tensor) -> bool:
+        return False
 
     def serve(self, image: Tensor, /, num_output_channels: int = 1) -> Tensor | Reason:
         if num_output_channels not in (1, 3):
@@ -155,8 +164,18 @@ def _gray(image: Tensor, dtype: torch.dtype, version: str) -> Tensor:
     return gray
 
 
-def _hooks() -> Iterator[type[TensorTransform]]:
-    for base in (_Brightness, _Contrast, _Saturation, _Hue, _Sharpness, _Grayscale):
+def elementwise_result(image: Tensor) -> Tensor:
+    """As torch's operators make it: like the input, but with usual strides for axes of one."""
+    result = torch.empty_like(image)
+    if 1 in image.shape:
+        for layout in torch.contiguous_format, torch.channels_last:
+            if result.is_contiguous(memory_format=layout):
+                return torch.empty_like(image, memory_format=layout)
+    return result
+
+
+def in_both_versions(*bases: type[ColorTransform]) -> Iterator[type[TensorTransform]]:
+    for base in bases:
         for version, module, suffix in (("v1", V1, ""), ("v2", V2, "_image")):
             members = {
                 "name": f"torchvision.transforms.{base.function}",
@@ -167,4 +186,4 @@ def _hooks() -> Iterator[type[TensorTransform]]:
             yield type(base.__name__, (base,), members)
 
 
-HOOKS = tuple(_hooks())
+HOOKS = tuple(in_both_versions(_Brightness, _Contrast, _Saturation, _Hue, _Sharpness, _Grayscale))
