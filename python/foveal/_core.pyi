@@ -493,6 +493,9 @@ def convert_like_torchvision(input: Array, rescaling: str, out: Array) -> bool: 
 def adjust_like_torchvision(
     input: Array, adjustment: str, factor: float, levels: Array | None, transforms: str, out: Array
 ) -> bool: ...
+def tone_like_torchvision(
+    input: Array, toning: str, threshold: float, transforms: str, out: Array
+) -> bool: ...
 def round_blur_like_torchvision(
     input: Array, blurred: Array, kernel: Array, out: Array
 ) -> None: ...

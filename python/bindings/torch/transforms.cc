@@ -6,6 +6,7 @@
 #include "like_torch/blur.h"
 #include "like_torch/color.h"
 #include "like_torch/samples.h"
+#include "like_torch/tones.h"
 #include "torch/hook_arguments.h"
 
 // For the hooks on torchvision's transforms of tensors. Each writes to `out`, which has the
@@ -16,6 +17,7 @@ namespace {
 using like_torch::Rescaling;
 
 enum class Operation { kGrayscale, kBlend, kSaturation, kHue, kSharpness };
+enum class Toning { kAutocontrast, kEqualize, kSolarize };
 
 constexpr Choice<Rescaling> kRescalings[] = {{"quotient", Rescaling::kQuotient},
                                              {"product", Rescaling::kProduct}};
@@ -24,6 +26,9 @@ constexpr Choice<Operation> kOperations[] = {{"grayscale", Operation::kGrayscale
                                              {"saturation", Operation::kSaturation},
                                              {"hue", Operation::kHue},
                                              {"sharpness", Operation::kSharpness}};
+constexpr Choice<Toning> kTonings[] = {{"autocontrast", Toning::kAutocontrast},
+                                       {"equalize", Toning::kEqualize},
+                                       {"solarize", Toning::kSolarize}};
 
 nb::object normalize(Call& call) {
   const TensorView input = readable(call, "input");
@@ -95,6 +100,29 @@ nb::object adjust(Call& call) {
   }));
 }
 
+nb::object tone(Call& call) {
+  const like_torch::ColorImages images{readable(call, "input"), new_output(call),
+                                       call.choice("transforms", kTransforms)};
+  const Toning toning = call.choice("toning", kTonings);
+  const double threshold = call.real("threshold");
+  const DType dtype = images.input.dtype();
+  require(call, images.output.shape() == images.input.shape() && images.output.dtype() == dtype &&
+                    (dtype == DType::kUInt8 ||
+                     (dtype == DType::kFloat32 && toning != Toning::kEqualize)) &&
+                    std::fabs(threshold) <= std::numeric_limits<float>::max());
+  return nb::bool_(call.run([&](const Context& context) {
+    if (!like_torch::has_layers(images.output)) return false;
+    if (toning == Toning::kAutocontrast) {
+      like_torch::autocontrast(images, context);
+    } else if (toning == Toning::kEqualize) {
+      like_torch::equalize(images, context);
+    } else {
+      like_torch::solarize(images, static_cast<float>(threshold), context);
+    }
+    return true;
+  }));
+}
+
 nb::object round_blur(Call& call) {
   const TensorView input = dense(call, "input", 4);
   const TensorView blurred = dense(call, "blurred", 4);
@@ -120,6 +148,8 @@ void bind_torchvision_transforms(nb::module_& module) {
   define_function(module, "convert_like_torchvision", {"input", "rescaling", "out"}, convert);
   define_function(module, "adjust_like_torchvision",
                   {"input", "adjustment", "factor", "levels", "transforms", "out"}, adjust);
+  define_function(module, "tone_like_torchvision",
+                  {"input", "toning", "threshold", "transforms", "out"}, tone);
   define_function(module, "round_blur_like_torchvision", {"input", "blurred", "kernel", "out"},
                   round_blur);
 }

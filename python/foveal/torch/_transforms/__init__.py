@@ -1,7 +1,16 @@
 """The hooks on torchvision's transforms, v1 and v2."""
 
 from foveal._takeover import Hook
-from foveal.torch._transforms import blur, color, conversions, pillow, pillow_color, samples, warps
+from foveal.torch._transforms import (
+    blur,
+    color,
+    conversions,
+    pillow,
+    pillow_color,
+    samples,
+    tones,
+    warps,
+)
 
 HOOKS: tuple[type[Hook], ...] = (
     pillow.ToTensor,
@@ -11,6 +20,7 @@ HOOKS: tuple[type[Hook], ...] = (
     conversions.ConvertImageDtype,
     conversions.ToDtype,
     *color.HOOKS,
+    *tones.HOOKS,
     blur.GaussianBlur,
     blur.GaussianBlurV2,
     *warps.HOOKS,
