@@ -15,6 +15,7 @@ from foveal.torch._transforms import (
 HOOKS: tuple[type[Hook], ...] = (
     pillow.ToTensor,
     pillow.PilToTensor,
+    pillow.ToPilImage,
     conversions.Normalize,
     conversions.NormalizeV2,
     conversions.ConvertImageDtype,
