@@ -7,7 +7,7 @@ import pkgutil
 import numpy as np
 import pytest
 import torch
-from torchvision import tv_tensors
+from torchvision import transforms, tv_tensors
 from torchvision.transforms import functional as F1
 from torchvision.transforms import v2
 from torchvision.transforms.v2 import functional as F2
@@ -40,9 +40,22 @@ CALLS = {
     "adjust_hue": (lambda F, x: F.adjust_hue(x, -0.21), False),
     "rgb_to_grayscale": (lambda F, x: F.rgb_to_grayscale(x, 3), False),
     "adjust_sharpness": (lambda F, x: F.adjust_sharpness(x, 1.8), True),
+    "autocontrast": (lambda F, x: F.autocontrast(x), False),
+    "equalize": (lambda F, x: F.equalize(x), False),
+    "solarize": (lambda F, x: F.solarize(x, 0.4 if x.is_floating_point() else 99.5), False),
     "gaussian_blur": (lambda F, x: F.gaussian_blur(x, [5, 3], [1.1, 0.7]), True),
 }
 each_call = pytest.mark.parametrize("name", CALLS)
+MAY_DECLINE_A_BATCH_OF_ONE = {
+    (F1, "rgb_to_grayscale"),
+    (F2, "rgb_to_grayscale"),
+    (F1, "adjust_hue"),
+    (F2, "autocontrast"),
+}
+
+
+def is_valid(F, name, dtype):
+    return (F, name) != (F1, "equalize") if dtype.is_floating_point else name != "normalize"
 
 
 def row(name):
@@ -84,9 +97,9 @@ def odd_layouts(dtype):
 def test_values_and_strides(F, dtype, name):
     call, rounds = CALLS[name]
     atol = 1e-6 if rounds and dtype.is_floating_point else 0
-    for x in usual_layouts(dtype) if name != "normalize" or dtype.is_floating_point else ():
+    for x in usual_layouts(dtype) if is_valid(F, name, dtype) else ():
         assert_unchanged(lambda x=x: call(F, x), atol=atol, verify=True)
-        is_lone = len(x) == 1 and ("gray" in name or (F is F1 and "adjust" in name))
+        is_lone = len(x) == 1 and (F, name) in MAY_DECLINE_A_BATCH_OF_ONE
         assert served(row(name)) == 1 or (is_lone and reasons(row(name)) == {"unusual strides": 1})
     for x in odd_layouts(dtype):
         theirs, ours = both_ways(lambda x=x: call(F, x))
@@ -134,7 +147,109 @@ def test_values_beyond_the_range(F, name):
     for odd in (-3.0, 7.5, 1e38, float("inf"), -float("inf"), float("nan")):
         x = images(3, 12, 21)
         x[0, 3, 4] = x[1, 0, 20] = x[:, 8, 8] = odd
-        assert_unchanged(lambda x=x: call(F, x), atol=1e-6 * rounds)
+        raises = not is_valid(F, name, x.dtype)
+        assert_unchanged(lambda x=x: call(F, x), atol=1e-6 * rounds, raises=raises)
+
+
+@either_version
+@either_dtype
+def test_tones_on_every_target(F, dtype, simd_target):
+    names = [n for n in ("autocontrast", "equalize", "solarize") if is_valid(F, n, dtype)]
+    shapes = (3, 2, 2), (3, 3, 23), (9, 3, 7, 33), (9, 3, 4, 131), (3, 260, 257)
+    for name, make, shape in itertools.product(names, (images, pixels), shapes):
+        x = make(*shape, dtype=dtype)
+        x.copy_(x * torch.rand(*shape[:-2], 1, 1))
+        views = [x]
+        if len(shape) == 4:
+            x[0] = x.max()
+            views += [x[..., 1:, 1:], x[..., ::2]]
+        assert_unchanged(lambda n=name, v=views: [CALLS[n][0](F, y) for y in v])
+        assert served(row(name)) >= min(len(views), 2)
+
+
+@either_version
+def test_autocontrast_of_every_span(F):
+    ends = torch.combinations(torch.arange(256, dtype=torch.uint8), with_replacement=True)
+    levels = torch.arange(256, dtype=torch.uint8).clamp(ends[:, :1], ends[:, 1:])
+    assert_unchanged(lambda: F.autocontrast(levels.view(-1, 1, 16, 16)))
+    assert served(row("autocontrast")) == 1
+
+
+@either_version
+def test_autocontrast_of_odd_floats(F, simd_target):
+    odd = torch.tensor([0, 1e-45, 1e-39, 0.5, -3e38, 3e38, torch.inf, -torch.inf, torch.nan])
+    pairs = torch.cartesian_prod(odd, odd)
+    for make, place in itertools.product((images, pixels), (0, 17, 29)):
+        x = make(27, 3, 2, 30)
+        x[:] = pairs[:, 0].view(27, 3, 1, 1)
+        x[..., 1, place] = pairs[:, 1].view(27, 3)
+        assert_unchanged(lambda x=x: F.autocontrast(x))
+        assert served(row("autocontrast")) == 1
+
+
+@either_version
+def test_equalize_of_lopsided_histograms(F):
+    x = torch.full((4, 1, 32, 32), 200, dtype=torch.uint8)
+    for plane, darker in zip(x, (0, 254, 255, 1023), strict=True):
+        plane.view(-1)[:darker] = images(darker, dtype=torch.uint8) // 2
+    assert_unchanged(lambda: F.equalize(x))
+    assert served(row("equalize")) == 1
+
+
+@either_version
+def test_solarize_thresholds(F):
+    levels = torch.arange(256, dtype=torch.uint8).view(1, 16, 16)
+    for x, thresholds in (
+        (levels, (0, 0.0, 1e-60, 128, 127.5, 128.000001, 128.0001, np.float64(3), 255, True)),
+        (levels / 255, (0, 0.2, 0.6, 0.2 + 1e-9, 1)),
+    ):
+        assert_unchanged(lambda x=x, ts=thresholds: [F.solarize(x, threshold=t) for t in ts])
+        assert served(row("solarize")) == len(thresholds)
+        for other in (-1, -0.5, 256, float("nan"), "1", None, torch.tensor(0.25)):
+            assert_same_outcome(lambda x=x, t=other: F.solarize(x, t))
+            assert served(row("solarize")) == 0
+
+
+@either_version
+def test_augmix_is_served_on_its_batches_of_one(F):
+    steps = (v2 if F is F2 else transforms).AugMix(mixture_width=20)
+    x = pixels(3, 24, 31, dtype=torch.uint8)
+
+    def run():
+        torch.manual_seed(0)
+        return steps(x)
+
+    assert_unchanged(run)
+    for name in "autocontrast", "equalize", "solarize", "adjust_contrast", "adjust_sharpness":
+        assert served(row(name))
+        assert not reasons(row(name))
+
+
+@pytest.mark.filterwarnings("ignore:The given NumPy array is not writable")
+def test_to_tensor_of_an_array(rng):
+    array = rng.integers(256, size=(23, 41, 3), dtype=np.uint8)
+    for view in array, array[2:, 3:-1], array[::2]:
+        assert_unchanged(lambda v=view: F1.to_tensor(v), verify=True)
+        assert served(row("to_tensor")) == 1
+    frozen = np.broadcast_to(array, array.shape)
+    others = array[::-1], array[..., ::-1], array[..., 0], array[..., :1], array[:1], array[None]
+    for other in (*others, array[:0], array[0, 0], array / 2, array.view(np.int8), frozen):
+        assert_same_outcome(lambda o=other: F1.to_tensor(o))
+        assert served(row("to_tensor")) == 0
+
+
+@either_dtype
+def test_to_pil_image(dtype):
+    x = images(3, 23, 41, dtype=dtype)
+    calls = [(x, None, 1), (x[:, 2:, 3:-1], "RGB", 1), (x[:1].expand_as(x), None, 1), (x, "HSV", 0)]
+    calls += [(y, None, 0) for y in (x[:1], x[0], x[None], x.mT, pixels(3, 9, 9, dtype=dtype))]
+    for image, mode, count in (*calls, (x, "L", 0), (np.zeros((9, 9, 3), np.uint8), None, 0)):
+        theirs, ours = both_ways(lambda i=image, m=mode: F1.to_pil_image(i, m), verify=True)
+        if isinstance(theirs, Exception):
+            assert repr(ours) == repr(theirs)
+        else:
+            assert (ours, ours.readonly) == (theirs, theirs.readonly)
+        assert served(row("to_pil_image")) == count
 
 
 @either_version
