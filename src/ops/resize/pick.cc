@@ -5,6 +5,7 @@
 #include "layout/copy.h"
 #include "ops/resize/input_rows.h"
 #include "ops/resize/methods.h"
+#include "ops/resize/shuffle.h"
 
 namespace foveal::ops {
 namespace {
@@ -27,7 +28,10 @@ void pick_pixels(const TensorView& input, const ResizeTaps& taps, const MutableT
   const InputPlanes planes{
       source,
       rows_of_slices(first_inputs(taps.depth), first_inputs(taps.vertical), taps.vertical.inputs)};
-  const RowGather gather(source, first_inputs(taps.horizontal));
+  const std::vector<std::int64_t> columns = first_inputs(taps.horizontal);
+  const std::optional<RowShuffle> shuffle = RowShuffle::plan(source, columns);
+  std::optional<RowGather> gather;
+  if (!shuffle) gather.emplace(source, columns);
   const std::int64_t row_bytes = output.byte_count() / stacked_rows(output);
   const double row_nanoseconds =
       0.4 * static_cast<double>(output.size(3)) + 0.05 * static_cast<double>(row_bytes);
@@ -38,7 +42,8 @@ void pick_pixels(const TensorView& input, const ResizeTaps& taps, const MutableT
       std::size_t count = 0;
       planes.for_each_row(first, std::min(kBatch, end - first),
                           [&](const std::byte* row) { rows[count++] = row; });
-      gather({rows, count}, output.data<std::byte>() + first * row_bytes);
+      std::byte* const out = output.data<std::byte>() + first * row_bytes;
+      shuffle ? (*shuffle)({rows, count}, out) : (*gather)({rows, count}, out);
     }
   };
   parallel_for(context, stacked_rows(output), row_nanoseconds, pick_rows);
