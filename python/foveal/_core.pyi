@@ -470,6 +470,7 @@ def upsample_like_torch(
     align_corners: bool,
     scales: Sequence[float | None],
     is_backward: bool,
+    order: str,
     out: Array,
 ) -> bool | None: ...
 def affine_grid_like_torch(

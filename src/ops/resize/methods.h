@@ -15,6 +15,8 @@ void pick_pixels(const TensorView& input, const ResizeTaps& taps, const MutableT
 // Blends one axis after the other, in integers or else in floats. The output is dense.
 void blend_in_passes(const TensorView& input, ResizeTaps taps, bool in_integers,
                      const MutableTensorView& output, const Context& context);
+// Each band of rows redoes those that it shares with its neighbours, so there are few.
+std::int64_t band_count(const Context& context, std::int64_t rows, double nanoseconds);
 // The vector operations of both passes over one plane and channel, times the lanes.
 double pass_operations(const ResizeTaps& taps, bool vertical_first);
 double nanoseconds_in_passes(const TensorView& input, const ResizeTaps& taps);

@@ -24,15 +24,6 @@ double used_inputs(const resample::ExactTaps& taps, bool skips) {
   return static_cast<double>(skips ? taps.outputs() * taps.stride : taps.inputs);
 }
 
-// Each band redoes the rows that it shares with its neighbours, so there are few.
-std::int64_t band_count(const Context& context, std::int64_t rows, double nanoseconds) {
-  constexpr double kLongWork = 4e6;
-  const std::int64_t threads = context.executor->concurrency();
-  if (threads == 1 || nanoseconds < 2 * kMinNanosecondsPerWorker) return 1;
-  const auto deserved = static_cast<std::int64_t>(nanoseconds / kMinNanosecondsPerWorker);
-  return std::min({rows, deserved, nanoseconds > kLongWork ? 4 * threads : threads});
-}
-
 // Writes the rows [begin, end) of a stream, rounded to the output's dtype.
 template <class T>
 void drain(image::RowStream<T>& stream, std::int64_t begin, std::int64_t end,
@@ -96,6 +87,14 @@ void blend_samples(const TensorView& input, ResizeTaps& taps, const MutableTenso
 }
 
 }  // namespace
+
+std::int64_t band_count(const Context& context, std::int64_t rows, double nanoseconds) {
+  constexpr double kLongWork = 4e6;
+  const std::int64_t threads = context.executor->concurrency();
+  if (threads == 1 || nanoseconds < 2 * kMinNanosecondsPerWorker) return 1;
+  const auto deserved = static_cast<std::int64_t>(nanoseconds / kMinNanosecondsPerWorker);
+  return std::min({rows, deserved, nanoseconds > kLongWork ? 4 * threads : threads});
+}
 
 double pass_operations(const ResizeTaps& taps, bool vertical_first) {
   constexpr double kTransposition = 3;

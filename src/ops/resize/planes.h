@@ -2,12 +2,20 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 
 #include "foveal/tensor.h"
 
 // The kernels see images as [N, P, H, W, C]. Either P or C is the number of channels, and the other
 // is 1. The rows of all the planes are numbered as one stack.
 namespace foveal::ops {
+
+// Whether the channels of this [N, C, H, W] view are closer in memory than its pixels.
+inline bool is_interleaved(const TensorView& view) {
+  const std::int64_t channel_step = std::abs(view.byte_strides()[1]);
+  const std::int64_t pixel_step = std::abs(view.byte_strides()[view.size(3) > 1 ? 3 : 2]);
+  return view.size(1) > 1 && channel_step > 0 && channel_step < pixel_step;
+}
 
 inline std::int64_t stacked_rows(const TensorView& planes) {
   return planes.size(0) * planes.size(1) * planes.size(2);

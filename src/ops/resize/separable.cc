@@ -1,7 +1,6 @@
 #include "ops/resize/separable.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <optional>
 #include <utility>
 
@@ -33,13 +32,6 @@ template <int kOne, int kOther>
 void swap_axes(Shape& shape, Strides& strides) {
   std::swap(shape[kOne], shape[kOther]);
   std::swap(strides[kOne], strides[kOther]);
-}
-
-// Whether the channels of this [N, C, H, W] view are closer in memory than its pixels.
-bool is_interleaved(const TensorView& view) {
-  const std::int64_t channel_step = std::abs(view.byte_strides()[1]);
-  const std::int64_t pixel_step = std::abs(view.byte_strides()[view.size(3) > 1 ? 3 : 2]);
-  return view.size(1) > 1 && channel_step > 0 && channel_step < pixel_step;
 }
 
 // [N, C, H, W] as [N, 1, H, W, C] or [N, C, H, W, 1].

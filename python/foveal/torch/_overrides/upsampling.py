@@ -1,6 +1,7 @@
 """The operators behind `interpolate`, and their gradients."""
 
 import functools
+import itertools
 import math
 import sys
 from collections.abc import Iterator, Sequence
@@ -22,6 +23,7 @@ from foveal._takeover import (
     example,
     settings,
 )
+from foveal._takeover.hook import originals_only
 from foveal._torch_private import native_function
 from foveal.torch._compare import compare_exactly
 from foveal.torch._hook import DTYPE, FRESH_BYTES, noise, suggests_channels_last
@@ -44,11 +46,21 @@ _OPERATORS = (
 # The same for blending uint8 with up to four channels, for which torch has a vector kernel.
 _MIN_BYTES = 131072
 # With fewer rows or columns to share them, the tables of weights take most of our time.
-_MIN_LINES = 16
+MIN_LINES = 16
 # The most inputs for each output, without antialiasing.
 _MAX_SHRINKAGE = {"nearest": 1, "nearest-exact": 1, "linear": 8, "cubic": 64}
 # With fewer elements, the original does not hold the GIL for long enough to matter.
 _LONG_CALL = 2**20
+
+# An image has at most this many channels. With more, torch's order of summing is kept only where
+# it costs nothing, which is on planes whose rows are at least this long.
+IMAGE_CHANNELS = 4
+_LONG_ROW = 64
+# In that order, shorter rows cost us more to reach than torch.
+MIN_WIDTH = 6
+# torch's bilinear kernel for channels last also takes results whose sides add up to this or less.
+_SMALL_SIDES = 128
+_ORDERS = ("axes", "axes_fused")
 
 _DTYPES = (torch.float32, torch.float64, torch.uint8, torch.float16, torch.bfloat16)
 _CHANNELS_LAST = {2: torch.channels_last, 3: torch.channels_last_3d}
@@ -72,6 +84,7 @@ class _Upsampling(CompositeOverride):
     def screen(self, entry: Function, decline: Decline) -> Function:
         original, rank, min_elements = self.quick_original(), self.axes + 2, self.min_elements
         is_backward, antialias = self.is_backward, self._antialias
+        min_width = MIN_WIDTH if self._blends and rank == 4 and not is_backward else 0
 
         def upsample(tensor: Tensor, *options: Any) -> Any:
             shape, size = tensor.shape, options[0]
@@ -83,7 +96,12 @@ class _Upsampling(CompositeOverride):
                 inputs, outputs = tensor.numel(), shape[0] * shape[1] * math.prod(size)
             if outputs + antialias * inputs < min_elements:
                 decline(SMALL)
-            elif max(inputs, outputs) < _MIN_LINES * max(size) or shape[-1] == size[-1] == 1:
+            elif (
+                max(inputs, outputs) < MIN_LINES * max(size)
+                or shape[-1] == size[-1] == 1
+                or (min(shape[-1], size[-1]) < min_width and _is_image(tensor))
+                or (antialias and inputs == outputs and not is_backward and [*shape[2:]] == size)
+            ):
                 decline(AS_FAST)
             elif self._is_as_fast(tensor, shape[1], inputs, outputs):
                 decline(AS_FAST)
@@ -106,7 +124,7 @@ class _Upsampling(CompositeOverride):
             return False
         # torch visits only the pixels that are used.
         if inputs > outputs * _MAX_SHRINKAGE[self.filter]:
-            return True
+            return not (channels == 3 and self._repacks(tensor))
         # On channels last, its simpler filters have the channels in the lanes, as ours do.
         if self.filter == "cubic" or channels < 4 or tensor.stride(1) != 1:
             return False
@@ -114,33 +132,53 @@ class _Upsampling(CompositeOverride):
             return False
         return bool((inputs if self.is_backward else outputs) * tensor.itemsize < FRESH_BYTES)
 
+    def _repacks(self, image: Tensor) -> bool:
+        """Whether torch would first copy all of an RGB image's planes to channels last."""
+        is_bilinear = self.filter == "linear" and self.axes == 2 and not self.is_backward
+        is_planar = image.dtype is torch.float32 and image.stride(-1) == 1
+        return is_bilinear and is_planar and torch.get_num_threads() == 1
+
     def resample(
-        self, tensor: Tensor, shape: Sequence[int], options: Sequence[Any]
+        self,
+        tensor: Tensor,
+        shape: Sequence[int],
+        options: Sequence[Any],
+        order: str = "any",
+        memory_format: torch.memory_format | None = None,
     ) -> Tensor | Reason:
         if not tensor.dim() == len(shape) == self.axes + 2 or min(shape) < 1:
             return INVALID
         if not self._original_accepts(tensor.dtype):
             return DTYPE
         align_corners, *scales = options if self._blends else (False, *options)
+        if memory_format is None:
+            memory_format = self.memory_format(tensor, tensor.dtype)
         try:
             result = torch.empty(
-                shape, dtype=tensor.dtype, device="cpu", memory_format=self.memory_format(tensor)
+                shape, dtype=tensor.dtype, device="cpu", memory_format=memory_format
             )
         except RuntimeError:
             return INVALID  # It is too large.
         written = _core.upsample_like_torch(
-            tensor, self.filter, self._antialias, align_corners, scales, self.is_backward, result
+            tensor,
+            self.filter,
+            self._antialias,
+            align_corners,
+            scales,
+            self.is_backward,
+            order,
+            result,
         )
         if written is None:
             return "a scale at which torch's own kernels disagree"
         return result if written else "non-finite or huge values"
 
-    def memory_format(self, tensor: Tensor) -> torch.memory_format:
+    def memory_format(self, tensor: Tensor, dtype: torch.dtype) -> torch.memory_format:
         shape, strides = tensor.shape, tensor.stride()
         if suggests_channels_last(shape, strides):
-            is_last = self._keeps_channels_last(tensor.dtype, False)
+            is_last = self._keeps_channels_last(dtype, False)
         elif shape[0] == 1 and suggests_channels_last(shape, (sys.maxsize, *strides[1:])):
-            is_last = self._keeps_channels_last(tensor.dtype, True)
+            is_last = self._keeps_channels_last(dtype, True)
         else:
             is_last = False
         return _CHANNELS_LAST[self.axes] if is_last else torch.contiguous_format
@@ -182,13 +220,72 @@ class _Upsampling(CompositeOverride):
 class _Forward(_Upsampling):
     is_backward = False
 
+    def __init__(self, original: Function, checked_original: Function | None = None) -> None:
+        super().__init__(original, checked_original)
+        self._usual_order = functools.cache(self._find_usual_order)
+
     def quick_original(self) -> Function:
         """The form with `out` is not overridden. It is quicker to call, and lets the GIL go."""
         function = native_function(self.name)
         return lambda input, *options: function(input, *options, out=input.new_empty(0))
 
     def serve(self, input: Tensor, size: Sequence[int], *options: Any) -> Tensor | Reason:
-        return self.resample(input, [*input.shape[:2], *size], options)
+        order = self._order(input, size) if input.dtype is torch.float32 else "any"
+        return self.resample(input, [*input.shape[:2], *size], options, order)
+
+    def by_way_of_floats(self, input: Tensor, size: Sequence[int]) -> Tensor | Reason:
+        """Of uint8, what converting to float32, this operator and rounding would give."""
+        floats = torch.empty_like(input)  # It has the strides that those would have.
+        order = self._order(floats, size)
+        if self._blends and order == "any":
+            return "floats that torch sums in another order"
+        memory_format = torch.contiguous_format
+        if input.shape[1] > 1:
+            memory_format = self.memory_format(floats, torch.float32)
+        shape, options = [*input.shape[:2], *size], [False] * self._blends
+        return self.resample(input, shape, options, order, memory_format)
+
+    def _order(self, input: Tensor, size: Sequence[int]) -> str:
+        """The order of summing that gives torch's bits, or "any" if we do not follow it."""
+        shape = input.shape
+        if not (self._blends and self.axes == len(size) == len(shape) - 2 == 2 and input.is_cpu):
+            return "any"
+        if shape[2] == size[0] and shape[3] == size[1]:
+            return "any"
+        by_corners = self._sums_by_corners(input, size)
+        if shape[1] > IMAGE_CHANNELS and (
+            by_corners or input.stride(3) != 1 or size[1] < _LONG_ROW
+        ):
+            return "any"
+        order = self._usual_order(torch.get_num_threads() == 1)
+        return "corners" if by_corners and order != "any" else order
+
+    def _sums_by_corners(self, input: Tensor, size: Sequence[int]) -> bool:
+        """Whether torch takes its bilinear kernel for channels last."""
+        if self.filter != "linear" or self._antialias:
+            return False
+        channels = input.shape[1]
+        return (
+            sum(size) <= _SMALL_SIDES
+            or (channels == 3 and torch.get_num_threads() == 1)
+            or (channels > 3 and input.is_contiguous(memory_format=torch.channels_last))
+        )
+
+    def _find_usual_order(self, is_serial: bool) -> str:
+        """That depends on torch's compiler, its instruction set and its choice of kernel."""
+
+        def is_torchs(order: str, image: Tensor, size: Sequence[int]) -> bool:
+            order = "corners" if self._sums_by_corners(image, size) else order
+            ours = self.resample(image, [*image.shape[:2], *size], [False], order)
+            return not isinstance(ours, str) and torch.equal(
+                ours, self.original(image, size, False)
+            )
+
+        with self.isolated():
+            images = noise(2, 1, 37, 83), noise(1, 3, 37, 83), noise(1, 37, 83, 4).movedim(3, 1)
+            calls = [*itertools.product(images, [(7, 122), (109, 19)])]
+            fitting = (o for o in _ORDERS if all(is_torchs(o, *call) for call in calls))
+            return next(fitting, "any")
 
 
 class _Backward(_Upsampling):
@@ -202,6 +299,10 @@ class _Backward(_Upsampling):
         return self.resample(grad, input_shape, options)
 
 
+def _is_image(tensor: Tensor) -> bool:
+    return tensor.dtype is torch.float32 and tensor.shape[1] <= IMAGE_CHANNELS
+
+
 def _hooks() -> Iterator[type[_Upsampling]]:
     for name, filter, axes, least in _OPERATORS:
         for base, suffix in (_Forward, ""), (_Backward, "_backward"):
@@ -210,3 +311,14 @@ def _hooks() -> Iterator[type[_Upsampling]]:
 
 
 HOOKS = tuple(_hooks())
+
+
+def forward_pass(name: str) -> _Forward:
+    """An operator's hook, unattached, for a hook on a function that calls the operator."""
+    [kind] = (k for k in HOOKS if issubclass(k, _Forward) and k.name == f"aten::{name}")
+
+    def original(*arguments: Any) -> Any:
+        with originals_only():
+            return kind.operator()(*arguments)
+
+    return kind(original)

@@ -7,6 +7,7 @@ from foveal.torch._transforms import (
     conversions,
     pillow,
     pillow_color,
+    resize,
     samples,
     tones,
     warps,
@@ -25,6 +26,7 @@ HOOKS: tuple[type[Hook], ...] = (
     blur.GaussianBlur,
     blur.GaussianBlurV2,
     *warps.HOOKS,
+    resize.Resize,
     *pillow_color.HOOKS,
     samples.CountSamples,
 )
