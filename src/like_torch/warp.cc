@@ -190,21 +190,33 @@ bool warp_images(const TensorView& input, const Warp& how, const MutableTensorVi
                  const Context& context) {
   const ImageRows<const std::uint8_t> from(input);
   const ImageRows<std::uint8_t> to(output);
-  const Scratch<std::int32_t> words(context, from.height * from.width + 2);
-  for (std::int64_t image = 0; image < from.images; ++image) {
-    for (std::int64_t first = 0; first < from.channels; first += kWordBytes) {
-      const Group group{words.data(),
-                        from.height,
-                        from.width,
-                        std::min(kWordBytes, from.channels - first),
-                        how.fill.empty() ? nullptr : how.fill.data() + first,
-                        to.row(image, 0) + first * to.channel_step};
-      pack(from, from.row(image, 0) + first * from.channel_step, group.channels, words.data() + 1,
-           context);
-      if (!(how.is_nearest ? warp_group<1> : warp_group<2>)(group, how, context)) return false;
+  std::atomic<bool> is_finite = true;
+  const auto warp_range = [&](std::int64_t begin, std::int64_t end, const Context& inner) HWY_ATTR {
+    const Scratch<std::int32_t> words(inner, from.height * from.width + 2);
+    for (std::int64_t image = begin; image < end; ++image) {
+      for (std::int64_t first = 0; first < from.channels && is_finite; first += kWordBytes) {
+        const Group group{words.data(),
+                          from.height,
+                          from.width,
+                          std::min(kWordBytes, from.channels - first),
+                          how.fill.empty() ? nullptr : how.fill.data() + first,
+                          to.row(image, 0) + first * to.channel_step};
+        pack(from, from.row(image, 0) + first * from.channel_step, group.channels, words.data() + 1,
+             inner);
+        if (!(how.is_nearest ? warp_group<1> : warp_group<2>)(group, how, inner)) is_finite = false;
+      }
     }
+  };
+  // Threads take small images whole, if there are enough of them, and otherwise share each one.
+  if (from.images < 8 || from.height * from.width > 1 << 18) {
+    warp_range(0, from.images, context);
+  } else {
+    const auto pixels = static_cast<double>(to.height * to.width);
+    parallel_for(
+        context, from.images, 100 + (how.is_nearest ? 1 : 2) * pixels,
+        [&](std::int64_t begin, std::int64_t end) { warp_range(begin, end, serial(context)); });
   }
-  return true;
+  return is_finite;
 }
 
 }  // namespace foveal::like_torch::HWY_NAMESPACE
