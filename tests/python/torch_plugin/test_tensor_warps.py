@@ -11,6 +11,7 @@ from torchvision.transforms import functional as F1
 from torchvision.transforms.v2 import functional as F2
 
 from support.plugin import assert_same_outcome, assert_unchanged, reasons, served
+from support.process import run_python
 
 pytestmark = pytest.mark.filterwarnings("error::foveal.MismatchWarning")
 
@@ -64,9 +65,41 @@ def test_sums_round_as_torchs_do(F, call):
 
 
 @either_mode
-def test_every_target_where_sums_are_exact(mode, simd_target):
+def test_every_target_where_sums_are_exact(mode, simd_target, monkeypatch):
+    # A target without multiply-adds fails the self-check, as it should.
+    monkeypatch.setattr("foveal.torch._transforms.warps._Warp.self_check", lambda _: "")
     x = image(3, 32, 64)
     assert_unchanged(lambda: CALLS["shift"](F2, x, interpolation=mode, fill=200))
+    assert served(WARP) == 1
+
+
+def test_a_torch_that_rounds_otherwise_keeps_its_bytes():
+    code = """
+        import torch, foveal.torch
+        from torchvision.transforms.v2 import InterpolationMode, functional as F
+        torch.manual_seed(0)
+        x = torch.randint(256, (4, 701, 703), dtype=torch.uint8)
+        theirs = F.rotate(x, 27.3, InterpolationMode.BILINEAR)
+        foveal.torch.install()
+        assert torch.equal(F.rotate(x, 27.3, InterpolationMode.BILINEAR), theirs)
+    """
+    run_python(code, env={"ATEN_CPU_CAPABILITY": "default"})
+
+
+def test_declined_bytes_are_not_left_to_the_hook_on_grid_sample():
+    for x, fill in (image(3, 301, 303), -1), (image(999, 3, 3, 5), None):
+        assert_unchanged(lambda x=x, f=fill: F2.rotate(x, 27.5, BILINEAR, fill=f))
+        assert served(WARP) == served("aten::grid_sampler_2d") == 0
+
+
+@either_mode
+def test_a_batch_of_small_images_on_several_threads(mode):
+    x, threads = image(67, 5, 31, 43), torch.get_num_threads()
+    torch.set_num_threads(3)
+    try:
+        assert_unchanged(lambda: F2.rotate(x, 27.5, mode, fill=[1, 2, 3, 4, 5]))
+    finally:
+        torch.set_num_threads(threads)
     assert served(WARP) == 1
 
 

@@ -8,7 +8,19 @@ import torch
 from torch import Tensor
 
 from foveal import _core
-from foveal._takeover import INVALID, SMALL, Decline, Example, Function, Hook, Reason, example
+from foveal._takeover import (
+    INVALID,
+    SMALL,
+    Decline,
+    Example,
+    Function,
+    Hook,
+    Reason,
+    example,
+    settings,
+)
+from foveal._takeover.hook import originals_only
+from foveal._torch_private import has_function_mode, is_observed
 from foveal.torch._hook import (
     DEFAULT_DTYPE,
     DTYPE,
@@ -33,6 +45,20 @@ class _Grid(TensorFunctionHook):
     def __init__(self, original: Function) -> None:
         super().__init__(original)
         self._summation_at = functools.cache(self._find_summation)
+
+    def screen(self, entry: Function, decline: Decline) -> Function:
+        original = self.original
+
+        def grid(*arguments: Any, **keywords: Any) -> Any:
+            if is_observed() or has_function_mode():
+                return original(*arguments, **keywords)
+            height, width = keywords.get("oh"), keywords.get("ow")  # As torchvision passes them.
+            if type(height) is type(width) is int and height * width < _MIN_GRID_PIXELS:
+                decline(SMALL)
+                return original(*arguments, **keywords)
+            return entry(*arguments, **keywords)
+
+        return grid
 
     def obstacle(self) -> Reason | None:
         if torch.is_autocast_enabled("cpu"):
@@ -115,22 +141,36 @@ class _Warp(TensorTransform):
         original, screened = self.original, super().screen(entry, decline)
 
         def warp(*arguments: Any, **keywords: Any) -> Any:
-            has_bytes = arguments and getattr(arguments[0], "dtype", None) is torch.uint8
+            image = arguments[0] if arguments else None
             # Floats are not declined, since they go on to that hook.
-            return (screened if has_bytes else original)(*arguments, **keywords)
+            if not isinstance(image, Tensor) or image.dtype is not torch.uint8 or is_observed():
+                return original(*arguments, **keywords)
+            if not image.is_nested and _is_too_small(image.shape):
+                decline(SMALL)
+                return self.fall_back(*arguments, **keywords)
+            return screened(*arguments, **keywords)
 
         return warp
 
     def objection(self, image: Tensor) -> Reason | None:
         return INVALID if image.dim() < 3 or (image.dim() > 4 and self.version == "v1") else None
 
+    def fall_back(self, *arguments: Any, **keywords: Any) -> Any:
+        with originals_only():  # Past that hook too.
+            return self.original(*arguments, **keywords)
+
     def serve(self, image: Tensor, /, grid: Tensor, mode: str, fill: Any) -> Tensor | Reason:
         if not are_plain(grid) or grid.requires_grad:
             return NOT_PLAIN
         if mode not in ("nearest", "bilinear") or grid.dim() != 4:
             return INVALID
-        result = image.new_empty((*image.shape[:-2], *grid.shape[1:3]))
+        # The kernel would refuse these too, but its exception takes long.
+        if grid.dtype is not torch.float32:
+            return DTYPE
         fills = [fill] if type(fill) in (int, float) else fill
+        if type(fills) in (list, tuple) and not all(map(_is_level, fills)):
+            return "a fill that is not a number from 0 to 255"
+        result = image.new_empty((*image.shape[:-2], *grid.shape[1:3]))
         is_finite = _core.warp_like_torchvision(
             image, grid, mode == "nearest", fills, self.version, result
         )
@@ -142,6 +182,23 @@ class _Warp(TensorTransform):
         for mode in ("nearest", "bilinear"):
             yield example(image, grid, mode, [0.3, 7, 200])
             yield example(batch, grid, mode, None)
+        # Noise hides how the floats round. Halfway between two stripes, that decides the byte.
+        stripes = image[:, :1].repeat(1, 19, 1)
+        ties = noise(1, 13, 38, 2, low=-1, high=1)
+        ties[..., 0] = torch.linspace(-1, 1, 38, dtype=torch.float32)
+        for fill in None, [0.3, 7, 200]:
+            yield example(stripes, ties, "bilinear", fill)
+            yield example(stripes.mT, ties.flip(-1), "bilinear", fill)
+
+
+def _is_too_small(shape: torch.Size) -> bool:
+    """The kernel fills a vector, and each image has a cost that shows in a batch of tiny ones."""
+    pixels = shape[-2:].numel()
+    return pixels < 16 or (pixels < 80 and shape.numel() > 2048 and settings.thresholds)
+
+
+def _is_level(value: Any) -> bool:
+    return isinstance(value, int | float) and 0 <= value <= 255
 
 
 def _grid(matrix: Any, input_size: list[int], height: int, width: int, summation: str) -> Tensor:
