@@ -201,7 +201,8 @@ def test_solarize_thresholds(F):
     levels = torch.arange(256, dtype=torch.uint8).view(1, 16, 16)
     for x, thresholds in (
         (levels, (0, 0.0, 1e-60, 128, 127.5, 128.000001, 128.0001, np.float64(3), 255, True)),
-        (levels / 255, (0, 0.2, 0.6, 0.2 + 1e-9, 1)),
+        (levels, (np.int64(100), np.uint8(255), np.float32(99.5))),
+        (levels / 255, (0, 0.2, 0.6, 0.2 + 1e-9, 1, np.float32(0.2))),
     ):
         assert_unchanged(lambda x=x, ts=thresholds: [F.solarize(x, threshold=t) for t in ts])
         assert served(row("solarize")) == len(thresholds)
@@ -250,6 +251,15 @@ def test_to_pil_image(dtype):
         else:
             assert (ours, ours.readonly) == (theirs, theirs.readonly)
         assert served(row("to_pil_image")) == count
+
+
+def test_to_pil_image_leaves_warning_to_the_original():
+    x = images(3, 23, 41)
+    x[1, 2, 3] = torch.nan
+    with pytest.warns(RuntimeWarning) as caught:
+        theirs, ours = both_ways(lambda: F1.to_pil_image(x))
+    assert ours == theirs
+    assert [warning.filename for warning in caught] == [F1.__file__] * 2
 
 
 @either_version

@@ -25,7 +25,7 @@ from foveal._takeover import (
     settings,
 )
 from foveal._torch_private import has_function_mode, is_observed
-from foveal.torch._hook import DEFAULT_DTYPE, TensorHook
+from foveal.torch._hook import DEFAULT_DTYPE, NON_FINITE, TensorHook
 from foveal.torch._transforms.tensor_hook import TensorTransform, example_images
 
 _MIN_ARRAY_SAMPLES = 2**14
@@ -135,9 +135,13 @@ class ToPilImage(TensorTransform):
     def serve(self, image: Tensor, /, mode: str | None = None) -> Image.Image | Reason:
         if mode not in (None, "RGB"):
             return f"mode {mode}"
-        samples = image.numpy().transpose(1, 2, 0)
+        samples = image.numpy(force=True).transpose(1, 2, 0)
         if image.is_floating_point():
-            samples = (samples * 255).astype(np.uint8)
+            try:
+                with np.errstate(over="raise", invalid="raise"):
+                    samples = (samples * 255).astype(np.uint8)
+            except FloatingPointError:
+                return NON_FINITE  # The original warns, and a filter may name its module.
         result: Image.Image = self.original(_core.contiguous(samples, None), mode)
         return result
 

@@ -1,8 +1,9 @@
 """The steps of RandAugment and its kin that give each tone of a tensor's channel another."""
 
 from collections.abc import Iterator
-from typing import ClassVar
+from typing import Any, ClassVar
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -80,8 +81,10 @@ class _Solarize(_Toning):
     function = toning = "solarize"
     min_elements, min_plane = 3072, 64
 
-    def serve(self, image: Tensor, /, threshold: float) -> Tensor | Reason:
+    def serve(self, image: Tensor, /, threshold: Any) -> Tensor | Reason:
         white = 255 if image.dtype is torch.uint8 else 1
+        if isinstance(threshold, np.integer | np.float32):
+            threshold = threshold.item()
         if not isinstance(threshold, float | int) or not 0 <= threshold <= white:
             return INVALID
         return self.run(image, elementwise_result(image), threshold)
