@@ -1,6 +1,7 @@
 #include "like_torch/ordered_resize.h"
 
 #include <algorithm>
+#include <memory>
 #include <optional>
 #include <utility>
 
@@ -115,6 +116,16 @@ class BlendedRows final : public image::RowStream<float> {
   Poller poller_;
 };
 
+std::unique_ptr<image::RowStream<float>> horizontal_pass(const ops::InputPlanes& input,
+                                                         const RowPass& pass,
+                                                         const OrderedKernels& kernels,
+                                                         const Context& context) {
+  if (pass.keeps_rows(input.view.size(3))) {
+    return std::make_unique<ops::InputRows<float>>(input, pass.run_length(), context);
+  }
+  return std::make_unique<BlendedRows>(input, pass, kernels, context);
+}
+
 // [N, C, H, W] as [N, 1, H, W, C] or [N, C, H, W, 1].
 MutableTensorView as_planes(const TensorView& view, bool interleaved) {
   Shape shape = view.shape();
@@ -152,7 +163,8 @@ void resize_planes(const TensorView& input, OrderedTaps& vertical, const RowPass
   const std::int64_t band_rows = divide_up(rows, ops::band_count(context, rows, nanoseconds));
   const std::int64_t bands = divide_up(rows, band_rows);
   parallel_tasks(context, bands, nanoseconds / count(bands), [&](TaskQueue& queue) {
-    BlendedRows blended(planes, pass, kernels, context);
+    const auto stream = horizontal_pass(planes, pass, kernels, context);
+    image::RowStream<float>& blended = *stream;
     Poller poller("upsample", context);
     while (const auto band = queue.next()) {
       const std::int64_t begin = *band * band_rows;
@@ -204,7 +216,9 @@ void resize_in_order(const TensorView& input, OrderedTaps vertical, OrderedTaps 
                .channels = channels,
                .planes = writes_pixels ? 1 : channels,
                .sides = by_corners ? 2 : 1};
-  if (!pass.copies_pixels()) plan_chunks(pass, source.size(3) * channels);
+  if (!pass.copies_pixels() && !pass.keeps_rows(source.size(3))) {
+    plan_chunks(pass, source.size(3) * channels);
+  }
   write_dense(as_planes(output, writes_pixels), context, [&](const MutableTensorView& result) {
     resize_planes(source, vertical, pass, result, context);
   });

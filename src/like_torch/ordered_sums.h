@@ -34,6 +34,9 @@ struct RowPass {
   std::int64_t most_columns = 0;  // Of any chunk's inputs and outputs together.
 
   bool copies_pixels() const { return sides == 2 && planes < channels && channels <= kTileSamples; }
+  bool keeps_rows(std::int64_t width) const {
+    return taps.stride == 1 && taps.outputs() == width && planes == 1;
+  }
   std::int64_t run_length() const { return taps.outputs() * channels / planes; }
 };
 
