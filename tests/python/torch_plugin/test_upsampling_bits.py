@@ -16,7 +16,7 @@ from torchvision.transforms import _functional_tensor as v1
 
 import foveal
 from foveal import _core
-from foveal.torch._overrides import upsampling
+from foveal.torch._overrides import upsampling_order
 from support.guarded import guarded
 from support.plugin import (
     assert_same,
@@ -172,7 +172,7 @@ def test_v1_leaves_odd_arguments_to_the_original():
 
 
 def test_an_order_that_is_not_torchs_is_found_out(monkeypatch):
-    monkeypatch.setattr(upsampling, "_SMALL_SIDES", 127)
+    monkeypatch.setattr(upsampling_order, "_SMALL_SIDES", 127)
     image = torch.randint(256, (1, 3, 20, 30), dtype=torch.uint8)
     assert_unchanged(lambda: v1.resize(image, [31, 17], "bilinear", False), atol=1)
     assert reasons(RESIZE) == {"floats that torch sums in another order": 1}

@@ -1,7 +1,6 @@
 """The operators behind `interpolate`, and their gradients."""
 
 import functools
-import itertools
 import math
 import sys
 from collections.abc import Iterator, Sequence
@@ -28,6 +27,12 @@ from foveal._torch_private import native_function
 from foveal.torch._compare import compare_exactly
 from foveal.torch._hook import DTYPE, FRESH_BYTES, noise, suggests_channels_last
 from foveal.torch._overrides.override import CompositeOverride
+from foveal.torch._overrides.upsampling_order import (
+    ANY,
+    IMAGE_CHANNELS,
+    find_usual_order,
+    order_for,
+)
 
 # The name, filter and number of axes of each, and the fewest elements of a result that is worth
 # serving. With antialiasing the input's count too.
@@ -51,16 +56,8 @@ MIN_LINES = 16
 _MAX_SHRINKAGE = {"nearest": 1, "nearest-exact": 1, "linear": 8, "cubic": 64}
 # With fewer elements, the original does not hold the GIL for long enough to matter.
 _LONG_CALL = 2**20
-
-# An image has at most this many channels. With more, torch's order of summing is kept only where
-# it costs nothing, which is on planes whose rows are at least this long.
-IMAGE_CHANNELS = 4
-_LONG_ROW = 64
-# In that order, shorter rows cost us more to reach than torch.
+# In torch's order of summing, shorter rows cost us more to reach than torch.
 MIN_WIDTH = 6
-# torch's bilinear kernel for channels last also takes results whose sides add up to this or less.
-_SMALL_SIDES = 128
-_ORDERS = ("axes", "axes_fused")
 
 _DTYPES = (torch.float32, torch.float64, torch.uint8, torch.float16, torch.bfloat16)
 _CHANNELS_LAST = {2: torch.channels_last, 3: torch.channels_last_3d}
@@ -78,6 +75,7 @@ class _Upsampling(CompositeOverride):
         super().__init__(original, checked_original)
         self._blends = not self.filter.startswith("nearest")
         self._antialias = "_aa" in self.name
+        self._is_bilinear = self.name == "aten::upsample_bilinear2d"
         self._original_accepts = functools.cache(self._ask_if_it_accepts)
         self._keeps_channels_last = functools.cache(self._ask_if_it_keeps_channels_last)
 
@@ -134,16 +132,15 @@ class _Upsampling(CompositeOverride):
 
     def _repacks(self, image: Tensor) -> bool:
         """Whether torch would first copy all of an RGB image's planes to channels last."""
-        is_bilinear = self.filter == "linear" and self.axes == 2 and not self.is_backward
         is_planar = image.dtype is torch.float32 and image.stride(-1) == 1
-        return is_bilinear and is_planar and torch.get_num_threads() == 1
+        return self._is_bilinear and is_planar and torch.get_num_threads() == 1
 
     def resample(
         self,
         tensor: Tensor,
         shape: Sequence[int],
         options: Sequence[Any],
-        order: str = "any",
+        order: str = ANY,
         memory_format: torch.memory_format | None = None,
     ) -> Tensor | Reason:
         if not tensor.dim() == len(shape) == self.axes + 2 or min(shape) < 1:
@@ -230,14 +227,14 @@ class _Forward(_Upsampling):
         return lambda input, *options: function(input, *options, out=input.new_empty(0))
 
     def serve(self, input: Tensor, size: Sequence[int], *options: Any) -> Tensor | Reason:
-        order = self._order(input, size) if input.dtype is torch.float32 else "any"
+        order = self._order(input, size) if input.dtype is torch.float32 else ANY
         return self.resample(input, [*input.shape[:2], *size], options, order)
 
     def by_way_of_floats(self, input: Tensor, size: Sequence[int]) -> Tensor | Reason:
         """Of uint8, what converting to float32, this operator and rounding would give."""
         floats = torch.empty_like(input)  # It has the strides that those would have.
         order = self._order(floats, size)
-        if self._blends and order == "any":
+        if self._blends and order == ANY:
             return "floats that torch sums in another order"
         memory_format = torch.contiguous_format
         if input.shape[1] > 1:
@@ -246,46 +243,17 @@ class _Forward(_Upsampling):
         return self.resample(input, shape, options, order, memory_format)
 
     def _order(self, input: Tensor, size: Sequence[int]) -> str:
-        """The order of summing that gives torch's bits, or "any" if we do not follow it."""
-        shape = input.shape
-        if not (self._blends and self.axes == len(size) == len(shape) - 2 == 2 and input.is_cpu):
-            return "any"
-        if shape[2] == size[0] and shape[3] == size[1]:
-            return "any"
-        by_corners = self._sums_by_corners(input, size)
-        if shape[1] > IMAGE_CHANNELS and (
-            by_corners or input.stride(3) != 1 or size[1] < _LONG_ROW
-        ):
-            return "any"
-        order = self._usual_order(torch.get_num_threads() == 1)
-        return "corners" if by_corners and order != "any" else order
-
-    def _sums_by_corners(self, input: Tensor, size: Sequence[int]) -> bool:
-        """Whether torch takes its bilinear kernel for channels last."""
-        if self.filter != "linear" or self._antialias:
-            return False
-        channels = input.shape[1]
-        return (
-            sum(size) <= _SMALL_SIDES
-            or (channels == 3 and torch.get_num_threads() == 1)
-            or (channels > 3 and input.is_contiguous(memory_format=torch.channels_last))
-        )
+        if not self._blends or self.axes != 2:
+            return ANY
+        return order_for(input, size, self._is_bilinear, self._usual_order)
 
     def _find_usual_order(self, is_serial: bool) -> str:
-        """That depends on torch's compiler, its instruction set and its choice of kernel."""
-
-        def is_torchs(order: str, image: Tensor, size: Sequence[int]) -> bool:
-            order = "corners" if self._sums_by_corners(image, size) else order
-            ours = self.resample(image, [*image.shape[:2], *size], [False], order)
-            return not isinstance(ours, str) and torch.equal(
-                ours, self.original(image, size, False)
-            )
-
         with self.isolated():
-            images = noise(2, 1, 37, 83), noise(1, 3, 37, 83), noise(1, 37, 83, 4).movedim(3, 1)
-            calls = [*itertools.product(images, [(7, 122), (109, 19)])]
-            fitting = (o for o in _ORDERS if all(is_torchs(o, *call) for call in calls))
-            return next(fitting, "any")
+            return find_usual_order(self._is_bilinear, self._gives_torchs_bits)
+
+    def _gives_torchs_bits(self, image: Tensor, size: Sequence[int], order: str) -> bool:
+        ours = self.resample(image, [*image.shape[:2], *size], [False], order)
+        return not isinstance(ours, str) and torch.equal(ours, self.original(image, size, False))
 
 
 class _Backward(_Upsampling):

@@ -20,7 +20,8 @@ from foveal._takeover import (
     settings,
 )
 from foveal._torch_private import has_function_mode, is_observed
-from foveal.torch._overrides.upsampling import IMAGE_CHANNELS, MIN_LINES, MIN_WIDTH, forward_pass
+from foveal.torch._overrides.upsampling import MIN_LINES, MIN_WIDTH, forward_pass
+from foveal.torch._overrides.upsampling_order import IMAGE_CHANNELS
 from foveal.torch._transforms.tensor_hook import V1, TensorTransform, example_images
 
 # Of the image and the result together.
