@@ -78,7 +78,8 @@ class Resize(TensorTransform):
             return "verification on one thread, where torch sums in another order"
         batch = image if image.dim() == 4 else image[None]
         result = self._forward_pass(name).by_way_of_floats(batch, size)
-        return result if isinstance(result, str) or batch is image else result[0]
+        # In place, since the original's result is not a view.
+        return result if isinstance(result, str) or batch is image else result.squeeze_(0)
 
     def examples(self) -> Iterator[Example]:
         planes, pixels = example_images(torch.uint8)
@@ -102,7 +103,9 @@ def _objection(shape: torch.Size, size: Any) -> Reason | None:
     if settings.thresholds:
         if inputs + outputs < _MIN_ELEMENTS:
             return SMALL
-        if min(shape[-1], width) < MIN_WIDTH or outputs < MIN_LINES * max(height, width):
+        if min(shape[-1], width) < MIN_WIDTH or max(inputs, outputs) < MIN_LINES * max(
+            height, width
+        ):
             return AS_FAST
     # The strides of an axis of one pixel would depend on each of the original's steps.
     if shape[-3] > IMAGE_CHANNELS or height < 2 or width < 2 or shape[-2:] == (height, width):
