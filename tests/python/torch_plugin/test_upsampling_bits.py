@@ -16,6 +16,7 @@ from torchvision.transforms import _functional_tensor as v1
 
 import foveal
 from foveal import _core
+from foveal._takeover import AS_FAST
 from foveal.torch._overrides import upsampling_order
 from support.guarded import guarded
 from support.plugin import (
@@ -115,6 +116,32 @@ def test_large_images_and_many_planes(name, mode, antialias, torch_threads):
         assert served(f"aten::{name}") == 1
 
 
+@each_filter
+def test_a_width_that_stays(name, mode, antialias, torch_threads):
+    torch.manual_seed(0)
+    for layout, width, height in itertools.product(LAYOUTS, (1, 2, 7, 300), (9, 150)):
+        x = layout(torch.randn(2, 3, 70, width))
+        assert_unchanged(
+            lambda x=x, s=(height, width): F.interpolate(x, s, mode=mode, antialias=antialias)
+        )
+        assert served(f"aten::{name}") == 1
+
+
+@pytest.mark.parametrize(
+    ("mode", "image", "size"),
+    [
+        ("bilinear", torch.zeros(1, 2, 3000, 16), (1500, 8)),
+        ("bilinear", channels_last(torch.zeros(1, 3, 12, 2000)), (6, 1000)),
+        ("bilinear", torch.zeros(1, 1, 600, 1600)[..., ::2], (220, 290)),
+        ("bicubic", torch.zeros(1, 3, 500, 600).mT, (80, 70)),
+    ],
+    ids=["narrow", "few lines", "gaps", "transposed"],
+)
+def test_images_on_which_torch_is_as_fast_are_declined(mode, image, size):
+    assert_unchanged(lambda: F.interpolate(image, size, mode=mode), thresholds=True)
+    assert reasons(f"aten::upsample_{mode}2d") == {AS_FAST: 1}
+
+
 @pytest.mark.parametrize("mode", ["nearest", "nearest-exact", "bilinear", "bicubic"])
 @pytest.mark.parametrize("antialias", [False, True])
 def test_v1_resizes_bytes_without_floats(mode, antialias, torch_threads):
@@ -146,6 +173,12 @@ def test_a_loaders_transforms(library, dtype, simd_target):
 
     assert_unchanged(transform, thresholds=True)
     assert served(RESIZE) == (12 if library is transforms and dtype is torch.uint8 else 0)
+
+
+def test_v1_gives_no_view():
+    image = torch.randint(256, (3, 20, 30), dtype=torch.uint8)
+    assert_unchanged(lambda: v1.resize(image, [31, 17]).detach_())
+    assert served(RESIZE) == 1
 
 
 def test_v1_leaves_odd_arguments_to_the_original():
@@ -214,7 +247,7 @@ def test_nothing_is_touched_outside_the_images(side, dtype, simd_target):
     ways = ("linear", False, "corners"), ("cubic", False, "axes"), ("cubic", True, "axes")
     layouts = (False, False), (True, False), (True, True)
     for channels, width, new_width, (reads_pixels, writes_pixels) in itertools.product(
-        (1, 2, 3), (1, 3, 17), (1, 5, 41), layouts
+        (1, 2, 3), (1, 3, 17), (1, 3, 5, 41), layouts
     ):
         x = image(channels, (33, width), reads_pixels)
         out = image(channels, (35, new_width), writes_pixels)

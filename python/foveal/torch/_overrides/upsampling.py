@@ -57,7 +57,12 @@ _MAX_SHRINKAGE = {"nearest": 1, "nearest-exact": 1, "linear": 8, "cubic": 64}
 # With fewer elements, the original does not hold the GIL for long enough to matter.
 _LONG_CALL = 2**20
 # In torch's order of summing, shorter rows cost us more to reach than torch.
-MIN_WIDTH = 6
+MIN_WIDTH = 8
+# Its bilinear kernel is so light that we need longer rows to shrink, and more lines of pixels.
+_MIN_BILINEAR_WIDTH = 24
+_MIN_BILINEAR_LINES = 40
+# `_MAX_SHRINKAGE` for an image with gaps in its rows, all of which we first copy.
+_MAX_SPARSE_SHRINKAGE = {"linear": 3, "cubic": 16}
 
 _DTYPES = (torch.float32, torch.float64, torch.uint8, torch.float16, torch.bfloat16)
 _CHANNELS_LAST = {2: torch.channels_last, 3: torch.channels_last_3d}
@@ -82,7 +87,7 @@ class _Upsampling(CompositeOverride):
     def screen(self, entry: Function, decline: Decline) -> Function:
         original, rank, min_elements = self.quick_original(), self.axes + 2, self.min_elements
         is_backward, antialias = self.is_backward, self._antialias
-        min_width = MIN_WIDTH if self._blends and rank == 4 and not is_backward else 0
+        keeps_order = self._blends and rank == 4 and not is_backward
 
         def upsample(tensor: Tensor, *options: Any) -> Any:
             shape, size = tensor.shape, options[0]
@@ -97,7 +102,7 @@ class _Upsampling(CompositeOverride):
             elif (
                 max(inputs, outputs) < MIN_LINES * max(size)
                 or shape[-1] == size[-1] == 1
-                or (min(shape[-1], size[-1]) < min_width and _is_image(tensor))
+                or (keeps_order and self._is_as_fast_in_order(tensor, shape, size, inputs, outputs))
                 or (antialias and inputs == outputs and not is_backward and [*shape[2:]] == size)
             ):
                 decline(AS_FAST)
@@ -129,6 +134,27 @@ class _Upsampling(CompositeOverride):
         if self._blends and self.is_backward and outputs >= max(4 * inputs, _MIN_BYTES):
             return False
         return bool((inputs if self.is_backward else outputs) * tensor.itemsize < FRESH_BYTES)
+
+    def _is_as_fast_in_order(
+        self, tensor: Tensor, shape: Sequence[int], size: Sequence[int], inputs: int, outputs: int
+    ) -> bool:
+        """For the images that we would sum in torch's order."""
+        channels, width = shape[1], size[1]
+        if channels > IMAGE_CHANNELS or tensor.dtype is not torch.float32:
+            return False
+        if min(shape[3], width) < MIN_WIDTH:
+            return True
+        if self._antialias:
+            return False
+        if self._is_bilinear and width < _MIN_BILINEAR_WIDTH and inputs > outputs:
+            return not (channels == 3 and self._repacks(tensor))
+        _, channel_step, _, pixel_step = tensor.stride()
+        if pixel_step == 1:
+            return False
+        if self._is_bilinear and outputs < _MIN_BILINEAR_LINES * width:
+            return True
+        has_gaps = channel_step != 1 or pixel_step != channels
+        return has_gaps and inputs > outputs * _MAX_SPARSE_SHRINKAGE[self.filter]
 
     def _repacks(self, image: Tensor) -> bool:
         """Whether torch would first copy all of an RGB image's planes to channels last."""
@@ -265,10 +291,6 @@ class _Backward(_Upsampling):
         if grad.shape != (*input_shape[:2], *size):
             return INVALID
         return self.resample(grad, input_shape, options)
-
-
-def _is_image(tensor: Tensor) -> bool:
-    return tensor.dtype is torch.float32 and tensor.shape[1] <= IMAGE_CHANNELS
 
 
 def _hooks() -> Iterator[type[_Upsampling]]:
