@@ -142,6 +142,12 @@ def test_images_on_which_torch_is_as_fast_are_declined(mode, image, size):
     assert reasons(f"aten::upsample_{mode}2d") == {AS_FAST: 1}
 
 
+def test_the_reduction_of_a_few_long_rows_is_declined():
+    rows = torch.zeros(1, 1, 2, 20000, dtype=torch.uint8)
+    assert_unchanged(lambda: v1.resize(rows, [2, 64], "bicubic", True), thresholds=True)
+    assert reasons(RESIZE) == reasons("aten::_upsample_bicubic2d_aa") == {AS_FAST: 1}
+
+
 @pytest.mark.parametrize("mode", ["nearest", "nearest-exact", "bilinear", "bicubic"])
 @pytest.mark.parametrize("antialias", [False, True])
 def test_v1_resizes_bytes_without_floats(mode, antialias, torch_threads):

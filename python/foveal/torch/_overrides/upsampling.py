@@ -52,6 +52,8 @@ _OPERATORS = (
 _MIN_BYTES = 131072
 # With fewer rows or columns to share them, the tables of weights take most of our time.
 MIN_LINES = 16
+# The same for the input's rows, since with antialiasing each of its columns has weights.
+MIN_INPUT_LINES = 4
 # The most inputs for each output, without antialiasing.
 _MAX_SHRINKAGE = {"nearest": 1, "nearest-exact": 1, "linear": 8, "cubic": 64}
 # With fewer elements, the original does not hold the GIL for long enough to matter.
@@ -145,7 +147,7 @@ class _Upsampling(CompositeOverride):
         if min(shape[3], width) < MIN_WIDTH:
             return True
         if self._antialias:
-            return False
+            return max(inputs, outputs) < MIN_INPUT_LINES * shape[3]
         if self._is_bilinear and width < _MIN_BILINEAR_WIDTH and inputs > outputs:
             return not (channels == 3 and self._repacks(tensor))
         _, channel_step, _, pixel_step = tensor.stride()

@@ -20,7 +20,7 @@ from foveal._takeover import (
     settings,
 )
 from foveal._torch_private import has_function_mode, is_observed
-from foveal.torch._overrides.upsampling import MIN_LINES, MIN_WIDTH, forward_pass
+from foveal.torch._overrides.upsampling import MIN_INPUT_LINES, MIN_LINES, MIN_WIDTH, forward_pass
 from foveal.torch._overrides.upsampling_order import IMAGE_CHANNELS
 from foveal.torch._transforms.tensor_hook import V1, TensorTransform, example_images
 
@@ -103,9 +103,8 @@ def _objection(shape: torch.Size, size: Any) -> Reason | None:
     if settings.thresholds:
         if inputs + outputs < _MIN_ELEMENTS:
             return SMALL
-        if min(shape[-1], width) < MIN_WIDTH or max(inputs, outputs) < MIN_LINES * max(
-            height, width
-        ):
+        least = max(MIN_LINES * height, MIN_LINES * width, MIN_INPUT_LINES * shape[-1])
+        if min(shape[-1], width) < MIN_WIDTH or max(inputs, outputs) < least:
             return AS_FAST
     # The strides of an axis of one pixel would depend on each of the original's steps.
     if shape[-3] > IMAGE_CHANNELS or height < 2 or width < 2 or shape[-2:] == (height, width):
