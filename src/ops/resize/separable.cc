@@ -1,6 +1,7 @@
 #include "ops/resize/separable.h"
 
 #include <algorithm>
+#include <array>
 #include <optional>
 #include <utility>
 
@@ -80,6 +81,15 @@ Images dense_planes_for(const Images& images, const ResizeTaps& taps,
   return planes_for(images, planes >= kManyPlanes && bytes / used_rows < short_row_bytes);
 }
 
+// Whether the planes' samples at one place fall in so few cache sets that they evict each other.
+bool planes_collide(const Images& images) {
+  constexpr std::int64_t kCriticalStride = 512;
+  return std::ranges::any_of(
+      std::array{images.input, TensorView(images.output)}, [](const TensorView& view) {
+        return view.byte_strides()[view.size(1) > 1 ? 1 : 0] % kCriticalStride == 0;
+      });
+}
+
 // Blends directly if that is possible and takes less than `nanoseconds`. It may use up the taps.
 bool try_direct_blend(const Images& images, ResizeTaps& taps, double nanoseconds,
                       const Context& context) {
@@ -91,7 +101,7 @@ bool try_direct_blend(const Images& images, ResizeTaps& taps, double nanoseconds
     return false;
   }
   const std::int64_t width = images.output.size(3);
-  Images planes = planes_for(images, width < kShortRow);
+  Images planes = planes_for(images, width < (planes_collide(images) ? kThinImage : kShortRow));
   const bool goes_down_columns = width < kThinImage && images.output.size(2) > kShortRow;
   if (goes_down_columns) planes = planes.changed(swap_axes<2, 3>);
   if (nanoseconds_directly(planes.input, planes.output) >= nanoseconds) return false;

@@ -63,6 +63,8 @@ MIN_WIDTH = 8
 # Its bilinear kernel is so light that we need longer rows to shrink, and more lines of pixels.
 _MIN_BILINEAR_WIDTH = 24
 _MIN_BILINEAR_LINES = 40
+# On small planes of many channels, that kernel has the channels in its lanes.
+_MIN_BILINEAR_PLANE_WIDTH = 16
 # `_MAX_SHRINKAGE` for an image with gaps in its rows, all of which we first copy.
 _MAX_SPARSE_SHRINKAGE = {"linear": 3, "cubic": 16}
 
@@ -89,7 +91,7 @@ class _Upsampling(CompositeOverride):
     def screen(self, entry: Function, decline: Decline) -> Function:
         original, rank, min_elements = self.quick_original(), self.axes + 2, self.min_elements
         is_backward, antialias = self.is_backward, self._antialias
-        keeps_order = self._blends and rank == 4 and not is_backward
+        blends_planes = self._blends and rank == 4 and not is_backward
 
         def upsample(tensor: Tensor, *options: Any) -> Any:
             shape, size = tensor.shape, options[0]
@@ -104,7 +106,7 @@ class _Upsampling(CompositeOverride):
             elif (
                 max(inputs, outputs) < MIN_LINES * max(size)
                 or shape[-1] == size[-1] == 1
-                or (keeps_order and self._is_as_fast_in_order(tensor, shape, size, inputs, outputs))
+                or (blends_planes and self._is_too_thin(tensor, shape, size, inputs, outputs))
                 or (antialias and inputs == outputs and not is_backward and [*shape[2:]] == size)
             ):
                 decline(AS_FAST)
@@ -137,13 +139,15 @@ class _Upsampling(CompositeOverride):
             return False
         return bool((inputs if self.is_backward else outputs) * tensor.itemsize < FRESH_BYTES)
 
-    def _is_as_fast_in_order(
+    def _is_too_thin(
         self, tensor: Tensor, shape: Sequence[int], size: Sequence[int], inputs: int, outputs: int
     ) -> bool:
-        """For the images that we would sum in torch's order."""
+        """Of a forward pass that blends in 2-D."""
         channels, width = shape[1], size[1]
-        if channels > IMAGE_CHANNELS or tensor.dtype is not torch.float32:
+        if tensor.dtype is not torch.float32:
             return False
+        if channels > IMAGE_CHANNELS:
+            return width < (_MIN_BILINEAR_PLANE_WIDTH if self._is_bilinear else 2)
         if min(shape[3], width) < MIN_WIDTH:
             return True
         if self._antialias:
