@@ -142,6 +142,20 @@ def test_images_on_which_torch_is_as_fast_are_declined(mode, image, size):
     assert reasons(f"aten::upsample_{mode}2d") == {AS_FAST: 1}
 
 
+def test_narrow_planes_of_many_channels_are_declined():
+    planes = torch.rand(2, 64, 6, 6)
+    assert_unchanged(lambda: F.interpolate(planes, (13, 13), mode="bilinear"), thresholds=True)
+    assert reasons("aten::upsample_bilinear2d") == {AS_FAST: 1}
+
+
+@pytest.mark.parametrize("size", [(16, 32), (28, 6)], ids=["same width", "narrow"])
+def test_gradients_on_which_torch_is_as_fast_are_declined(size):
+    backward, grad = torch.ops.aten.upsample_bilinear2d_backward, torch.rand(8, 21, *size)
+    assert_unchanged(lambda: backward(grad, size, [8, 21, 64, 32], False), thresholds=True)
+    assert reasons("aten::upsample_bilinear2d_backward") == {AS_FAST: 1}
+    assert_unchanged(lambda: backward(grad, size, [], False), thresholds=True, raises=True)
+
+
 def test_the_reduction_of_a_few_long_rows_is_declined():
     rows = torch.zeros(1, 1, 2, 20000, dtype=torch.uint8)
     assert_unchanged(lambda: v1.resize(rows, [2, 64], "bicubic", True), thresholds=True)

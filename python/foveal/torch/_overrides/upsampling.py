@@ -91,7 +91,7 @@ class _Upsampling(CompositeOverride):
     def screen(self, entry: Function, decline: Decline) -> Function:
         original, rank, min_elements = self.quick_original(), self.axes + 2, self.min_elements
         is_backward, antialias = self.is_backward, self._antialias
-        blends_planes = self._blends and rank == 4 and not is_backward
+        blends_planes, is_too_thin = self._blends and rank == 4, self.is_too_thin
 
         def upsample(tensor: Tensor, *options: Any) -> Any:
             shape, size = tensor.shape, options[0]
@@ -106,11 +106,10 @@ class _Upsampling(CompositeOverride):
             elif (
                 max(inputs, outputs) < MIN_LINES * max(size)
                 or shape[-1] == size[-1] == 1
-                or (blends_planes and self._is_too_thin(tensor, shape, size, inputs, outputs))
+                or (blends_planes and is_too_thin(tensor, shape, options, inputs, outputs))
                 or (antialias and inputs == outputs and not is_backward and [*shape[2:]] == size)
+                or self._is_as_fast(tensor, shape[1], inputs, outputs)
             ):
-                decline(AS_FAST)
-            elif self._is_as_fast(tensor, shape[1], inputs, outputs):
                 decline(AS_FAST)
                 if is_backward and inputs > _LONG_CALL:
                     return self.fall_back(tensor, *options)
@@ -139,28 +138,11 @@ class _Upsampling(CompositeOverride):
             return False
         return bool((inputs if self.is_backward else outputs) * tensor.itemsize < FRESH_BYTES)
 
-    def _is_too_thin(
-        self, tensor: Tensor, shape: Sequence[int], size: Sequence[int], inputs: int, outputs: int
+    def is_too_thin(
+        self, tensor: Tensor, shape: Sequence[int], options: Any, inputs: int, outputs: int
     ) -> bool:
-        """Of a forward pass that blends in 2-D."""
-        channels, width = shape[1], size[1]
-        if tensor.dtype is not torch.float32:
-            return False
-        if channels > IMAGE_CHANNELS:
-            return width < (_MIN_BILINEAR_PLANE_WIDTH if self._is_bilinear else 2)
-        if min(shape[3], width) < MIN_WIDTH:
-            return True
-        if self._antialias:
-            return max(inputs, outputs) < MIN_INPUT_LINES * shape[3]
-        if self._is_bilinear and width < _MIN_BILINEAR_WIDTH and inputs > outputs:
-            return not (channels == 3 and self._repacks(tensor))
-        _, channel_step, _, pixel_step = tensor.stride()
-        if pixel_step == 1:
-            return False
-        if self._is_bilinear and outputs < _MIN_BILINEAR_LINES * width:
-            return True
-        has_gaps = channel_step != 1 or pixel_step != channels
-        return has_gaps and inputs > outputs * _MAX_SPARSE_SHRINKAGE[self.filter]
+        """Whether the rows of a 2-D call that blends give us too little work to gain on."""
+        raise NotImplementedError
 
     def _repacks(self, image: Tensor) -> bool:
         """Whether torch would first copy all of an RGB image's planes to channels last."""
@@ -258,6 +240,28 @@ class _Forward(_Upsampling):
         function = native_function(self.name)
         return lambda input, *options: function(input, *options, out=input.new_empty(0))
 
+    def is_too_thin(
+        self, tensor: Tensor, shape: Sequence[int], options: Any, inputs: int, outputs: int
+    ) -> bool:
+        channels, width = shape[1], options[0][1]
+        if tensor.dtype is not torch.float32:
+            return False
+        if channels > IMAGE_CHANNELS:
+            return bool(width < (_MIN_BILINEAR_PLANE_WIDTH if self._is_bilinear else 2))
+        if min(shape[3], width) < MIN_WIDTH:
+            return True
+        if self._antialias:
+            return max(inputs, outputs) < MIN_INPUT_LINES * shape[3]
+        if self._is_bilinear and width < _MIN_BILINEAR_WIDTH and inputs > outputs:
+            return not (channels == 3 and self._repacks(tensor))
+        _, channel_step, _, pixel_step = tensor.stride()
+        if pixel_step == 1:
+            return False
+        if self._is_bilinear and outputs < _MIN_BILINEAR_LINES * width:
+            return True
+        has_gaps = channel_step != 1 or pixel_step != channels
+        return has_gaps and inputs > outputs * _MAX_SPARSE_SHRINKAGE[self.filter]
+
     def serve(self, input: Tensor, size: Sequence[int], *options: Any) -> Tensor | Reason:
         order = self._order(input, size) if input.dtype is torch.float32 else ANY
         return self.resample(input, [*input.shape[:2], *size], options, order)
@@ -290,6 +294,18 @@ class _Forward(_Upsampling):
 
 class _Backward(_Upsampling):
     is_backward = True
+
+    def is_too_thin(
+        self, tensor: Tensor, shape: Sequence[int], options: Any, inputs: int, outputs: int
+    ) -> bool:
+        if len(options[1]) != len(shape):
+            return False
+        width, input_width = shape[3], options[1][3]
+        if self._antialias:
+            return width < MIN_WIDTH // 2
+        # torch has a quicker path for rows that keep their length.
+        is_narrow = min(width, input_width) < _MIN_BILINEAR_PLANE_WIDTH
+        return bool(width == input_width or (is_narrow and inputs > 3 * outputs))
 
     def serve(
         self, grad: Tensor, size: Sequence[int], input_shape: Sequence[int], *options: Any
