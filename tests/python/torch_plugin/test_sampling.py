@@ -193,3 +193,13 @@ def test_the_bounds_check_on_threads():
         view[index] = 2
         assert not _core.is_bounded(view, 1.0)
         view[index] = 0
+
+
+def test_the_nearest_gradients_of_few_samples_are_declined():
+    image, grid = torch.rand(2, 256, 16, 16), torch.rand(2, 16, 16, 2) * 2 - 1
+
+    def sample(image):
+        return F.grid_sample(image, grid, "nearest", align_corners=False)
+
+    assert_unchanged(lambda: gradients(sample, image), thresholds=True)
+    assert reasons("aten::grid_sampler_2d_backward") == {"too small to gain": 1}

@@ -32,6 +32,8 @@ _MIN_NEAREST_CHANNELS = 8
 
 # With fewer elements in each 2-D image's result, our gradients may be no faster than torch's.
 _MIN_ELEMENTS_PER_IMAGE = 128
+# The same in samples for nearest, however many channels they have.
+_MIN_NEAREST_SAMPLES = 1024
 
 # The largest coordinate for each padding at which torch's own arithmetic has not yet overflowed,
 # or lost count of the reflections.
@@ -127,9 +129,12 @@ class _Backward(_GridSampler):
         def differentiate(*arguments: Any) -> Any:
             grad, mode = arguments[0], arguments[3]
             elements = grad.numel()
-            is_small = elements < min_elements.get(mode, 0) or (
-                grad.dim() == 4 and elements < _MIN_ELEMENTS_PER_IMAGE * grad.size(0)
-            )
+            is_small = elements < min_elements.get(mode, 0)
+            if not is_small and grad.dim() == 4:
+                images, _, height, width = grad.shape
+                is_small = elements < _MIN_ELEMENTS_PER_IMAGE * images or (
+                    mode == _NEAREST and height * width < _MIN_NEAREST_SAMPLES
+                )
             if not (is_small and settings.thresholds and grad.dtype in FULL_FLOATS):
                 return entry(*arguments)
             decline(SMALL)
@@ -182,7 +187,7 @@ class _Backward(_GridSampler):
 class GridSampler2d(_Forward):
     name = "aten::grid_sampler_2d"
     rank = 4
-    min_elements: ClassVar = {_BILINEAR: 12288, _NEAREST: 131072, _BICUBIC: 4096}
+    min_elements: ClassVar = {_BILINEAR: 12288, _NEAREST: 524288, _BICUBIC: 4096}
 
 
 class GridSampler2dBackward(_Backward):

@@ -105,7 +105,7 @@ class _Upsampling(CompositeOverride):
                 decline(SMALL)
             elif (
                 max(inputs, outputs) < MIN_LINES * max(size)
-                or shape[-1] == size[-1] == 1
+                or size[-1] == 1
                 or (blends_planes and is_too_thin(tensor, shape, options, inputs, outputs))
                 or (antialias and inputs == outputs and not is_backward and [*shape[2:]] == size)
                 or self._is_as_fast(tensor, shape[1], inputs, outputs)
@@ -247,7 +247,7 @@ class _Forward(_Upsampling):
         if tensor.dtype is not torch.float32:
             return False
         if channels > IMAGE_CHANNELS:
-            return bool(width < (_MIN_BILINEAR_PLANE_WIDTH if self._is_bilinear else 2))
+            return bool(self._is_bilinear and width < _MIN_BILINEAR_PLANE_WIDTH)
         if min(shape[3], width) < MIN_WIDTH:
             return True
         if self._antialias:
