@@ -107,8 +107,13 @@ BoxGrid<T>::BoxGrid(const Box<T>* boxes, std::span<const KeyedIndex> ranks, T li
   parallel_for(context, std::ssize(ranks), kNanosecondsPerBoxAndPass,
                [&](std::int64_t begin, std::int64_t end) {
                  Survey part;
-                 for (const KeyedIndex rank : ranks.subspan(begin, end - begin)) {
-                   if (has_area(boxes[index_of(rank)])) part.include(boxes[index_of(rank)]);
+                 // One class's boxes lie far apart, and this pass is the first to read them.
+                 for (std::int64_t i = begin; i < end; ++i) {
+                   const std::int64_t ahead =
+                       std::min<std::int64_t>(i + kPrefetchDistance, end - 1);
+                   prefetch(boxes + index_of(ranks[ahead]), 0);
+                   const Box<T>& box = boxes[index_of(ranks[i])];
+                   if (has_area(box)) part.include(box);
                  }
                  const std::lock_guard lock(mutex);
                  survey.include(part);

@@ -62,7 +62,7 @@ class ClassGroups {
   }
 
   std::int64_t size() const { return std::ssize(starts_) - 1; }
-  std::span<const KeyedIndex> operator[](std::int64_t group) const {
+  std::span<KeyedIndex> operator[](std::int64_t group) const {
     return {grouped_.data() + starts_[group], grouped_.data() + starts_[group + 1]};
   }
 
@@ -87,11 +87,26 @@ void suppress(std::string_view op, const RotatedBox<T>* boxes, std::span<const K
   suppress_rotated(op, boxes, ranks, limit, suppressed, context);
 }
 
+// How many boxes a class has, going by the range of a sample of their ids.
+std::size_t estimate_class_size(const std::int64_t* classes, std::span<const KeyedIndex> ranks) {
+  if (classes == nullptr) return ranks.size();
+  constexpr std::size_t kSamples = 64;
+  std::int64_t least = classes[index_of(ranks[0])];
+  std::int64_t most = least;
+  for (std::size_t i = 0; i < ranks.size(); i += ranks.size() / kSamples + 1) {
+    least = std::min(least, classes[index_of(ranks[i])]);
+    most = std::max(most, classes[index_of(ranks[i])]);
+  }
+  const std::uint64_t range = static_cast<std::uint64_t>(most) - static_cast<std::uint64_t>(least);
+  return ranks.size() / (std::min<std::uint64_t>(range, ranks.size()) + 1);
+}
+
 template <class T, class B>
-void mark_by_class(const Selection<T, B>& selection, std::span<const KeyedIndex> ranks,
+void mark_by_class(const Selection<T, B>& selection, std::span<KeyedIndex> ranks, bool is_sorted,
                    bool* suppressed, const Context& context) {
   const T limit = iou_limit<T>(selection.iou_threshold);
-  const auto mark = [&](std::span<const KeyedIndex> group) {
+  const auto mark = [&](std::span<KeyedIndex> group) {
+    if (!is_sorted && suits_scan(group.size(), limit)) sort_by_key(group, context);
     suppress(selection.op, selection.boxes, group, limit, suppressed, context);
   };
   if (selection.classes == nullptr) return mark(ranks);
@@ -124,10 +139,11 @@ std::span<KeyedIndex> kept_among(const Selection<T, B>& selection, std::span<Key
   }
   const Scratch<bool> flags(context, std::int64_t{index_of(ranks.back())} + 1);
   bool* const suppressed = flags.data();
-  const bool needs_order = std::is_same_v<B, RotatedBox<T>> || selection.classes != nullptr ||
-                           suits_scan(ranks.size(), selection.iou_threshold);
+  const bool needs_order =
+      std::is_same_v<B, RotatedBox<T>> ||
+      suits_scan(estimate_class_size(selection.classes, ranks), selection.iou_threshold);
   if (needs_order) sort_by_key(ranks, context);
-  mark_by_class(selection, ranks, suppressed, context);
+  mark_by_class(selection, ranks, needs_order, suppressed, context);
   ranks = filter_ranks(ranks, ranks.data(),
                        [=](KeyedIndex rank) { return !suppressed[index_of(rank)]; });
   if (!needs_order) sort_by_key(ranks, context);

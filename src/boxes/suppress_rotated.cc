@@ -13,6 +13,8 @@ namespace {
 
 // Screening so many against each other takes less time than building a grid.
 constexpr std::int64_t kMostWithoutGrid = 256;
+// With more, a box's neighbours are seldom in the caches when its turn comes.
+constexpr std::int64_t kMostInCache = 1 << 16;
 constexpr double kNanosecondsPerRectangle = 40;
 constexpr double kNanosecondsPerTest = 1;
 // Indices, ranks and slots are three unrelated orders, so boxes are fetched this many steps ahead.
@@ -30,6 +32,33 @@ Box<double> bounds_of(const Rectangle& r) {
 // corner, so the extents are within a factor of u. The grid's reach at u is more than that of the
 // screen.
 double limit_for_bounds(double limit) { return 0.99 * (1 - std::sqrt(1 - limit)); }
+
+// Takes out the boxes that overlap no other, which are kept whatever their rank. So this goes in
+// the order of the grid, which the caches like, and stops where it finds too few to pay.
+void remove_lone_boxes(const BoxGrid<double>& grid, const RectangleList& open, double limit,
+                       std::uint32_t* room, Poller& poller, bool* is_lone) {
+  constexpr std::int64_t kTestsSavedPerBox = 128;
+  const std::span<const KeyedIndex> slots = grid.slots();
+  std::int64_t budget = 16 * kTestsSavedPerBox;
+  for (std::uint32_t slot = 0; slot < slots.size() && budget > 0; ++slot) {
+    const Rectangle box = open[slot];
+    bool overlaps = false;
+    grid.visit_neighbors(bounds_of(box), [&](std::int64_t begin, std::int64_t end) {
+      if (overlaps) return;
+      poller.before_work(kNanosecondsPerTest * static_cast<double>(end - begin));
+      budget -= end - begin;
+      overlaps = std::ranges::any_of(open.screen(box, limit, begin, end, room),
+                                     [=](std::uint32_t other) { return other != slot; });
+    });
+    if (overlaps) {
+      budget -= kTestsSavedPerBox;
+      continue;
+    }
+    budget += kTestsSavedPerBox;
+    open.remove(slot);
+    is_lone[index_of(slots[slot])] = true;
+  }
+}
 
 }  // namespace
 
@@ -78,10 +107,15 @@ void suppress_rotated(std::string_view op, const RotatedBox<T>* boxes,
 
   const Scratch<std::uint32_t> room(context, count);
   Poller poller(op, context);
+  const Scratch<bool> is_lone(context, count);
+  std::fill(is_lone.begin(), is_lone.end(), false);
+  if (grid && count > kMostInCache)
+    remove_lone_boxes(*grid, open, limit, room.data(), poller, is_lone.data());
   for (std::int64_t place = 0; place < count; ++place) {
-    if (place + kAhead < count) open.fetch_ahead(slot_of[place + kAhead]);
+    if (place + kAhead < count && !is_lone[place + kAhead])
+      open.fetch_ahead(slot_of[place + kAhead]);
     const Rectangle& kept = rectangles[place];
-    if (suppressed[index_of(ranks[place])] || kept.is_empty()) continue;
+    if (is_lone[place] || suppressed[index_of(ranks[place])] || kept.is_empty()) continue;
     open.remove(slot_of[place]);
     const auto suppress_among = [&](std::int64_t begin, std::int64_t end) {
       poller.before_work(kNanosecondsPerTest * static_cast<double>(end - begin));

@@ -224,6 +224,16 @@ def test_batched_nms_is_nms_within_each_class(simd_target, rng, ids, kind, score
         )
 
 
+@pytest.mark.parametrize("threshold", [0.5, -1])
+def test_batched_nms_of_a_large_class_beside_small_ones(rng, threshold):
+    boxes, scores = scene(rng, 5000, "clustered", "tied")
+    classes = rng.choice(3, 5000, p=[0.9, 0.095, 0.005])
+    np.testing.assert_array_equal(
+        foveal.batched_nms(boxes, scores, classes, threshold),
+        reference_nms(boxes, scores, threshold, classes),
+    )
+
+
 def test_batched_nms_does_not_shift_coordinates():
     boxes = np.float32([[0, 0, 10, 10], [-11, -11, -1, -1]])
     assert foveal.batched_nms(boxes, np.float32([0.9, 0.8]), [0, 1], 0.5).tolist() == [0, 1]

@@ -173,6 +173,20 @@ def test_nms_is_the_greedy_loop(rng, kind, count, simd_target):
         assert kept.tolist() == greedy(boxes, scores, threshold), threshold
 
 
+@pytest.mark.parametrize("threshold", [0, 0.5])
+@pytest.mark.parametrize("crowd", [0, 5000])
+def test_a_large_sparse_scene_equals_its_parts(rng, threshold, crowd, simd_target):
+    parts = [scenes.rotated(rng, "scattered", 24_000, 16_000) for _ in range(3)]
+    parts.append(scenes.rotated(rng, "clustered", crowd))
+    part = np.repeat(np.arange(4), [len(boxes) for boxes in parts])
+    boxes, scores = np.concatenate(parts), rng.random(len(part), "f4")
+    boxes[:, 0] += 20_000 * part
+    boxes[::1000, 2] = 0
+    expected = foveal.rotated_nms(boxes, scores, threshold, classes=part)
+    assert len(expected) < len(boxes) - crowd / 2
+    np.testing.assert_array_equal(foveal.rotated_nms(boxes, scores, threshold), expected)
+
+
 def test_nms_options_and_threads(rng):
     boxes, scores = scenes.rotated(rng, "clustered", 3000), rng.random(3000, "f4")
     classes = rng.choice([-5, 2**40, 7], 3000)
