@@ -10,14 +10,15 @@ namespace foveal::sampling {
 namespace {
 
 // How many channels to interleave in scratch memory, so that one load fetches a tap of several. It
-// is 0 unless the copy will be read enough to pay for itself, and stays in cache meanwhile.
+// is 0 unless the copy will be read enough to pay for itself.
 std::int64_t repack_width(const Sampler& sampler, const TensorView& input, std::int64_t samples) {
-  constexpr std::int64_t kMaxBytes = 16 << 20;
+  // A copy that leaves the caches still saves most misses, but needs more samples to pay.
+  const std::int64_t max_bytes = 2 * samples >= pixel_count(input) ? 120 << 20 : 16 << 20;
   if (sampler.mode == SampleMode::kNearest || input.size(1) < kMaxLanes || input.stride(1) == 1)
     return 0;
   if (!pays_to_pack(sampler, input, samples)) return 0;
   for (const std::int64_t width : {2 * kMaxLanes, kMaxLanes}) {
-    if (pixel_count(input) <= kMaxBytes / (width * size_of(input.dtype()))) return width;
+    if (pixel_count(input) <= max_bytes / (width * size_of(input.dtype()))) return width;
   }
   return 0;
 }

@@ -44,6 +44,13 @@ def test_offsets_beyond_32_bits(rng, size):
             assert_allclose(ours.astype(int), expected, atol=1)
 
 
+def test_channels_that_are_packed_beyond_the_caches(rng):
+    volume = rng.random((1, 9, 70, 90, 91), np.float32)
+    grid = rng.uniform(-1.1, 1.1, (1, 50, 80, 81, 3)).astype(np.float32)
+    planes = [foveal.grid_sample(volume[:, [channel]], grid) for channel in range(9)]
+    assert_allclose(foveal.grid_sample(volume, grid), np.concatenate(planes, 1), atol=1e-6)
+
+
 def test_gradients_of_a_row_beyond_float_positions(rng):
     """All samples fall in the row's first pixels, so a short image has the same gradients."""
     short = random_image(rng, (1, 1, 1, 40), np.float32)
