@@ -49,6 +49,10 @@ class TensorHook(Hook):
     def entry(self) -> Function:
         return untraced(super().entry())
 
+    def self_check(self) -> Reason:
+        _settle_malloc()
+        return super().self_check()
+
     @contextlib.contextmanager
     def isolated(self) -> Iterator[None]:
         with without_torch_function(), torch.no_grad(), serial_after_fork():
@@ -149,6 +153,16 @@ def serial_after_fork() -> Iterator[None]:
     finally:
         if threads > 1:
             torch.set_num_threads(threads)
+
+
+@functools.cache
+def _settle_malloc() -> None:
+    """glibc keeps as much free heap as twice the largest block that was freed, up to a limit.
+
+    A loader's batch is often just beyond that, so each one is given back and faulted in again,
+    which costs up to a third of a served loader's time. Freeing one untouched block prevents it.
+    """
+    np.empty(FRESH_BYTES - 2**16, np.uint8)
 
 
 def _as_tuple(result: Any) -> tuple[Any, ...]:

@@ -1,5 +1,6 @@
 import gc
 import os
+import platform
 import threading
 
 import pytest
@@ -193,3 +194,24 @@ def test_uninstalling_while_another_thread_is_in_a_call():
         for copier in copiers:
             copier.result()
     """)
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="it is about glibc's malloc")
+def test_a_freed_batch_stays_in_the_heap():
+    run_python(
+        """
+        import resource, torch, foveal.torch
+        from torchvision.transforms.functional import normalize
+
+        def faults_of_a_batch():
+            before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+            bytearray(30 << 20)
+            return resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before
+
+        foveal.torch.install()
+        normalize(torch.rand(3, 32, 32), [0.5], [0.5])
+        # Otherwise the first would be mapped, and the second the first in the heap.
+        first, second = faults_of_a_batch(), faults_of_a_batch()
+        assert second < 10 or second < first / 10, (first, second)
+        """
+    )
