@@ -26,7 +26,7 @@ check-aarch64: cpp-tools ## The C++ tests on NEON, under qemu-user (Debian)
 	scripts/fetch-aarch64-libraries build/aarch64-root
 	$(call run_cpp_tests,aarch64,aarch64)
 
-soak: $(VENV)/.dev build ## 100,000 calls from many threads, with failures and forks, in flat memory
+soak: $(VENV)/.dev build ## A million calls from many threads, with failures and forks, in flat memory
 	PYTHONPATH=tests/python $(BIN)/python -m stress.soak
 
 check-scaling: $(VENV)/.dev build ## Time and memory at ten times the benchmark size; or ONLY=pattern

@@ -114,7 +114,7 @@ def expect_result_in_child(name, call, expected):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--calls", type=int, default=100_000)
+    parser.add_argument("--calls", type=int, default=1_000_000)
     steps = parser.parse_args().calls // (ROUNDS * CALLERS)
     warnings.filterwarnings("ignore", ".*use of fork.*", DeprecationWarning)
 
