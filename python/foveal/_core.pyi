@@ -477,7 +477,7 @@ def affine_grid_like_torch(
     theta: Array, align_corners: bool, summation: str, out: Array
 ) -> None: ...
 def warp_grid_like_torchvision(
-    matrix: Array | Sequence[float], input_size: Sequence[int], summation: str, out: Array
+    matrix: Sequence[float], input_size: Sequence[int], summation: str, out: Array
 ) -> None: ...
 def warp_like_torchvision(
     input: Array,

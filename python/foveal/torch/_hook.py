@@ -5,7 +5,7 @@ import functools
 import inspect
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -97,11 +97,19 @@ class TensorFunctionHook(TensorHook, FunctionHook):
     Whatever records or transforms torch's calls gets the original. `serve` looks at the tensors.
     """
 
+    # Whether the original has a product or a convolution, which autocast would narrow.
+    multiplies_matrices: ClassVar[bool] = False
+    uses_default_dtype: ClassVar[bool] = False
+
     def __init__(self, original: Function) -> None:
         super().__init__(original)
         self._callees = Callees(original, bases=["torch"])
 
     def obstacle(self) -> Reason | None:
+        if self.multiplies_matrices and torch.is_autocast_enabled("cpu"):
+            return "autocast"
+        if self.uses_default_dtype and torch.get_default_dtype() is not torch.float32:
+            return DEFAULT_DTYPE
         return self._callees.objection()
 
     def save(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Example:

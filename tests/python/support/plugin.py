@@ -62,6 +62,10 @@ def reasons(operator):
     return foveal.torch.stats()[operator]["reasons"]
 
 
+def channels_last(x):
+    return x.movedim(1, -1).contiguous().movedim(-1, 1)
+
+
 def random_boxes(count, dtype=torch.float32, side=100):
     corners = torch.rand(count, 2, dtype=dtype) * side
     return torch.cat([corners, corners + 2 + torch.rand(count, 2, dtype=dtype) * side / 3], dim=1)

@@ -10,6 +10,7 @@ from support.plugin import (
     assert_same_outcome,
     assert_unchanged,
     both_ways,
+    channels_last,
     gradients,
     outcome,
     reasons,
@@ -36,10 +37,6 @@ each_operator = pytest.mark.parametrize(
     [pytest.param(*row, id=row[0]) for row in OPERATORS if hasattr(torch.ops.aten, row[0])],
 )
 DISAGREEMENT = "a scale at which torch's own kernels disagree"
-
-
-def channels_last(x):
-    return x.movedim(1, -1).contiguous().movedim(-1, 1)
 
 
 LAYOUTS = [

@@ -23,6 +23,7 @@ from support.plugin import (
     assert_same,
     assert_same_outcome,
     assert_unchanged,
+    channels_last,
     each_both_ways,
     reasons,
     served,
@@ -48,10 +49,6 @@ each_filter = pytest.mark.parametrize(
     ("name", "mode", "antialias"),
     [pytest.param(*row, id=row[0]) for row in FILTERS if hasattr(torch.ops.aten, row[0])],
 )
-
-
-def channels_last(x):
-    return x.movedim(1, -1).contiguous().movedim(-1, 1)
 
 
 LAYOUTS = [

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from foveal._takeover import SMALL, Comparison, Decline, Function, Reason, settings
 from foveal._torch_private import has_function_mode, is_observed
-from foveal.torch._hook import DEFAULT_DTYPE, DTYPE, TensorFunctionHook, noise
+from foveal.torch._hook import DTYPE, TensorFunctionHook, noise
 
 V1 = "torchvision.transforms._functional_tensor"
 # Its kernels get plain tensors: a wrapper strips the class of a `tv_tensors.Image` and restores it.
@@ -21,12 +21,10 @@ class TensorTransform(TensorFunctionHook):
 
     dtypes: ClassVar[tuple[torch.dtype, ...]] = (torch.uint8, torch.float32)
     min_elements: ClassVar[int] = 1
-    # Whether the original has a product or a convolution, which autocast would narrow.
-    multiplies_matrices: ClassVar[bool] = False
     # Whether its floats are sums, whose order depends on the kernel that torch picks.
     convolves: ClassVar[bool] = False
     # As a product of integers and one of Python's floats does.
-    uses_default_dtype: ClassVar[bool] = True
+    uses_default_dtype = True
 
     def screen(self, entry: Function, decline: Decline) -> Function:
         original, dtypes, min_elements = self.original, self.dtypes, self.min_elements
@@ -57,13 +55,6 @@ class TensorTransform(TensorFunctionHook):
     def objection(self, image: Tensor) -> Reason | None:
         """What the shape and strides rule out. Such calls are often too short to enter `serve`."""
         return None
-
-    def obstacle(self) -> Reason | None:
-        if self.multiplies_matrices and torch.is_autocast_enabled("cpu"):
-            return "autocast"
-        if self.uses_default_dtype and torch.get_default_dtype() is not torch.float32:
-            return DEFAULT_DTYPE
-        return super().obstacle()
 
     def compare(self, ours: Any, theirs: Any, arguments: tuple[Any, ...]) -> Comparison:
         if self.convolves and ours.is_floating_point():

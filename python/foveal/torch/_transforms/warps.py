@@ -22,7 +22,6 @@ from foveal._takeover import (
 from foveal._takeover.hook import originals_only
 from foveal._torch_private import has_function_mode, is_observed
 from foveal.torch._hook import (
-    DEFAULT_DTYPE,
     DTYPE,
     NOT_PLAIN,
     SUMMATIONS,
@@ -41,6 +40,7 @@ class _Grid(TensorFunctionHook):
     """The grid's last bit decides which pixel is nearest, so it must be the original's."""
 
     name = "torchvision.transforms.warp_grid"
+    multiplies_matrices = uses_default_dtype = True
 
     def __init__(self, original: Function) -> None:
         super().__init__(original)
@@ -59,13 +59,6 @@ class _Grid(TensorFunctionHook):
             return entry(*arguments, **keywords)
 
         return grid
-
-    def obstacle(self) -> Reason | None:
-        if torch.is_autocast_enabled("cpu"):
-            return "autocast"
-        if torch.get_default_dtype() is not torch.float32:
-            return DEFAULT_DTYPE
-        return super().obstacle()
 
     def make(self, matrix: Any, input_size: list[int], height: int, width: int) -> Tensor | Reason:
         if type(height) is not int or type(width) is not int or min(height, width) < 1:
