@@ -1,6 +1,7 @@
 """A deferred image saves work, and a program cannot tell it from Pillow's."""
 
 import copy
+import gc
 import os
 import threading
 import tracemalloc
@@ -203,6 +204,7 @@ def test_a_list_holds_no_file_and_no_more_memory_than_its_pixels(tmp_path, side,
         assert len(os.listdir("/proc/self/fd")) == files
         return traced + sum(side * side * 4 for image in images if not is_deferred(image))
 
+    gc.collect()  # Files that earlier tests left open must not close in between.
     files = len(os.listdir("/proc/self/fd"))
     expected = held()
     with foveal.enabled():
